@@ -1,0 +1,8 @@
+"""The reconcilers by their configuration key. This is the only list of them."""
+
+from collections.abc import Mapping
+
+from reconcilers.core.reconciler import Reconciler
+from reconcilers.root_ca import RootCA
+
+RECONCILERS: Mapping[str, type[Reconciler]] = {"root-ca": RootCA}

@@ -1,0 +1,1 @@
+"""What everything else is made of: objects, intents, diffs and plans. Nothing here does I/O."""

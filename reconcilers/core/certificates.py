@@ -1,0 +1,114 @@
+"""Reads certificates as people save them. No message from here quotes its input, which may hold a key."""
+
+import base64
+import binascii
+import hashlib
+import re
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
+
+from cryptography import x509
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.serialization import pkcs7
+from msgspec import Struct
+
+_PRIVATE_KEY = re.compile(rb"(?:BEGIN|END)[A-Z0-9 ]{0,30} PRIVATE KEY|PuTTY-User-Key-File")
+# Matches a damaged marker too, so that a block which lost part of one is noticed, not skipped.
+_MARKER = re.compile(rb"-----(BEGIN|END)(?: ([A-Z0-9 #]{1,40})-----|(?= [A-Z]|\s*\Z))")
+_OTHER_BLOCKS = {
+    "CERTIFICATE REQUEST": "a certificate request",
+    "NEW CERTIFICATE REQUEST": "a certificate request",
+    "X509 CRL": "a revocation list (CRL)",
+    "PUBLIC KEY": "a public key",
+    "TRUSTED CERTIFICATE": "in OpenSSL's trust format (`openssl x509 -in FILE` converts it)",
+}
+_UNPARSABLE = (ValueError, TypeError, KeyError, UnsupportedAlgorithm, x509.InvalidVersion)
+
+
+class BadCertificate(ValueError):
+    pass
+
+
+class Certificate(Struct, frozen=True):
+    der: bytes
+    subject: str
+    expires: datetime
+
+    @property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(self.der).hexdigest()
+
+    @property
+    def pem(self) -> str:
+        text = base64.b64encode(self.der).decode()
+        lines = "".join(f"{text[start : start + 64]}\n" for start in range(0, len(text), 64))
+        return f"-----BEGIN CERTIFICATE-----\n{lines}-----END CERTIFICATE-----\n"
+
+
+def read_certificates(content: bytes) -> list[Certificate]:
+    """Every certificate in PEM, DER or PKCS#7 content, in order. Anything else in it is refused."""
+    # PEM is ASCII, so dropping NULs undoes UTF-16, whatever the comments between the blocks are in.
+    text = content.replace(b"\0", b"")
+    if _PRIVATE_KEY.search(text):
+        raise BadCertificate("it holds a private key: keep only the certificates in it")
+    if not text.strip(b" \t\r\n\xef\xbb\xbf\xff\xfe"):
+        raise BadCertificate("it is empty")
+    certificates = _parse(content, _single, pkcs7.load_der_pkcs7_certificates) or list(_from_pem(text))
+    if not certificates:
+        raise BadCertificate(f"it holds no certificate{_hint(text)}")
+    return certificates
+
+
+def _from_pem(text: bytes) -> Iterator[Certificate]:
+    markers = _MARKER.finditer(text)
+    for begin in markers:
+        end = next(markers, None)
+        if not (begin[1] == b"BEGIN" and begin[2] and end and end.groups() == (b"END", begin[2])):
+            raise _bad_block(begin, "is cut off")
+        label = begin[2].decode()
+        if label not in ("CERTIFICATE", "X509 CERTIFICATE", "PKCS7"):
+            raise _bad_block(begin, f"is {_OTHER_BLOCKS.get(label, 'something else')}, not a plain certificate")
+        der = _base64(text[begin.end() : end.start()])
+        if not (found := _parse(der, _single, pkcs7.load_der_pkcs7_certificates)):
+            raise _bad_block(begin, "is damaged: it does not decode to a certificate")
+        yield from found
+
+
+def _bad_block(marker: re.Match[bytes], fault: str) -> BadCertificate:
+    line = marker.string.count(b"\n", 0, marker.start()) + 1
+    return BadCertificate(f"the PEM block at line {line} {fault}")
+
+
+def _base64(text: bytes) -> bytes:
+    try:
+        return base64.b64decode(b"".join(text.replace(b"\xc2\xa0", b" ").split()), validate=True)
+    except binascii.Error:
+        return b""
+
+
+def _hint(text: bytes) -> str:
+    if b"-----BEGIN" in _base64(text):
+        return ", only base64 text: decode it first"
+    return " in PEM, DER or PKCS#7 form"
+
+
+def _single(der: bytes) -> list[x509.Certificate]:
+    return [x509.load_der_x509_certificate(der)]
+
+
+def _parse(der: bytes, *loaders: Callable[[bytes], Iterable[x509.Certificate]]) -> list[Certificate]:
+    """What the first loader that understands the bytes makes of them, or nothing."""
+    with warnings.catch_warnings(action="ignore"):  # old roots have serial numbers below 1
+        for load in loaders:
+            try:
+                return [_certificate(loaded) for loaded in load(der)]
+            except _UNPARSABLE:
+                continue
+    return []
+
+
+def _certificate(loaded: x509.Certificate) -> Certificate:
+    der = loaded.public_bytes(serialization.Encoding.DER)
+    return Certificate(der, loaded.subject.rfc4514_string() or "(no subject)", loaded.not_valid_after_utc)

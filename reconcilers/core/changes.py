@@ -1,0 +1,83 @@
+"""A change is one write as plain data. A report is what a run made of its changes."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from reconcilers.core.diff import Edit, compare, leaves, merge_patch
+from reconcilers.core.intents import Opaque
+from reconcilers.core.objects import Obj, Ref, is_secret
+from reconcilers.core.problems import Problem
+
+Action = Literal["create", "update", "replace", "delete"]
+Result = Literal["planned", "done", "failed", "held"]
+
+ACTIONS: tuple[Action, ...] = ("create", "update", "replace", "delete")
+
+
+class Hidden(Struct, frozen=True):
+    """Stands in for a value that must not be shown."""
+
+
+class Change(Opaque, frozen=True):
+    action: Action
+    ref: Ref
+    edits: tuple[Edit, ...] = ()  # of an update or a replace
+    body: Obj | None = None  # of a create or a replace
+    uid: str = ""  # this and the version are the listed object's, and the write's preconditions
+    resource_version: str = ""
+    after: Ref | None = None
+    result: Result = "planned"
+    cluster: str = ""
+    reconciler: str = ""
+
+    @property
+    def payload(self) -> Obj:
+        """What is written, apart from the preconditions."""
+        return self.body or merge_patch(self.edits)
+
+    def shown(self) -> Iterator[Edit]:
+        """The changed fields, one by one, with nothing secret in them. All output is made from this."""
+        for edit in leaves(_initial_fields(self.payload) if self.action == "create" else self.edits):
+            secret = is_secret(self.ref) and edit.path[0] not in ("metadata", "type")
+            yield Edit(edit.path, _redacted(edit.before, secret), _redacted(edit.after, secret))
+
+
+def _initial_fields(body: Obj) -> Iterator[Edit]:
+    for key, value in body.items():
+        if key not in ("apiVersion", "kind", "metadata"):
+            yield from compare((key,), None, value)
+    for key, value in body["metadata"].items():
+        if key not in ("name", "namespace"):
+            yield from compare(("metadata", key), None, value)
+
+
+def _redacted(value: Any, secret: bool) -> Any:
+    # People paste keys into ConfigMaps too.
+    if value is not None and (secret or (isinstance(value, str) and "PRIVATE KEY" in value)):
+        return Hidden()
+    return value
+
+
+class Report(Struct, frozen=True):
+    dry_run: bool
+    changes: list[Change]
+    problems: list[Problem]
+    unchanged: int = 0
+
+    @property
+    def failed(self) -> bool:
+        return any(problem.severity == "error" for problem in self.problems)
+
+    @property
+    def summary(self) -> dict[str, int]:
+        actions = Counter(change.action for change in self.changes if change.result in ("planned", "done"))
+        severities = Counter(problem.severity for problem in self.problems)
+        return {
+            **{action: actions[action] for action in ACTIONS},
+            "unchanged": self.unchanged,
+            "errors": severities["error"],
+            "warnings": severities["warning"],
+        }

@@ -1,0 +1,22 @@
+"""What the engine knows of a reconciler: its settings, where it runs, and what it wants there."""
+
+from collections.abc import Iterable, Sequence
+
+from reconcilers.core.intents import Intent
+from reconcilers.core.settings import Settings
+from reconcilers.core.view import Topology, View
+
+
+class Reconciler(Settings, frozen=True):
+    """A subclass's fields are its section of the configuration file."""
+
+    def targets(self, topology: Topology) -> Sequence[str]:
+        """The clusters that it writes to."""
+        raise NotImplementedError
+
+    async def reconcile(self, view: View) -> Iterable[Intent]:
+        """Says what it wants on `view.cluster`; it may read the other clusters too.
+
+        A ClusterError that it lets through is reported, and nothing is changed for it on this cluster.
+        """
+        raise NotImplementedError

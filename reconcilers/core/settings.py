@@ -1,0 +1,68 @@
+"""The vocabulary in which settings are declared. The engine reads a file against these annotations.
+
+A string in `Annotated` describes the setting.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, NamedTuple, NewType, TypeVar
+
+from msgspec import Struct
+
+from reconcilers.core import names
+from reconcilers.core.durations import parse_duration
+from reconcilers.core.ownership import unreserved_label
+from reconcilers.core.selectors import Selector
+
+Number = TypeVar("Number", int, float)
+
+
+class Settings(Struct, frozen=True, rename="camel"):
+    """A mapping with fixed keys. `__post_init__` may check them together, and raise Invalid."""
+
+
+class Invalid(ValueError):
+    """A fault in settings. `at` leads from the mapping that was checked to the key at fault."""
+
+    def __init__(self, message: str, *at: str | int) -> None:
+        super().__init__(message)
+        self.at = at
+
+
+class From(NamedTuple):
+    """The setting is written as another type, and converted. The conversion may raise ValueError."""
+
+    written: Any
+    convert: Callable[[Any], Any]
+
+
+class Keyed(NamedTuple):
+    """A mapping in which each key has settings of its own type."""
+
+    types: Mapping[str, type[Settings]]
+
+
+def between(low: Number, high: Number) -> From:
+    def check(number: Number) -> Number:
+        if not low <= number <= high:
+            raise ValueError(f"it must be between {low:,} and {high:,}")
+        return number
+
+    return From(type(low), check)
+
+
+def exactly_one(settings: Settings, *fields: str) -> None:
+    if sum(getattr(settings, field) is not None for field in fields) != 1:
+        keys = dict(zip(settings.__struct_fields__, settings.__struct_encode_fields__, strict=True))
+        raise Invalid(f"give exactly one of {', '.join(keys[field] for field in fields)}")
+
+
+ClusterName = NewType("ClusterName", str)  # must be a key of `clusters`
+
+Duration = Annotated[float, From(str, parse_duration)]
+ObjectName = Annotated[str, From(str, names.object_name)]
+NamespaceName = Annotated[str, From(str, names.namespace_name)]
+NamespacePattern = Annotated[str, From(str, names.namespace_pattern)]
+DataKey = Annotated[str, From(str, names.data_key)]
+LabelKey = Annotated[str, From(str, unreserved_label)]
+LabelValue = Annotated[str, From(str, names.label_value)]
+LabelSelector = Annotated[Selector, From(str, Selector.parse)]

@@ -1,0 +1,49 @@
+"""Wording that messages share, and the one way in which foreign text is made safe to show."""
+
+import difflib
+import traceback
+from collections.abc import Collection, Sequence
+from pathlib import PurePath
+
+
+def printable(text: str) -> str:
+    """Spells out control characters, so that text cannot move the cursor or forge a line."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[: limit - 3]}..."
+
+
+def quoted(text: str) -> str:
+    """A user's value, for a message: only its start, in case a key was pasted in the wrong place."""
+    limit = 20 if "-----" in text else 70
+    return f'"{printable(shorten(text, limit))}"'
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def some(names: Sequence[str], limit: int = 3) -> str:
+    """The first few names, and how many more there are."""
+    if len(names) <= limit + 1:
+        return ", ".join(names)
+    return f"{', '.join(names[:limit])} and {len(names) - limit:,} more"
+
+
+def suggestion(word: str, known: Collection[str]) -> str:
+    """The likely spelling of a near miss, or else the choices."""
+    by_lower_case = {name.lower(): name for name in known}
+    if close := difflib.get_close_matches(word.lower()[:100], by_lower_case, n=1):
+        return f"did you mean {by_lower_case[close[0]]}?"
+    return f"the choices are {some(sorted(known), 12)}" if known else "there is none to choose from"
+
+
+def unexpected(error: BaseException) -> str:
+    """Says where a bug struck. The exception's own text is left out, as it may quote a Secret."""
+    frames = traceback.extract_tb(error.__traceback__)[-3:]
+    trail = " < ".join(f"{PurePath(frame.filename).name}:{frame.lineno}" for frame in reversed(frames))
+    return f"unexpected {type(error).__name__} at {trail}; this is a bug in reconcile, please report it"

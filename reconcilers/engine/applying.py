@@ -1,0 +1,118 @@
+"""The writing half of a pass: carries out one job's changes, side by side and in a safe order."""
+
+import asyncio
+from collections.abc import Iterator
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from reconcilers.core.changes import Change, Result
+from reconcilers.core.objects import Kind, Obj, Ref, Resource
+from reconcilers.core.problems import ClusterError, Problem, Unreachable
+from reconcilers.core.text import unexpected
+from reconcilers.core.view import View
+from reconcilers.engine.planning import known_namespaces
+from reconcilers.kube.client import Client, NamespaceMissing, NamespaceTerminating, Stale, WriteTimedOut
+from reconcilers.kube.gate import Stopped
+
+
+class Progress(Struct):
+    """Counts writes, for whoever wants to show them."""
+
+    planned: int = 0
+    finished: int = 0
+
+
+class Applier:
+    def __init__(self, client: Client, view: View, progress: Progress) -> None:
+        self.changes: list[Change] = []  # with their results, less those that were stale or skipped
+        self.problems: list[Problem] = []
+        self.stale: list[Ref] = []
+        self.timed_out: dict[Ref, Problem] = {}
+        self._client, self._view, self._progress = client, view, progress
+        self._unmade: set[Ref] = set()
+        self._namespaces: dict[str, bool] | None = None
+
+    async def apply(self, changes: list[Change], unmade: set[Ref], concurrency: int) -> None:
+        """`unmade` names objects that are known not to be as wanted, and that others may wait for."""
+        self._unmade = unmade
+        self._progress.planned += len(changes)
+        for stage in range(3):
+            queue = iter([change for change in changes if _stage(change) == stage])
+            await asyncio.gather(*(self._work(queue) for _ in range(min(concurrency, len(changes)))))
+
+    async def _work(self, queue: Iterator[Change]) -> None:
+        for change in queue:
+            result = "held" if change.after in self._unmade else await self._attempt(change)
+            if result != "done":
+                self._unmade.add(change.ref)
+            if result:
+                self.changes.append(replace(change, result=result))
+            self._progress.finished += 1
+
+    async def _attempt(self, change: Change) -> Result | None:
+        try:
+            resource = await self._view.discover(Kind(change.ref.api_version, change.ref.kind))
+            await _write(self._client, resource, change)
+        except Stopped:
+            return "held"
+        except Stale:
+            self.stale.append(change.ref)
+            return None
+        except NamespaceTerminating:
+            return None
+        except NamespaceMissing:
+            if await self._has_just_gone(change.ref.namespace):
+                return None
+            self._fail(change, "WriteFailed", f"the namespace {change.ref.namespace} does not exist")
+        except WriteTimedOut as failure:
+            self.timed_out[change.ref] = self._fail(change, "WriteFailed", str(failure))
+        except Unreachable as failure:
+            self.problems.append(failure.problem)
+        except ClusterError as failure:
+            self._fail(change, "WriteFailed", str(failure))
+        except Exception as bug:
+            self._fail(change, "InternalError", unexpected(bug))
+        else:
+            return "done"
+        return "failed"
+
+    def _fail(self, change: Change, reason: str, message: str) -> Problem:
+        self.problems.append(Problem("error", reason, message, change.ref, change.uid))
+        return self.problems[-1]
+
+    async def _has_just_gone(self, namespace: str) -> bool:
+        if self._namespaces is None:
+            self._namespaces = await known_namespaces(self._view)
+        return namespace in self._namespaces
+
+
+def _stage(change: Change) -> int:
+    """What others wait for goes first, and deletions go last."""
+    if change.action == "delete":
+        return 2
+    return 1 if change.after else 0
+
+
+async def _write(client: Client, resource: Resource, change: Change) -> None:
+    ref, version = change.ref, change.resource_version
+    if change.action == "delete":
+        await client.delete(resource, ref, change.uid, version)
+        return
+
+    # With a status subresource, a create or an ordinary patch drops the status silently.
+    rest: Obj = dict(change.payload)
+    status = rest.pop("status", None) if resource.has_status else None
+    if change.action == "replace":
+        await client.validate(resource, rest)
+        await client.delete(resource, ref, change.uid, version)
+    if change.action != "update":
+        version = _version(await client.create(resource, rest))
+    if status:
+        version = _version(await client.patch(resource, ref, version, {"status": status}, status=True))
+    if change.action == "update" and rest:  # last, as releasing a finalizer may end the object
+        await client.patch(resource, ref, version, rest)
+
+
+def _version(obj: Obj) -> str:
+    return str(obj["metadata"].get("resourceVersion", ""))

@@ -1,0 +1,205 @@
+"""One cluster as a pass sees it. Every request goes through here: gated, paced, retried and explained."""
+
+import asyncio
+import random
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from typing import TypeVar
+
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt
+
+from reconcilers.core.objects import SECRET, Obj, Ref, Resource
+from reconcilers.core.problems import ReadFailed, Unreachable, WriteFailed
+from reconcilers.core.view import Query
+from reconcilers.kube.connection import Connection
+from reconcilers.kube.faults import EXPECTED, Cause, Fault, classify
+from reconcilers.kube.gate import Gate, Stopped
+
+T = TypeVar("T")
+
+ATTEMPTS = 5
+FIRST_BACKOFF = 0.1  # seconds; it doubles, and jitter adds up to half
+LONGEST_RETRY_AFTER = 60
+
+
+class NotWritten(Exception):
+    """A write came to nothing, in a way that the caller may want to tell apart."""
+
+
+class Stale(NotWritten):
+    """The object has changed, come or gone since it was listed. The next pass looks again."""
+
+
+class NamespaceTerminating(NotWritten):
+    pass
+
+
+class NamespaceMissing(NotWritten):
+    pass
+
+
+class WriteTimedOut(NotWritten):
+    """It may have landed, and is not sent again in this run."""
+
+
+class Client:
+    def __init__(
+        self, name: str, connect: Callable[[], Awaitable[Connection]], gate: Gate, given_up: dict[str, str]
+    ) -> None:
+        """`given_up` is shared by all passes of a run, and has the reason for each unreachable cluster."""
+        self.name = name
+        self._connect = connect
+        self._gate = gate
+        self._given_up = given_up
+        self._probing = asyncio.Lock()
+
+    async def resources(self, api_version: str) -> Sequence[Resource]:
+        try:
+            return await self._retried(lambda: self._send(lambda c: c.resources(api_version)))
+        except Fault as fault:
+            if fault.code == 404:
+                return []
+            raise await self._read_failure(f"discover {api_version}", fault) from None
+
+    async def list(self, resource: Resource, query: Query) -> Sequence[Obj]:
+        async def whole_list() -> Sequence[Obj]:
+            items, token = await page("")
+            while token:
+                more, token = await page(token)
+                items += more
+            return items
+
+        def page(token: str) -> Awaitable[tuple[list[Obj], str]]:
+            return self._send(lambda c: c.page(resource, query, token), resource)
+
+        try:
+            return await self._retried(whole_list)  # from the start, as an expired page token demands
+        except Fault as fault:
+            raise await self._read_failure(f"list {resource.plural}", fault) from None
+
+    async def get(self, resource: Resource, name: str, namespace: str, metadata_only: bool) -> Obj | None:
+        try:
+            return await self._retried(
+                lambda: self._send(lambda c: c.get(resource, name, namespace, metadata_only), resource)
+            )
+        except Fault as fault:
+            if fault.cause is Cause.ABSENT:
+                return None
+            ref = Ref(resource.kind.api_version, resource.kind.name, namespace, name)
+            raise await self._read_failure(f"get {ref}", fault) from None
+
+    async def create(self, resource: Resource, body: Obj) -> Obj:
+        return await self._write("create", resource, lambda c: c.create(resource, body))
+
+    async def validate(self, resource: Resource, body: Obj) -> None:
+        """Has the server check a create without storing it. A taken name is the last thing that it checks."""
+        with suppress(Stale):
+            await self._write("create", resource, lambda c: c.create(resource, body, trial=True))
+
+    async def patch(self, resource: Resource, ref: Ref, version: str, patch: Obj, *, status: bool = False) -> Obj:
+        if not version:  # the server would take "" as leave to overwrite anything
+            raise WriteFailed(self.name, "it was listed without a resourceVersion")
+        body = patch | {"metadata": patch.get("metadata", {}) | {"resourceVersion": version}}
+        return await self._write(
+            "patch", resource, lambda c: c.patch(resource, ref.name, ref.namespace, body, status=status)
+        )
+
+    async def delete(self, resource: Resource, ref: Ref, uid: str, version: str) -> None:
+        preconditions = {"uid": uid, "resourceVersion": version}
+        await self._write("delete", resource, lambda c: c.delete(resource, ref.name, ref.namespace, preconditions))
+
+    async def _write(self, verb: str, resource: Resource, request: Callable[[Connection], Awaitable[T]]) -> T:
+        try:
+            return await self._retried(lambda: self._send(request, resource, write=True))
+        except Fault as fault:
+            match fault.cause:
+                case Cause.STALE:
+                    raise Stale from None
+                case Cause.ABSENT if verb != "create":
+                    raise Stale from None
+                case Cause.TERMINATING:
+                    raise NamespaceTerminating from None
+                case Cause.NO_NAMESPACE:
+                    raise NamespaceMissing from None
+            await self._give_up_if_down(fault)
+            message = f"cannot {verb} it: {fault}"
+            raise (
+                WriteTimedOut(message) if fault.cause is Cause.TIMEOUT else WriteFailed(self.name, message)
+            ) from None
+
+    async def _read_failure(self, action: str, fault: Fault) -> ReadFailed:
+        await self._give_up_if_down(fault)
+        return ReadFailed(self.name, f"cannot {action}: {fault}")
+
+    async def _give_up_if_down(self, fault: Fault) -> None:
+        """Tells one bad request from a dead cluster, which must not cost a wait and an error for each object."""
+        if fault.cause in (Cause.NO_CONNECTION, Cause.NO_ACCESS):
+            await self._give_up(fault)
+        if fault.cause in (Cause.BROKEN, Cause.TIMEOUT):
+            async with self._probing:
+                try:
+                    await self._send(Connection.version)
+                except Fault as answer:
+                    if answer.cause is not Cause.REFUSED:
+                        await self._give_up(fault)
+
+    async def _give_up(self, fault: Fault) -> None:
+        address = (await self._connect()).endpoint.address
+        self._given_up.setdefault(self.name, f"cannot reach {address}: {fault}")
+        self._check_reachable()
+
+    def _check_reachable(self) -> None:
+        if self.name in self._given_up:
+            raise Unreachable(self.name, self._given_up[self.name])
+
+    async def _retried(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        retrying = AsyncRetrying(
+            retry=retry_if_exception(_may_pass),
+            stop=stop_after_attempt(ATTEMPTS),
+            wait=_backoff,
+            sleep=self._pause,
+            reraise=True,
+        )
+
+        async def call() -> T:
+            return await attempt()
+
+        return await retrying(call)
+
+    async def _pause(self, seconds: float) -> None:
+        await self._gate.pause(seconds)
+        if self._gate.stop.is_set():
+            raise Stopped
+
+    async def _send(
+        self, request: Callable[[Connection], Awaitable[T]], about: Resource | None = None, *, write: bool = False
+    ) -> T:
+        connection = await self._connect()
+        async with connection.slots:
+            if delay := connection.delay():
+                await self._pause(delay)
+            self._check_reachable()
+            if write:
+                self._gate.admit_write()
+            try:
+                return await request(connection)
+            except EXPECTED as failure:
+                secret = about is not None and about.kind == SECRET
+                fault = classify(failure, secret=secret, timeout=connection.limits.timeout)
+        if fault.cause is Cause.TIMEOUT and not write:
+            await self._give_up(fault)  # at once, before the reads that wait for a slot take their turn
+        raise fault  # outside the except block, so that the library's exception is not chained to it
+
+
+def _may_pass(failure: BaseException) -> bool:
+    return (
+        isinstance(failure, Fault)
+        and failure.cause in (Cause.PASSING, Cause.BROKEN, Cause.NO_CONNECTION)
+        and failure.retry_after <= LONGEST_RETRY_AFTER
+    )
+
+
+def _backoff(state: RetryCallState) -> float:
+    failure = state.outcome.exception() if state.outcome else None
+    asked = failure.retry_after if isinstance(failure, Fault) else 0
+    return asked + FIRST_BACKOFF * 2.0 ** (state.attempt_number - 1) * random.uniform(1, 1.5)

@@ -1,0 +1,186 @@
+"""The requests that we know how to make of an API server, each tried once. It outlives a pass.
+
+lightkube gets, creates, patches and replaces. It has no discovery, no metadata-only lists and no
+preconditions on a delete, and takes any `items` for a list, so those go raw over the same transport.
+"""
+
+import asyncio
+import time
+from functools import cache
+from typing import Any
+from urllib.parse import quote
+
+import httpx2
+import msgspec
+from lightkube import AsyncClient, KubeConfig
+from lightkube.config.models import Cluster, User
+from lightkube.generic_resource import create_global_resource, create_namespaced_resource
+from lightkube.types import PatchType
+
+from reconcilers.core.names import path_segment
+from reconcilers.core.objects import SECRET, Kind, Obj, Resource, namespace_of
+from reconcilers.core.ownership import MANAGER
+from reconcilers.core.view import Query
+from reconcilers.kube.endpoint import Endpoint
+from reconcilers.kube.faults import Cause, Fault, not_kubernetes
+from reconcilers.kube.transport import Transport
+
+PAGE_SIZE = 500
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+_METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1"
+
+
+class Limits(msgspec.Struct, frozen=True):
+    timeout: float = 30
+    concurrency: int = 16
+    qps: float = 0
+
+
+class _Page(msgspec.Struct):
+    kind: str
+    items: list[Obj] | None  # null in an empty metadata-only list
+    metadata: Obj = {}
+
+
+class _Served(msgspec.Struct):
+    name: str
+    kind: str
+    namespaced: bool
+
+
+class _Discovery(msgspec.Struct):
+    resources: list[_Served] | None
+
+
+class Connection:
+    def __init__(self, endpoint: Endpoint, limits: Limits) -> None:
+        self.endpoint, self.limits = endpoint, limits
+        self.slots = asyncio.Semaphore(limits.concurrency)
+        self._next_turn = 0.0
+        self._transport = Transport(endpoint, limits.timeout)
+        self._raw = httpx2.AsyncClient(base_url=endpoint.server, transport=self._transport, trust_env=False)
+        # The transport does the TLS. `insecure` only stops lightkube loading roots that it would not use.
+        config = KubeConfig.from_one(cluster=Cluster(server=endpoint.server, insecure=True), user=User())
+        self._lightkube = AsyncClient(config, transport=self._transport, field_manager=MANAGER, trust_env=False)
+
+    def begin_run(self) -> None:
+        self._transport.credentials.forgive()
+
+    async def aclose(self) -> None:
+        await self._transport.aclose()
+
+    def delay(self) -> float:
+        """Books the next turn that `qps` allows, and gives the seconds until then."""
+        if not self.limits.qps:
+            return 0
+        now = time.monotonic()
+        turn = max(now, self._next_turn)
+        self._next_turn = turn + 1 / self.limits.qps
+        return turn - now
+
+    async def version(self) -> str:
+        answer = msgspec.json.decode(await self._send("GET", "/version"), type=Obj)
+        return str(answer.get("gitVersion", "unknown"))
+
+    async def resources(self, api_version: str) -> list[Resource]:
+        content = await self._send("GET", _root(api_version))
+        served = msgspec.json.decode(content, type=_Discovery).resources or []
+        names = {entry.name for entry in served}
+        return [
+            Resource(Kind(api_version, entry.kind), entry.name, entry.namespaced, f"{entry.name}/status" in names)
+            for entry in served
+            if "/" not in entry.name
+        ]
+
+    async def page(self, resource: Resource, query: Query, token: str) -> tuple[list[Obj], str]:
+        """One page of a list, and the token for the next."""
+        params = {"limit": PAGE_SIZE, "labelSelector": query.labels, "fieldSelector": query.fields, "continue": token}
+        content = await self._send(
+            "GET",
+            _path(resource, query.namespace)
+            if query.namespace
+            else f"{_root(resource.kind.api_version)}/{resource.plural}",
+            params={key: value for key, value in params.items() if value},
+            headers={"Accept": _METADATA.format("List") if query.metadata_only else "application/json"},
+        )
+        page = msgspec.json.decode(content, type=_Page)
+        if not page.kind.endswith("List") or (token and page.metadata.get("continue") == token):
+            raise not_kubernetes()
+        items = [_received(item, resource, query.metadata_only) for item in page.items or ()]
+        return items, page.metadata.get("continue") or ""
+
+    async def get(self, resource: Resource, name: str, namespace: str, metadata_only: bool) -> Obj:
+        if metadata_only:
+            path = f"{_path(resource, namespace)}/{_segment(name)}"
+            content = await self._send("GET", path, headers={"Accept": _METADATA.format("")})
+            return _received(msgspec.json.decode(content), resource, metadata_only=True)
+        answer = await self._lightkube.get(_class(resource), _segment(name), **_scope(resource, namespace))
+        return _received(answer, resource, managers=True)
+
+    async def create(self, resource: Resource, body: Obj, *, trial: bool = False) -> Obj:
+        _segment(body["metadata"]["name"])  # what could not be addressed later is not made
+        scope = _scope(resource, namespace_of(body))
+        return _received(await self._lightkube.create(_class(resource)(body), dry_run=trial, **scope), resource)
+
+    async def patch(self, resource: Resource, name: str, namespace: str, patch: Obj, *, status: bool) -> Obj:
+        target = _class(resource).Status if status else _class(resource)
+        answer = await self._lightkube.patch(
+            target, _segment(name), patch, patch_type=PatchType.MERGE, **_scope(resource, namespace)
+        )
+        return _received(answer, resource)
+
+    async def delete(self, resource: Resource, name: str, namespace: str, preconditions: Obj) -> None:
+        path = f"{_path(resource, namespace)}/{_segment(name)}"
+        content = await self._send("DELETE", path, json={"preconditions": preconditions})
+        if "kind" not in msgspec.json.decode(content, type=Obj):
+            raise not_kubernetes()
+
+    async def _send(self, method: str, path: str, **options: Any) -> bytes:
+        return (await self._raw.request(method, path, **options)).raise_for_status().content
+
+
+def _segment(name: str) -> str:
+    """lightkube puts names into the URL as they are, where `x#y` would address `x`."""
+    try:
+        return quote(path_segment(name), safe="")
+    except ValueError as cause:
+        raise Fault(Cause.REFUSED, str(cause)) from None
+
+
+def _scope(resource: Resource, namespace: str) -> dict[str, Any]:
+    """Always explicit: to lightkube, no namespace means the context's."""
+    return {"namespace": _segment(namespace)} if resource.namespaced else {}
+
+
+def _root(api_version: str) -> str:
+    return f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"
+
+
+def _path(resource: Resource, namespace: str) -> str:
+    scope = f"/namespaces/{_segment(namespace)}" if resource.namespaced else ""
+    return f"{_root(resource.kind.api_version)}{scope}/{resource.plural}"
+
+
+@cache
+def _class(resource: Resource) -> Any:
+    """lightkube's registry is process-wide, while two clusters may serve one kind in different ways."""
+    group, _, version = resource.kind.api_version.rpartition("/")
+    create = create_namespaced_resource if resource.namespaced else create_global_resource
+    unique = f"{resource.kind.name}:{resource.plural}:{resource.namespaced}:{resource.has_status}"
+    return create(group, version, unique, resource.plural)
+
+
+def _received(answer: Any, resource: Resource, metadata_only: bool = False, *, managers: bool = False) -> Obj:
+    """An answer as a plain object, less what must not be held and what is bulky."""
+    meta = answer.get("metadata") if isinstance(answer, dict) else None
+    if not isinstance(meta, dict) or "name" not in meta or "uid" not in meta:
+        raise not_kubernetes()
+    if not managers:
+        meta.pop("managedFields", None)
+    # Annotations can hold a copy of a Secret's values, even in a metadata-only list.
+    if metadata_only and resource.kind == SECRET:
+        meta.pop("annotations", None)
+    elif annotations := meta.get("annotations"):
+        annotations.pop(LAST_APPLIED, None)
+    fields = {"metadata": meta} if metadata_only else answer
+    return {**fields, "apiVersion": resource.kind.api_version, "kind": resource.kind.name}

@@ -1,0 +1,24 @@
+"""The one place that decides whether a write may be sent."""
+
+import asyncio
+from contextlib import suppress
+
+
+class Stopped(Exception):
+    """The gate is shut, so the request was not sent."""
+
+
+class Gate:
+    def __init__(self, *, dry_run: bool, stop: asyncio.Event | None = None) -> None:
+        self.dry_run = dry_run
+        self.stop = stop or asyncio.Event()
+
+    def admit_write(self) -> None:
+        # lightkube's own dry_run flag does not cover deletes, so it is never relied on.
+        if self.dry_run or self.stop.is_set():
+            raise Stopped
+
+    async def pause(self, seconds: float) -> None:
+        """Sleeps, but not past a request to stop."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.stop.wait(), seconds)

@@ -1,0 +1,1 @@
+"""Turns a finished report into output for people and for programs."""

@@ -1,0 +1,63 @@
+"""Logs on stderr. In the loop they are the report: a line for each change and for each new problem."""
+
+import logging
+import sys
+from datetime import UTC, datetime
+
+from reconcilers.core.changes import Change, Report
+from reconcilers.core.objects import timestamp
+from reconcilers.core.problems import Problem
+from reconcilers.core.text import printable
+from reconcilers.report.outline import origin, summary, verb
+
+log = logging.getLogger(__name__)
+
+
+class _TextFormat(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        moment = timestamp(datetime.fromtimestamp(record.created, UTC))
+        return f"{moment} {record.levelname.lower()} {printable(record.getMessage())}"
+
+
+class _Stderr(logging.Handler):
+    """Looks stderr up each time, as the progress bar swaps it to keep lines above itself."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(self.format(record), file=sys.stderr, flush=True)
+
+
+def start_logging(verbosity: int) -> None:
+    """Only our own loggers get a voice: those of libraries would print headers and tracebacks."""
+    handler = _Stderr()
+    handler.setFormatter(_TextFormat())
+    ours = logging.getLogger("reconcilers")
+    ours.handlers, ours.propagate = [handler], False
+    ours.setLevel(logging.DEBUG if verbosity >= 2 else logging.INFO)
+    logging.getLogger().addHandler(logging.NullHandler())
+
+
+class LoopLog:
+    """Logs each report of the loop, less what the one before has already said."""
+
+    def __init__(self, *, verbose: bool) -> None:
+        self._verbose = verbose
+        self._problems: set[Problem] = set()
+        self._unmade: set[str] = set()
+
+    def __call__(self, report: Report) -> None:
+        for change in report.changes:
+            if (line := _line(change)) not in self._unmade:
+                log.info("%s", line)
+        for problem in report.problems:
+            if problem not in self._problems:
+                level = logging.ERROR if problem.severity == "error" else logging.WARNING
+                about = f" {problem.about}:" if problem.about else ""
+                log.log(level, "%s%s:%s %s", problem.reason, origin(problem), about, problem.message)
+        if self._verbose:
+            log.info("%s", summary(report))
+        self._problems = set(report.problems)
+        self._unmade = {_line(change) for change in report.changes if change.result != "done"}
+
+
+def _line(change: Change) -> str:
+    return f"{verb(change)} {change.ref} ({change.reconciler} on {change.cluster})"

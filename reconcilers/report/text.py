@@ -1,0 +1,48 @@
+"""The report for a person at a terminal: the diff, then the problems, then one summary line."""
+
+import textwrap
+from collections.abc import Iterator
+
+from rich.console import Console
+from rich.text import Text
+
+from reconcilers.core.changes import Report
+from reconcilers.core.text import printable
+from reconcilers.report.outline import complaints, sections, summary
+
+_SIGNS = {"create": "+", "update": "~", "replace": "!", "delete": "-"}
+_COLOURS = {"+": "green", "~": "yellow", "!": "magenta", "-": "red", " ": "cyan"}
+
+
+def print_text(report: Report, console: Console, *, verbose: bool = False) -> None:
+    rows = []
+    for prefix, text, style in _rows(report, verbose):
+        row = prefix + printable(text)
+        if console.is_terminal and len(row) > console.width:  # in a pipe, a line stays whole for grep
+            indent = " " * min(len(prefix), 6)
+            row = textwrap.fill(row, max(console.width, 20), subsequent_indent=indent, break_on_hyphens=False)
+        rows.append(Text(row, style))
+    console.print(Text("\n").join(rows))
+
+
+def _rows(report: Report, verbose: bool) -> Iterator[tuple[str, str, str]]:
+    """A prefix of ours, text that may be anybody's, and a style."""
+    blank = ("", "", "")
+    for heading, blocks in sections(report, verbose=verbose).items():
+        yield "", heading, "bold"
+        for block in blocks:
+            sign = _SIGNS[block.action]
+            yield f"{sign} ", block.title, f"bold {_COLOURS[sign]}"
+            for line in block.lines:
+                yield f"    {line.sign} ", line.text, _COLOURS[line.sign]
+        yield blank
+    for complaint in complaints(report, verbose=verbose):
+        yield (
+            f"{complaint.severity} ",
+            complaint.title,
+            "bold red" if complaint.severity == "error" else "bold yellow",
+        )
+        yield "      ", complaint.message, ""
+    if report.problems:
+        yield blank
+    yield "", summary(report), "bold"

@@ -1,0 +1,176 @@
+"""A real etcd and kube-apiserver on loopback, with an audit log that shows what `reconcile` sent."""
+
+import base64
+import json
+import secrets
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from reconcilers.core.objects import Obj
+from reconcilers.sandbox.pki import issue
+from reconcilers.sandbox.processes import free_port, spawn
+from reconcilers.sandbox.programs import SandboxError, program
+
+# All that "admin" does stays out of the audit log. "limited" has no rights until some are bound.
+USERS = {"admin": "system:masters", "reconcile": "system:masters", "limited": "limited"}
+SERVER_NAME = "api.sandbox.test"
+START_TIMEOUT = 120
+
+_AUDIT_POLICY = {
+    "apiVersion": "audit.k8s.io/v1",
+    "kind": "Policy",
+    "omitStages": ["ResponseStarted"],
+    "rules": [{"level": "None", "users": ["admin", "system:apiserver"]}, {"level": "Metadata"}],
+}
+
+
+class ControlPlane:
+    def __init__(self, name: str, folder: Path, *, audit: bool = True) -> None:
+        self.name, self.folder, self._audit = name, folder, audit
+        self.port, self._etcd_port = free_port(), free_port()
+        self.url = f"https://127.0.0.1:{self.port}"
+        self.authority = issue(f"{name} CA")  # signs the server's certificate, and is trusted for clients'
+        self.tokens = {user: secrets.token_hex(16) for user in USERS}
+        self.processes: dict[str, subprocess.Popen[bytes]] = {}
+        self._audit_read = 0
+
+    def start(self) -> None:
+        """Returns at once, so that several can start side by side. Call `wait` next."""
+        serving = issue(self.name, hosts=["127.0.0.1", SERVER_NAME], issuer=self.authority)
+        files = {
+            "ca.crt": self.authority.certificate,
+            "server.pem": serving.certificate + serving.key,
+            "accounts.pem": "".join(issue("service accounts")),
+            "tokens.csv": "".join(f"{self.tokens[user]},{user},{user},{group}\n" for user, group in USERS.items()),
+            "audit.yaml": yaml.safe_dump(_AUDIT_POLICY),
+            "audit.log": "",
+            "admin.kubeconfig": yaml.safe_dump(kubeconfig([self], "admin")),
+        }
+        self.folder.mkdir(mode=0o700)
+        for name, content in files.items():
+            (self.folder / name).write_text(content)
+        client, peer = f"http://127.0.0.1:{self._etcd_port}", f"http://127.0.0.1:{free_port()}"
+        self._spawn(
+            "etcd",
+            f"--data-dir={self.folder}/etcd",
+            f"--listen-client-urls={client}",
+            f"--advertise-client-urls={client}",
+            f"--listen-peer-urls={peer}",
+            f"--initial-advertise-peer-urls={peer}",
+            f"--initial-cluster=default={peer}",
+            "--unsafe-no-fsync",
+        )
+        self.start_apiserver()
+
+    def start_apiserver(self) -> None:
+        audit = [f"--audit-policy-file={self.folder}/audit.yaml", f"--audit-log-path={self.folder}/audit.log"]
+        self._spawn(
+            "kube-apiserver",
+            f"--etcd-servers=http://127.0.0.1:{self._etcd_port}",
+            "--bind-address=127.0.0.1",
+            "--advertise-address=127.0.0.1",
+            "--endpoint-reconciler-type=none",
+            f"--secure-port={self.port}",
+            f"--tls-cert-file={self.folder}/server.pem",
+            f"--tls-private-key-file={self.folder}/server.pem",
+            f"--client-ca-file={self.folder}/ca.crt",
+            f"--token-auth-file={self.folder}/tokens.csv",
+            "--authorization-mode=RBAC",
+            "--service-account-issuer=https://127.0.0.1",
+            f"--service-account-key-file={self.folder}/accounts.pem",
+            f"--service-account-signing-key-file={self.folder}/accounts.pem",
+            "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
+            *([*audit, "--audit-log-maxsize=100000"] if self._audit else []),
+        )
+
+    def start_controllers(self, *controllers: str, flags: Sequence[str] = ()) -> None:
+        """Runs some of Kubernetes' own controllers, such as garbage-collector-controller."""
+        self._spawn(
+            "kube-controller-manager",
+            f"--kubeconfig={self.folder}/admin.kubeconfig",
+            f"--controllers={','.join(controllers)}",
+            "--leader-elect=false",
+            "--secure-port=0",
+            *flags,
+        )
+
+    def wait(self) -> None:
+        deadline = time.monotonic() + START_TIMEOUT
+        for path in ("/readyz", "/api/v1/namespaces/default", "/api/v1/namespaces/kube-node-lease"):
+            while self._kubectl("get", "--raw", path, "--request-timeout=5s").returncode:
+                ended = [name for name, process in self.processes.items() if process.poll() is not None]
+                if ended or time.monotonic() > deadline:
+                    name = ended[0] if ended else "kube-apiserver"
+                    tail = (self.folder / f"{name}.log").read_text(errors="replace").splitlines()[-3:]
+                    raise SandboxError(f"{name} did not start: {' '.join(tail)}")
+                time.sleep(0.2)
+
+    def kill(self, name: str) -> None:
+        process = self.processes.pop(name)
+        process.kill()
+        process.wait()
+
+    def stop(self) -> None:
+        for name in reversed(list(self.processes)):
+            self.kill(name)
+
+    def kubectl(self, *arguments: str, stdin: str = "") -> str:
+        """Runs kubectl as the administrator."""
+        done = self._kubectl(*arguments, stdin=stdin)
+        if done.returncode:
+            raise SandboxError(f"kubectl {' '.join(arguments)} failed: {done.stderr.strip()}")
+        return done.stdout
+
+    def new_requests(self) -> list[Obj]:
+        """The audit events of the requests that have arrived since the last call."""
+        with (self.folder / "audit.log").open("rb") as log:
+            log.seek(self._audit_read)
+            whole_lines = b"".join(log.read().rpartition(b"\n")[:2])
+        self._audit_read += len(whole_lines)
+        requests: dict[str, Obj] = {}
+        for event in map(json.loads, whole_lines.splitlines()):
+            if event["stage"] == "RequestReceived" or event["auditID"] in requests:
+                requests[event["auditID"]] = event
+        return list(requests.values())
+
+    def _kubectl(self, *arguments: str, stdin: str = "") -> subprocess.CompletedProcess[str]:
+        command = [str(program("kubectl")), f"--kubeconfig={self.folder}/admin.kubeconfig", *arguments]
+        return subprocess.run(command, input=stdin, capture_output=True, text=True, env={"HOME": str(self.folder)})
+
+    def _spawn(self, name: str, *flags: str) -> None:
+        self.processes[name] = spawn([program(name), *flags], self.folder / f"{name}.log")
+
+
+def kubeconfig(planes: Sequence[ControlPlane], user: str) -> dict[str, Any]:
+    """A context for each control plane, under its name. The first is the current one."""
+    config: dict[str, Any] = {"apiVersion": "v1", "kind": "Config", "current-context": planes[0].name}
+    for plane in planes:
+        authority = base64.b64encode(plane.authority.certificate.encode()).decode()
+        for key, entry in (
+            ("cluster", {"server": plane.url, "certificate-authority-data": authority}),
+            ("user", {"token": plane.tokens[user]}),
+            ("context", {"cluster": plane.name, "user": plane.name}),
+        ):
+            config.setdefault(f"{key}s", []).append({"name": plane.name, key: entry})
+    return config
+
+
+@contextmanager
+def sandbox(*names: str, audit: bool = True) -> Iterator[list[ControlPlane]]:
+    """Running control planes in one temporary folder. Processes and folder are gone afterwards."""
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="reconcile-")))
+        planes = [ControlPlane(name, folder / name, audit=audit) for name in names]
+        for plane in planes:
+            stack.callback(plane.stop)
+            plane.start()
+        for plane in planes:
+            plane.wait()
+        yield planes

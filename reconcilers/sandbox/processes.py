@@ -1,0 +1,49 @@
+"""Starts programs that cannot outlive us, and finds ports for them."""
+
+import ctypes
+import signal
+import socket
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+_PR_SET_PDEATHSIG = 1
+_ports_given: set[int] = set()
+
+
+def free_port() -> int:
+    """The kernel may offer a port again before its taker has bound it, so none is given twice."""
+    while True:
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port: int = probe.getsockname()[1]
+        if port not in _ports_given:
+            _ports_given.add(port)
+            return port
+
+
+def spawn(command: Sequence[str | Path], log: Path) -> subprocess.Popen[bytes]:
+    """On Linux the kernel kills the program when the calling thread ends, even by SIGKILL."""
+    prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
+    with log.open("ab") as output:
+        return subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            env={},  # etcd takes settings from variables, and Go would use a proxy
+            start_new_session=True,  # so that Ctrl-C reaches us alone, and we stop things in order
+            preexec_fn=(lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)) if prctl else None,
+        )
+
+
+def interrupt_on_termination() -> None:
+    """Makes SIGTERM and a closed terminal unwind the stack as Ctrl-C does, so that everything is cleaned up."""
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, _interrupt)
+
+
+def _interrupt(*_: object) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.SIG_IGN)  # a second one must not cut the clean-up short
+    raise KeyboardInterrupt

@@ -1,0 +1,74 @@
+"""Finds etcd, kube-apiserver, kube-controller-manager and kubectl, and installs them on first use."""
+
+import asyncio
+import importlib.util
+import os
+import platform
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+KUBERNETES = "1.34.3"
+PACKAGES = (f"kubernetes-server=={KUBERNETES}", f"kubernetes-client=={KUBERNETES}", "etcd>=3.4")
+ADVICE = (
+    "Set KUBEBUILDER_ASSETS to a folder that holds etcd, kube-apiserver and kubectl; "
+    "with controller-runtime's setup-envtest: export KUBEBUILDER_ASSETS=$(setup-envtest use -p path)"
+)
+
+
+class SandboxError(Exception):
+    pass
+
+
+class NoPrograms(SandboxError):
+    """No control plane can be had on this machine."""
+
+
+def program(name: str) -> Path:
+    if assets := os.environ.get("KUBEBUILDER_ASSETS"):
+        if not os.access(path := Path(assets, name).absolute(), os.X_OK):
+            raise SandboxError(f"KUBEBUILDER_ASSETS is {assets}, and there is no program {name} in it")
+        return path
+    if not (importlib.util.find_spec("rattler") and importlib.util.find_spec("platformdirs")):
+        raise NoPrograms(f"the sandbox needs its extra: pip install '.[sandbox]' in the checkout. Or: {ADVICE}")
+    from platformdirs import user_cache_path
+
+    prefix = user_cache_path("reconcile") / f"kubernetes-{KUBERNETES}"
+    if not prefix.exists():
+        _install(prefix)
+    return prefix / "bin" / name
+
+
+def _install(prefix: Path) -> None:
+    print(f"Installing Kubernetes {KUBERNETES} and etcd from conda-forge into {prefix}", file=sys.stderr)
+    prefix.parent.mkdir(parents=True, exist_ok=True)
+    # Renamed into place when whole, so that an interrupted install is never taken for a finished one.
+    with tempfile.TemporaryDirectory(dir=prefix.parent) as scratch:
+        staged = Path(scratch, "prefix")
+        # In a process of its own, because rattler's native threads cannot be interrupted.
+        done = subprocess.run([sys.executable, "-P", "-m", __name__, staged], stdout=subprocess.PIPE, text=True)
+        if done.returncode:
+            system = f"{platform.system()} on {platform.machine()}"
+            raise NoPrograms(f"no control plane could be installed for {system}: {done.stdout.strip()}. {ADVICE}")
+        try:
+            staged.rename(prefix)
+        except OSError:
+            if not prefix.exists():  # else another process was quicker
+                raise
+
+
+async def _download(prefix: Path) -> None:
+    import rattler
+
+    records = await rattler.solve(["conda-forge"], PACKAGES, virtual_packages=rattler.VirtualPackage.detect())
+    await rattler.install(records, prefix, show_progress=sys.stderr.isatty())
+
+
+if __name__ == "__main__":
+    try:
+        asyncio.run(_download(Path(sys.argv[1])))
+    except (Exception, KeyboardInterrupt) as failure:
+        print(" ".join(str(failure).split())[:300] or type(failure).__name__, flush=True)
+        os._exit(1)
+    os._exit(0)
