@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 
 from reconcilers.core.changes import Report
+from reconcilers.core.problems import error
 from reconcilers.engine.applying import Progress
 from reconcilers.engine.fleet import Fleet
 from reconcilers.engine.run import Run
@@ -18,7 +19,10 @@ JITTER = 0.1
 async def run_once(setup: Setup, progress: Progress) -> Report:
     gate = Gate(dry_run=setup.options.dry_run, stop=stop_on_signals())
     async with Fleet() as fleet:
-        return await Run(setup, fleet, gate, progress).settle()
+        report = await Run(setup, fleet, gate, progress).settle()
+    if gate.stop.is_set():
+        report.problems.append(error("Interrupted", "told to stop before the end: run it again to finish"))
+    return report
 
 
 async def run_forever(setup: Setup, publish: Callable[[Report], None]) -> None:

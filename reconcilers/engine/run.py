@@ -93,7 +93,7 @@ class Run:
     def _report(self) -> Report:
         stopped = self._gate.stop.is_set()
         changes: list[Change] = []
-        problems = [error("Interrupted", "told to stop before the end: run it again to finish")] if stopped else []
+        problems: list[Problem] = []
         for job, ledger in self._ledgers.items():
             changes += (replace(c, cluster=job.cluster, reconciler=job.reconciler) for c in ledger.changes)
             unsettled = [error("NotSettled", ledger.not_settled(MAX_PASSES))] if ledger.moved and not stopped else []

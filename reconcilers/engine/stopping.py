@@ -1,12 +1,15 @@
 """Stopping on a signal: writes under way are finished, reads are dropped, and nothing new is sent."""
 
 import asyncio
+import logging
 import os
 import signal
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
 from reconcilers.kube.gate import Stopped
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -18,6 +21,7 @@ def stop_on_signals() -> asyncio.Event:
     def handle(number: int) -> None:
         if stop.is_set():
             os._exit(128 + number)
+        log.debug("stopping once the writes under way are finished")
         stop.set()
 
     for number in (signal.SIGTERM, signal.SIGINT):

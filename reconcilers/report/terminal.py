@@ -24,7 +24,7 @@ def console(*, stderr: bool = False) -> "Console":
 @contextmanager
 def progress_bar(counts: Callable[[], tuple[int, int]]) -> Iterator[None]:
     """On a terminal, shows how many of the planned writes are finished, once a pass turns out to be long."""
-    if not sys.stderr.isatty():
+    if not sys.stderr.isatty() or os.environ.get("NO_COLOR"):  # a bar is made of escapes
         yield
         return
     from rich.live import Live

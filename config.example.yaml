@@ -1,0 +1,35 @@
+# Copy this to config.yaml, keep the reconcilers that you need, and start with `reconcile --dry-run`.
+# docs/configuration.md describes every key. Relative paths start at this file's folder.
+
+instance: default  # tells two installations on one cluster apart
+interval: 30s      # between the loop's runs: 500ms, 30s, 5m, 1h30m, or seconds
+timeout: 30s       # for one request
+maxDeletes: 50     # deleting more than this, and more than half, needs a person
+concurrency: 16    # requests under way per cluster
+qps: 0             # requests per second per cluster; 0 leaves pacing to the server
+
+# Without `clusters` there is one, named "default", found as kubectl finds it.
+clusters:
+  main: {}
+  # eu: {kubeconfig: ~/.kube/eu.yaml, context: eu}
+home: main
+
+# Only the reconcilers named here run.
+reconcilers:
+  # A CA bundle, as a ConfigMap in every chosen namespace.
+  root-ca:
+    clusters: [main]  # omitted: every cluster
+    bundles:
+    - name: company-ca
+      key: ca.crt
+      sources:  # joined in this order
+      - file: ca.pem
+      # - secret: {namespace: cert-manager, name: root, key: ca.crt}
+      # - configMap: {namespace: pki, name: old-root, key: ca.crt, cluster: main}
+      namespaces:
+        include: ["*"]
+        exclude: ["kube-*"]
+        selector: "!legacy"  # kubectl's label selector syntax
+      labels: {}
+      dropExpired: false
+    retired: []  # names of former bundles, whose copies are to be deleted

@@ -1,0 +1,147 @@
+"""The traps of lightkube and the API server that can destroy or disclose data, each against the real server."""
+
+import asyncio
+import traceback
+
+import pytest
+
+from reconcilers.core.objects import BUILT_IN, CLUSTER_ROLE, CONFIG_MAP, NAMESPACE, SECRET, Kind, Ref, name_of, new
+from reconcilers.core.problems import ReadFailed, WriteFailed
+from reconcilers.core.view import Query
+from reconcilers.kube.client import Client, Stale
+from reconcilers.kube.connection import LAST_APPLIED, Connection, Limits
+from reconcilers.kube.gate import Gate, Stopped
+from reconcilers.kube.kubeconfig import find_endpoint
+from tests.rig.states import b64
+
+MAPS, SECRETS = BUILT_IN[CONFIG_MAP], BUILT_IN[SECRET]
+
+
+@pytest.fixture
+def call(cluster, reconcile):
+    """Calls one method of a new client."""
+
+    async def run(method, arguments, dry_run):
+        connection = Connection(find_endpoint(reconcile.folder / "kubeconfig", None), Limits())
+
+        async def connect():
+            return connection
+
+        try:
+            return await getattr(Client("test", connect, Gate(dry_run=dry_run), {}), method)(*arguments)
+        finally:
+            await connection.aclose()
+
+    return lambda method, *arguments, dry_run=False: asyncio.run(run(method, arguments, dry_run))
+
+
+def version(obj):
+    return obj["metadata"]["resourceVersion"]
+
+
+def deletion(obj):
+    return Ref.of(obj), obj["metadata"]["uid"], version(obj)
+
+
+def test_a_dry_run_sends_no_write_of_any_sort(cluster, reconcile, call):
+    obj = cluster.create(new(CONFIG_MAP, "a", "default"))
+    reconcile.new_requests()
+    for write in (
+        ("create", MAPS, new(CONFIG_MAP, "b", "default")),
+        ("validate", MAPS, new(CONFIG_MAP, "b", "default")),
+        ("patch", MAPS, Ref.of(obj), version(obj), {"data": {"k": "v"}}),
+        ("delete", MAPS, *deletion(obj)),
+    ):
+        with pytest.raises(Stopped):
+            call(*write, dry_run=True)
+    assert reconcile.new_requests() == []
+
+
+@pytest.mark.parametrize("name", ["", ".", "..", "a/b", "%2e%2e"])
+def test_a_name_that_would_address_something_else_is_never_sent(cluster, reconcile, call, name):
+    reconcile.new_requests()
+    for ref in (Ref("v1", "ConfigMap", "default", name), Ref("v1", "ConfigMap", name, "a")):
+        with pytest.raises(WriteFailed, match="not a valid name"):
+            call("delete", MAPS, ref, "uid", "1")
+        with pytest.raises(WriteFailed, match="not a valid name"):
+            call("patch", MAPS, ref, "1", {})
+        with pytest.raises(ReadFailed, match="not a valid name"):
+            call("get", MAPS, ref.name, ref.namespace, False)
+    assert reconcile.new_requests() == []
+
+
+@pytest.mark.parametrize("name", ["x#y", "x?y", "x:y é"])
+def test_an_odd_but_legal_name_addresses_its_own_object(cluster, call, name):
+    roles = BUILT_IN[CLUSTER_ROLE]
+    bystander = cluster.create(new(CLUSTER_ROLE, "x"))
+    role = call("create", roles, new(CLUSTER_ROLE, name))
+    role = call("patch", roles, Ref.of(role), version(role), {"metadata": {"labels": {"a": "b"}}})
+    assert name_of(call("get", roles, name, "", False)) == name
+    call("delete", roles, *deletion(role))
+    assert (cluster.fresh(role), cluster.fresh(bystander)) == (None, bystander)
+
+
+def test_writes_carry_the_listed_version_and_uid(cluster, call):
+    listed = cluster.create(new(CONFIG_MAP, "a", "default"))
+    edited = cluster.patch(listed, {"data": {"k": "theirs"}})
+    for write in (
+        ("patch", MAPS, Ref.of(listed), version(listed), {"data": {"k": "ours"}}),
+        ("delete", MAPS, *deletion(listed)),
+        ("delete", MAPS, Ref.of(listed), "another-uid", version(edited)),
+        ("create", MAPS, new(CONFIG_MAP, "a", "default")),
+    ):
+        with pytest.raises(Stale):
+            call(*write)
+    with pytest.raises(WriteFailed, match="resourceVersion"):
+        call("patch", MAPS, Ref.of(listed), "", {"data": {"k": "ours"}})
+    assert cluster.fresh(listed) == edited
+
+
+def test_the_422_that_quotes_a_secret_does_not_get_out(cluster, call):
+    value = b64("a canary in a Secret")
+    secret = cluster.create(new(SECRET, "s", "default", data={"k": value}))
+    patch = {"data": {"other": "not base64!"}}
+    headers = {"Content-Type": "application/merge-patch+json"}
+    assert value in cluster.http.patch(cluster.url_of(secret), json=patch, headers=headers).text
+    with pytest.raises(WriteFailed, match="422") as failure:
+        call("patch", SECRETS, Ref.of(secret), version(secret), patch)
+    error = failure.value
+    while error:
+        assert value not in "".join(traceback.format_exception(error)) + repr(vars(error))
+        error = error.__context__
+
+
+def test_copies_of_a_secret_in_annotations_are_dropped_on_arrival(cluster, call):
+    annotations = {LAST_APPLIED: "canary", "other": "kept"}
+    cluster.create(new(SECRET, "s", "default", meta={"annotations": annotations}, data={"k": b64("v")}))
+    [whole] = call("list", SECRETS, Query())
+    assert whole["metadata"]["annotations"] == {"other": "kept"}
+    [slim] = call("list", SECRETS, Query(metadata_only=True))
+    assert ("data" in slim, "annotations" in slim["metadata"], slim["kind"]) == (False, False, "Secret")
+
+
+def test_the_contexts_namespace_never_narrows_a_list(cluster, reconcile, call):
+    config = reconcile.log_in()
+    config["contexts"][0]["context"]["namespace"] = "kube-public"
+    reconcile.write("kubeconfig", config)
+    cluster.create_all(new(CONFIG_MAP, "a", name, meta={"labels": {"x": name}}) for name in ("default", "kube-public"))
+    assert len(call("list", MAPS, Query(fields="metadata.name=a"))) == 2
+    assert len(call("list", MAPS, Query(namespace="default", labels="x"))) == 1
+    assert call("list", MAPS, Query(labels="x notin (default,kube-public),x", metadata_only=True)) == []
+    assert len(call("list", BUILT_IN[NAMESPACE], Query())) == 4
+
+
+def test_plural_scope_and_status_come_from_discovery(call):
+    served = {resource.kind: resource[1:] for resource in call("resources", "networking.k8s.io/v1")}
+    assert served[Kind("networking.k8s.io/v1", "Ingress")] == ("ingresses", True, True)
+    assert served[Kind("networking.k8s.io/v1", "IngressClass")] == ("ingressclasses", False, False)
+    assert call("resources", "absent.example/v1") == []
+
+
+def test_the_built_in_table_agrees_with_discovery(call):
+    assert set(BUILT_IN.values()) <= {*call("resources", "v1"), *call("resources", CLUSTER_ROLE.api_version)}
+
+
+def test_qps_spaces_requests_out(reconcile, cluster):
+    connection = Connection(find_endpoint(reconcile.folder / "kubeconfig", None), Limits(qps=0.001))
+    assert [round(connection.delay(), -2) for _ in range(3)] == [0, 1000, 2000]

@@ -1,0 +1,94 @@
+"""Objects in, plan out: runs a reconciler on a state held in memory."""
+
+import asyncio
+import base64
+from contextlib import aclosing
+from datetime import UTC, datetime
+from pathlib import Path
+
+import yaml
+
+from reconcilers.catalog import RECONCILERS
+from reconcilers.core import documents
+from reconcilers.core.diff import patched
+from reconcilers.core.objects import NAMESPACE, SECRET, Ref, new
+from reconcilers.core.ownership import Claim
+from reconcilers.core.plans import make_plan
+from reconcilers.core.problems import ReadFailed
+from reconcilers.core.snapshot import Snapshot
+from reconcilers.core.view import Reads, Topology, View
+from reconcilers.engine.decoding import Decoder, Place
+from reconcilers.files import read_file
+
+PAUSED = {"annotations": {"reconcile/paused": "true"}}
+DELETING = {"deletionTimestamp": "2026-01-01T00:00:00Z"}
+
+
+def b64(text):
+    return base64.b64encode(text.encode()).decode()
+
+
+def stored(obj, **meta):
+    """An object with what the server adds, and with `meta` merged into its metadata."""
+    identity = {"uid": f"uid-{Ref.of(obj).path}", "resourceVersion": "1", "creationTimestamp": "2025-01-01T00:00:00Z"}
+    return obj | {"metadata": patched(identity | obj["metadata"], meta)}
+
+
+def namespace(name, **meta):
+    return stored(new(NAMESPACE, name), **meta)
+
+
+def tls_secret(name, in_namespace, pair, **meta):
+    data = {"tls.crt": b64(pair.certificate), "tls.key": b64(pair.key)}
+    return new(SECRET, name, in_namespace, meta=meta, type="kubernetes.io/tls", data=data)
+
+
+def created(plan):
+    """The objects that a plan creates, as they would be listed afterwards."""
+    return [stored(change.body) for change in plan.changes if change.action == "create"]
+
+
+def actions(plan):
+    return sorted((change.action, change.ref.path) for change in plan.changes if change.result == "planned")
+
+
+def reasons(plan):
+    return sorted(problem.reason for problem in plan.problems)
+
+
+class Failing(Snapshot):
+    """A state in which reading some plurals fails."""
+
+    def __init__(self, objects, served=(), *, plurals):
+        super().__init__(objects, served)
+        self._plurals = plurals
+
+    def _check(self, resource):
+        if resource.plural in self._plurals:
+            raise ReadFailed("main", f"cannot read {resource.plural}")
+
+    async def list(self, resource, query):
+        self._check(resource)
+        return await super().list(resource, query)
+
+    async def get(self, resource, *arguments):
+        self._check(resource)
+        return await super().get(resource, *arguments)
+
+
+def decoded(name, settings):
+    document = documents.parse((settings if isinstance(settings, str) else yaml.safe_dump(settings)).encode())
+    return Decoder().decode(Place(Path("config.yaml"), document), RECONCILERS[name])
+
+
+def plan_for(name, settings, state, *, others=None, on="main", adopt=False, now=None):
+    """`state` is the home cluster, "main": a Snapshot, or a list of objects of built-in kinds."""
+    readers = {"main": state if isinstance(state, Snapshot) else Snapshot(state), **(others or {})}
+    claim = Claim(f"default.{name}", adopt)
+
+    async def plan():
+        async with aclosing(Reads(readers, read_file)) as reads:
+            view = View(on, Topology(tuple(sorted(readers)), "main"), claim, now or datetime.now(UTC), reads)
+            return make_plan(await decoded(name, settings).reconcile(view), claim)
+
+    return asyncio.run(plan())
