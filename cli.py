@@ -3,6 +3,7 @@
 Each command imports what it needs when it runs, so that `--help` and shell completion stay quick.
 """
 
+import gc
 import io
 import sys
 from enum import IntEnum, StrEnum
@@ -190,6 +191,7 @@ def _fail(message: str, code: Exit) -> NoReturn:
 
 
 def main() -> None:
+    gc.set_threshold(50_000, 10, 10)  # imports and lists make many objects and few cycles
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name from a cluster may not fit the locale
     try:

@@ -3,21 +3,36 @@
 A Fault keeps no request, response or cause, as any of them may hold a token or a Secret's values.
 """
 
+import os
 import re
+import socket
 import ssl
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 from http.client import responses
 
+import aiohttp
+import aiohttp_socks
 import httpx2
 import msgspec
 
 from reconcilers.core.text import shorten
 from reconcilers.kube.credentials import NoCredential
 
+_SOCKS_ERRORS = (aiohttp_socks.ProxyError, aiohttp_socks.ProxyConnectionError, aiohttp_socks.ProxyTimeoutError)
 # Everything that a request can raise without it being a bug of ours.
-EXPECTED = (httpx2.HTTPError, TimeoutError, NoCredential, msgspec.DecodeError, OSError, UnicodeDecodeError)
+EXPECTED = (
+    httpx2.HTTPStatusError,
+    aiohttp.ClientError,
+    *_SOCKS_ERRORS,
+    OSError,
+    EOFError,
+    NoCredential,
+    msgspec.DecodeError,
+    UnicodeDecodeError,
+    RecursionError,
+)
 
 
 class Cause(Enum):
@@ -64,25 +79,31 @@ def classify(failure: Exception, *, secret: bool, timeout: float) -> Fault:
     match failure:
         case httpx2.HTTPStatusError():
             return _from_response(failure.response, failure.request, secret)
-        case TimeoutError() | httpx2.TimeoutException():
+        case TimeoutError():
             return Fault(Cause.TIMEOUT, f"no complete answer within {timeout:g}s")
         case NoCredential():
             return Fault(Cause.NO_ACCESS, str(failure))
-        case msgspec.DecodeError() | UnicodeDecodeError() | httpx2.DecodingError():
+        case msgspec.DecodeError() | UnicodeDecodeError() | RecursionError():
             return not_kubernetes()
-    root = _root_cause(failure)
-    if isinstance(root, ssl.SSLCertVerificationError):
-        return Fault(Cause.NO_ACCESS, f"its certificate is not trusted: {root.verify_message}")
-    # Only the system's own wording is safe: a protocol error quotes what was sent or received.
-    detail = f" ({root.strerror})" if isinstance(root, OSError) and root.strerror else ""
-    unconnected = isinstance(failure, httpx2.ConnectError | httpx2.ProxyError)
-    return Fault(Cause.NO_CONNECTION if unconnected else Cause.BROKEN, f"{type(failure).__name__}{detail}")
+        case aiohttp.ClientConnectorCertificateError(certificate_error=ssl.SSLCertVerificationError() as refusal):
+            return Fault(Cause.NO_ACCESS, f"its certificate is not trusted: {refusal.verify_message}")
+        case aiohttp.ClientHttpProxyError():
+            return Fault(Cause.NO_CONNECTION, f"the proxy answered {failure.status}")
+        case aiohttp.ClientConnectorError():
+            proxy = " to the proxy" if isinstance(failure, aiohttp.ClientProxyConnectionError) else ""
+            return Fault(Cause.NO_CONNECTION, f"no connection{proxy} ({_system_wording(failure.os_error)})")
+    if isinstance(failure, _SOCKS_ERRORS):
+        return Fault(Cause.NO_CONNECTION, f"no connection through the SOCKS proxy ({type(failure).__name__})")
+    return Fault(Cause.BROKEN, f"the connection broke ({_system_wording(failure)})")
 
 
-def _root_cause(failure: BaseException) -> BaseException:
-    while not isinstance(failure, ssl.SSLError) and (deeper := failure.__cause__ or failure.__context__):
-        failure = deeper
-    return failure
+def _system_wording(failure: Exception) -> str:
+    """A library's own text is not used: that of a protocol error quotes what was sent or received."""
+    if isinstance(failure, ssl.SSLError):
+        return f"TLS: {getattr(failure, 'reason', None) or type(failure).__name__}"
+    if isinstance(failure, socket.gaierror):
+        return "the host name does not resolve"
+    return os.strerror(failure.errno) if isinstance(failure, OSError) and failure.errno else type(failure).__name__
 
 
 def _from_response(response: httpx2.Response, request: httpx2.Request, secret: bool) -> Fault:
@@ -93,7 +114,7 @@ def _from_response(response: httpx2.Response, request: httpx2.Request, secret: b
         status = _Status()
     if status.kind != "Status":  # a proxy's page, which may echo our headers
         status = _Status()
-    detail = _outline(status) if secret else _scrubbed(status.message, request)
+    detail = _outline(status) if secret else _scrubbed(status.message)
     message = f"{code} {responses.get(code, 'error')}{f': {detail}' if detail else ''}"
     return Fault(_cause(code, status.details, request), message, code, _retry_after(response))
 
@@ -127,9 +148,7 @@ def _outline(status: _Status) -> str:
     return f"see {', '.join(fields)}" if fields else ""
 
 
-def _scrubbed(message: str, request: httpx2.Request) -> str:
-    if len(token := request.headers.get("Authorization", "").partition(" ")[2]) >= 8:
-        message = message.replace(token, "(hidden)")
+def _scrubbed(message: str) -> str:
     if "PRIVATE KEY" in message or "last-applied-configuration" in message:
         return "the server's message is withheld, as it quotes the object"
     return shorten(" ".join(message.split()), 1000)

@@ -8,15 +8,28 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from reconcilers.kube.endpoint import Credential, Endpoint
 
 _CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----")
 
 
+class _Context(ssl.SSLContext):
+    """Puts tls-server-name in place of the host, whichever way the connection is made."""
+
+    server_name = ""
+
+    def wrap_bio(self, *arguments: Any, **options: Any) -> ssl.SSLObject:
+        if self.server_name:
+            options["server_hostname"] = self.server_name
+        return super().wrap_bio(*arguments, **options)
+
+
 def tls_context(endpoint: Endpoint, credential: Credential) -> ssl.SSLContext:
     """Raises ValueError if a certificate or the key is unusable."""
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context = _Context(ssl.PROTOCOL_TLS_CLIENT)
+    context.server_name = endpoint.server_name
     # Like Go, and unlike Python 3.13's defaults: accept old CAs that have no key identifiers, and an
     # intermediate as the trust anchor. The chain and the host name are still checked.
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT
