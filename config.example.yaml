@@ -33,3 +33,16 @@ reconcilers:
       labels: {}
       dropExpired: false
     retired: []  # names of former bundles, whose copies are to be deleted
+
+  # Merges the TLS Secrets that each CertMerge object names into one Secret.
+  cert-merge:
+    trustedNamespaces: []  # CertMerges in these namespaces may read and write keys anywhere
+
+  # Copies the API server's address and CA from kube-public/cluster-info into a status.
+  cluster-info:
+    namespace: pinniped
+    name: pinniped-config
+    apiVersion: crd.pinniped.dev/v1alpha1
+    kind: CredentialIssuerConfig
+    # serverOverride: https://api.example.com
+    # signingKey: {secret: {namespace: pinniped, name: signer}}

@@ -2,7 +2,13 @@
 
 from collections.abc import Mapping
 
+from reconcilers.cert_merge import CertMerges
+from reconcilers.cluster_info import ClusterInfo
 from reconcilers.core.reconciler import Reconciler
 from reconcilers.root_ca import RootCA
 
-RECONCILERS: Mapping[str, type[Reconciler]] = {"root-ca": RootCA}
+RECONCILERS: Mapping[str, type[Reconciler]] = {
+    "root-ca": RootCA,
+    "cert-merge": CertMerges,
+    "cluster-info": ClusterInfo,
+}

@@ -26,7 +26,7 @@ from reconcilers.core.objects import (
     owner_reference,
 )
 from reconcilers.core.problems import ClusterError, Problem, error, warning
-from reconcilers.core.reconciler import Reconciler
+from reconcilers.core.reconciler import OnEveryCluster
 from reconcilers.core.selectors import Selector
 from reconcilers.core.settings import (
     ClusterName,
@@ -42,7 +42,7 @@ from reconcilers.core.settings import (
     exactly_one,
 )
 from reconcilers.core.text import counted
-from reconcilers.core.view import Topology, View
+from reconcilers.core.view import View
 
 KUBERNETES_BUNDLE = "kube-root-ca.crt"
 KUBERNETES_MARK = "kubernetes.io/description"
@@ -128,10 +128,9 @@ class Bundle(Settings, frozen=True):
             raise Invalid("a bundle needs at least one source", "sources")
 
 
-class RootCA(Reconciler, frozen=True):
+class RootCA(OnEveryCluster, frozen=True):
     """A CA bundle in every namespace."""
 
-    clusters: Annotated[tuple[ClusterName, ...] | None, "Default: every cluster."] = None
     bundles: tuple[Bundle, ...] = ()
     retired: Annotated[tuple[ObjectName, ...], "Former bundles, whose copies are to be deleted."] = ()
 
@@ -142,9 +141,6 @@ class RootCA(Reconciler, frozen=True):
                 raise Invalid(f"another bundle is already named {name}", "bundles", index, "name")
             if name in self.retired:
                 raise Invalid(f"{name} is still the name of a bundle", "retired", self.retired.index(name))
-
-    def targets(self, topology: Topology) -> Sequence[str]:
-        return topology.names if self.clusters is None else self.clusters
 
     async def reconcile(self, view: View) -> Iterable[Intent]:
         return chain.from_iterable(

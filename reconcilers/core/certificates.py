@@ -7,9 +7,10 @@ import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
+from typing import Literal
 
 from cryptography import x509
-from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.exceptions import InternalError, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.serialization import pkcs7
 from msgspec import Struct
@@ -24,7 +25,7 @@ _OTHER_BLOCKS = {
     "PUBLIC KEY": "a public key",
     "TRUSTED CERTIFICATE": "in OpenSSL's trust format (`openssl x509 -in FILE` converts it)",
 }
-_UNPARSABLE = (ValueError, TypeError, KeyError, UnsupportedAlgorithm, x509.InvalidVersion)
+_UNPARSABLE = (ValueError, TypeError, KeyError, UnsupportedAlgorithm, x509.InvalidVersion, InternalError)
 
 
 class BadCertificate(ValueError):
@@ -51,7 +52,7 @@ def read_certificates(content: bytes) -> list[Certificate]:
     """Every certificate in PEM, DER or PKCS#7 content, in order. Anything else in it is refused."""
     # PEM is ASCII, so dropping NULs undoes UTF-16, whatever the comments between the blocks are in.
     text = content.replace(b"\0", b"")
-    if _PRIVATE_KEY.search(text):
+    if holds_private_key(text):
         raise BadCertificate("it holds a private key: keep only the certificates in it")
     if not text.strip(b" \t\r\n\xef\xbb\xbf\xff\xfe"):
         raise BadCertificate("it is empty")
@@ -112,3 +113,36 @@ def _parse(der: bytes, *loaders: Callable[[bytes], Iterable[x509.Certificate]]) 
 def _certificate(loaded: x509.Certificate) -> Certificate:
     der = loaded.public_bytes(serialization.Encoding.DER)
     return Certificate(der, loaded.subject.rfc4514_string() or "(no subject)", loaded.not_valid_after_utc)
+
+
+class KeyPair(Struct, frozen=True):
+    """What can be told of a TLS certificate and its key."""
+
+    verdict: Literal["sound", "empty", "unreadable", "mismatched"]
+    cause: str = ""
+    leaf: Certificate | None = None
+
+
+def inspect_pair(certificate: bytes, key: bytes) -> KeyPair:
+    """Both are PEM, and the key belongs to the first certificate, as TLS servers expect."""
+    for part, content in (("certificate", certificate), ("key", key)):
+        if not content.strip():
+            return KeyPair("empty", f"the {part} is empty")
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            loaded = x509.load_pem_x509_certificate(certificate)
+            leaf, public = _certificate(loaded), loaded.public_key()
+        except _UNPARSABLE:
+            return KeyPair("unreadable", "the certificate cannot be read as PEM")
+        try:
+            # The key is never used, only compared, and validating an RSA key takes two thousand times as long.
+            own = serialization.load_pem_private_key(key, None, unsafe_skip_rsa_key_validation=True).public_key()
+        except _UNPARSABLE:
+            return KeyPair("unreadable", "the key cannot be read as unencrypted PEM", leaf)
+    if own != public:
+        return KeyPair("mismatched", "the certificate and the key do not belong together", leaf)
+    return KeyPair("sound", leaf=leaf)
+
+
+def holds_private_key(content: bytes) -> bool:
+    return bool(_PRIVATE_KEY.search(content))

@@ -103,7 +103,8 @@ def _annotations(want: Want) -> dict[str, str]:
 
 def _body(want: Want, claim: Claim) -> Obj:
     metadata = {**want.obj["metadata"], "labels": _labels(want, claim)}
-    if annotations := _annotations(want):
+    metadata.pop("annotations", None)
+    if annotations := {key: value for key, value in _annotations(want).items() if value is not None}:
         metadata["annotations"] = annotations
     return {key: value for key, value in want.obj.items() if value} | {"metadata": metadata}
 

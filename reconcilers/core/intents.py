@@ -23,7 +23,7 @@ class Want(Opaque, frozen=True):
     """This object is ours and should look like so.
 
     Each top-level field that `obj` names is set exactly; labels, annotations and owner references
-    are set beside other people's.
+    are set beside other people's, and an annotation that is None is removed.
     """
 
     obj: Obj

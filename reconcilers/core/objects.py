@@ -49,7 +49,7 @@ class Resource(NamedTuple):
     kind: Kind
     plural: str
     namespaced: bool
-    has_status: bool = False
+    has_status: bool | None = False  # whether it has the status subresource; None if that is not known
 
 
 class Ref(NamedTuple):

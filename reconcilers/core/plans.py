@@ -40,8 +40,7 @@ def make_plan(intents: Iterable[Intent], claim: Claim) -> Plan:
     for prune in prunes:
         _add_deletions(plan, prune, named, claim)
     plan.problems += [_paused(change) for change in plan.changes if change.result == "held"]
-    _hold_dependents(plan)
-    return plan
+    return hold_dependents(plan)
 
 
 def _add_decision(plan: Plan, intent: Want | Share, claim: Claim) -> Ref:
@@ -72,13 +71,14 @@ def _paused(change: Change) -> Problem:
     return Problem("warning", "Paused", message, change.ref, change.uid)
 
 
-def _hold_dependents(plan: Plan) -> None:
+def hold_dependents(plan: Plan) -> Plan:
     """Holds each change that waits for an object which this plan will not put right."""
     sound = plan.unchanged | {change.ref for change in plan.changes if change.result == "planned"}
-    plan.changes = [
+    changes = [
         replace(change, result="held") if change.after and change.after not in sound else change
         for change in plan.changes
     ]
+    return replace(plan, changes=changes)
 
 
 def guard_deletions(plan: Plan, max_deletes: int) -> Plan:

@@ -1,10 +1,13 @@
 """What the engine knows of a reconciler: its settings, where it runs, and what it wants there."""
 
 from collections.abc import Iterable, Sequence
+from typing import Annotated
 
 from reconcilers.core.intents import Intent
-from reconcilers.core.settings import Settings
+from reconcilers.core.settings import ClusterName, Settings
 from reconcilers.core.view import Topology, View
+
+INSTALL_CRDS = "with `reconcile manifests --crds | kubectl apply -f -`"
 
 
 class Reconciler(Settings, frozen=True):
@@ -20,3 +23,10 @@ class Reconciler(Settings, frozen=True):
         A ClusterError that it lets through is reported, and nothing is changed for it on this cluster.
         """
         raise NotImplementedError
+
+
+class OnEveryCluster(Reconciler, frozen=True):
+    clusters: Annotated[tuple[ClusterName, ...] | None, "Default: every cluster."] = None
+
+    def targets(self, topology: Topology) -> Sequence[str]:
+        return topology.names if self.clusters is None else self.clusters

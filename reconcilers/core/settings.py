@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from reconcilers.core import names
 from reconcilers.core.durations import parse_duration
+from reconcilers.core.objects import Kind
 from reconcilers.core.ownership import unreserved_label
 from reconcilers.core.selectors import Selector
 
@@ -66,3 +67,21 @@ DataKey = Annotated[str, From(str, names.data_key)]
 LabelKey = Annotated[str, From(str, unreserved_label)]
 LabelValue = Annotated[str, From(str, names.label_value)]
 LabelSelector = Annotated[Selector, From(str, Selector.parse)]
+
+
+class SpelledKind(Settings, frozen=True):
+    """A kind with what discovery would say of it, for commands that work offline."""
+
+    kind: Annotated[Kind, From(str, Kind.parse)]
+    plural: ObjectName
+    namespaced: bool
+
+    def resolve(self) -> Kind:
+        return Kind(self.kind.api_version, self.kind.name, self.plural, self.namespaced)
+
+
+def _kind(written: str | SpelledKind) -> Kind:
+    return Kind.parse(written) if isinstance(written, str) else written.resolve()
+
+
+KindName = Annotated[Kind, From(str | SpelledKind, _kind)]

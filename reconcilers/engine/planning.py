@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from reconcilers.core.objects import NAMESPACE, is_deleting, name_of
-from reconcilers.core.plans import Plan, guard_deletions, make_plan
+from reconcilers.core.plans import Plan, guard_deletions, hold_dependents, make_plan
 from reconcilers.core.problems import ClusterError, error
 from reconcilers.core.reconciler import Reconciler
 from reconcilers.core.text import unexpected
@@ -29,7 +29,8 @@ async def _skip_terminating(plan: Plan, view: View) -> Plan:
     if not any(change.action == "create" and change.ref.namespace for change in plan.changes):
         return plan
     leaving = {name for name, terminating in (await known_namespaces(view)).items() if terminating}
-    return replace(plan, changes=[c for c in plan.changes if c.action != "create" or c.ref.namespace not in leaving])
+    changes = [c for c in plan.changes if c.action != "create" or c.ref.namespace not in leaving]
+    return hold_dependents(replace(plan, changes=changes))
 
 
 async def known_namespaces(view: View) -> dict[str, bool]:

@@ -18,11 +18,12 @@ from lightkube.generic_resource import create_global_resource, create_namespaced
 from lightkube.types import PatchType
 
 from reconcilers.core.names import path_segment
-from reconcilers.core.objects import SECRET, Kind, Obj, Resource, namespace_of
+from reconcilers.core.objects import BUILT_IN, SECRET, Kind, Obj, Resource, namespace_of
 from reconcilers.core.ownership import MANAGER
 from reconcilers.core.view import Query
 from reconcilers.kube.endpoint import Endpoint
 from reconcilers.kube.faults import Cause, Fault, not_kubernetes
+from reconcilers.kube.nesting import capped
 from reconcilers.kube.transport import Transport
 
 PAGE_SIZE = 500
@@ -103,7 +104,7 @@ class Connection:
             params={key: value for key, value in params.items() if value},
             headers={"Accept": _METADATA.format("List") if query.metadata_only else "application/json"},
         )
-        page = msgspec.json.decode(content, type=_Page)
+        page = msgspec.json.decode(content if resource.kind in BUILT_IN else capped(content), type=_Page)
         if not page.kind.endswith("List") or (token and page.metadata.get("continue") == token):
             raise not_kubernetes()
         items = [_received(item, resource, query.metadata_only) for item in page.items or ()]

@@ -1,0 +1,40 @@
+"""Reads the Secrets that CertMerges write to, and no others, and settles who gets each."""
+
+import asyncio
+from collections.abc import Sequence
+
+from reconcilers.cert_merge.merging import Request, holds
+from reconcilers.cert_merge.spec import CREATOR
+from reconcilers.core.objects import SECRET, Obj, Ref, labels_of
+from reconcilers.core.ownership import OWNER, marked_owner
+from reconcilers.core.view import View
+
+
+async def list_targets(view: View) -> dict[Ref, Obj]:
+    """Ours, the operator's and other instances'."""
+    ours, others = await asyncio.gather(
+        view.list(SECRET, labels=f"{OWNER}={view.claim.owner}"),
+        view.list(SECRET, labels=f"{'='.join(CREATOR)},{OWNER}!={view.claim.owner}"),
+    )
+    return {Ref.of(secret): secret for secret in (*others, *ours)}
+
+
+async def find_occupant(target: Ref, view: View) -> Obj | None:
+    """Whatever has a name that no known target has. An unrelated Secret's values are not downloaded."""
+    found = await view.get(SECRET, target.name, target.namespace, metadata_only=True)
+    if found and (marked_owner(found) or CREATOR in labels_of(found).items()):
+        return await view.get(SECRET, target.name, target.namespace)
+    return found
+
+
+def entitled(rivals: Sequence[Request], stalled: Sequence[Obj], live: Obj | None) -> Obj:
+    """The CertMerge that gets a target: the one that holds it, or else the oldest that wants it.
+
+    A stalled one is being deleted or has a spec that cannot be used. It keeps what it holds.
+    """
+    wanting = sorted((request.merge for request in rivals), key=_seniority)
+    return next((merge for merge in (*wanting, *stalled) if live and holds(merge, live)), wanting[0])
+
+
+def _seniority(merge: Obj) -> tuple[str, Ref]:
+    return merge["metadata"].get("creationTimestamp") or "", Ref.of(merge)
