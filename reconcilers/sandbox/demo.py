@@ -11,6 +11,7 @@ from pathlib import Path
 import yaml
 from rich.console import Console
 
+from reconcilers.core.objects import Obj
 from reconcilers.core.text import counted
 from reconcilers.sandbox import samples
 from reconcilers.sandbox.control_plane import ControlPlane, kubeconfig, sandbox
@@ -31,6 +32,10 @@ def run_demo(console: Console, *, keep: bool) -> None:
     console.print("\nThe sandbox is gone." + ("" if keep else " `reconcile demo --keep` leaves it running."))
 
 
+def _create(plane: ControlPlane, objects: list[Obj]) -> None:
+    plane.kubectl("create", "--validate=false", "-f", "-", stdin="\n".join(map(json.dumps, objects)))
+
+
 class _Tour:
     def __init__(self, console: Console, planes: list[ControlPlane]) -> None:
         self._console, self._planes = console, planes
@@ -42,7 +47,9 @@ class _Tour:
         files = {**samples.files(), "kubeconfig": yaml.safe_dump(kubeconfig(self._planes, "reconcile"))}
         for name, content in files.items():
             (self._folder / name).write_text(content)
-        self._home.kubectl("create", "-f", "-", stdin="\n".join(map(json.dumps, samples.objects())))
+        _create(self._home, samples.definitions())
+        self._home.kubectl("wait", "--for=condition=Established", "crd", "--all")
+        _create(self._home, samples.objects(self._home))
 
     def show(self) -> None:
         self._step("See what would change")

@@ -18,8 +18,8 @@ from reconcilers.core.objects import (
     namespace_of,
     new,
 )
+from reconcilers.sandbox.samples import CRD
 
-CRD = Kind("apiextensions.k8s.io/v1", "CustomResourceDefinition")
 INITIAL_NAMESPACES = {"default", "kube-node-lease", "kube-public", "kube-system"}
 
 
