@@ -46,3 +46,15 @@ reconcilers:
     kind: CredentialIssuerConfig
     # serverOverride: https://api.example.com
     # signingKey: {secret: {namespace: pinniped, name: signer}}
+
+  # Roles and bindings that give each project's groups access to its objects.
+  project-rbac:
+    policy: kubermatic  # the preset; or the path of a policy file, or the policy itself
+    master: main        # default: the home cluster
+    # seeds: [eu]       # default: all other clusters, or the master if there is no other
+
+  # Makes the object that a field names the owner of the object that has the field.
+  ssh-key-owner:
+    dependent: kubermatic.k8c.io/v1/UserSSHKey
+    owner: kubermatic.k8c.io/v1/Project
+    field: spec.project

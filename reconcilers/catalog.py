@@ -5,10 +5,14 @@ from collections.abc import Mapping
 from reconcilers.cert_merge import CertMerges
 from reconcilers.cluster_info import ClusterInfo
 from reconcilers.core.reconciler import Reconciler
+from reconcilers.project_rbac import ProjectRbac
 from reconcilers.root_ca import RootCA
+from reconcilers.ssh_key_owner import SshKeyOwner
 
 RECONCILERS: Mapping[str, type[Reconciler]] = {
     "root-ca": RootCA,
     "cert-merge": CertMerges,
     "cluster-info": ClusterInfo,
+    "project-rbac": ProjectRbac,
+    "ssh-key-owner": SshKeyOwner,
 }

@@ -40,10 +40,19 @@ def is_paused(obj: Obj) -> bool:
     return annotations_of(obj).get(PAUSED) == "true"
 
 
+def kind_mark(api_version: str, kind: str) -> str:
+    """Kind[.group]. It has no version, so it outlives a change of API version."""
+    group = group_of(api_version)
+    return f"{kind}.{group}" if group else kind
+
+
 def source_mark(ref: Ref) -> str:
-    """Kind[.group]/[namespace/]name. It has no version, so it outlives a change of API version."""
-    group = group_of(ref.api_version)
-    return f"{ref.kind}.{group}/{ref.path}" if group else f"{ref.kind}/{ref.path}"
+    return f"{kind_mark(ref.api_version, ref.kind)}/{ref.path}"
+
+
+def describe_source(mark: str) -> str:
+    kind, _, path = mark.partition("/")
+    return f"{kind.partition('.')[0]} {path}"
 
 
 def source_of(obj: Obj) -> str:

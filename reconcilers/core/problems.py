@@ -3,6 +3,7 @@
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from reconcilers.core.objects import Obj, Ref
 
@@ -17,6 +18,10 @@ class Problem(Struct, frozen=True):
     uid: str = ""  # known if the object exists, and then an error is also recorded on it as an Event
     cluster: str | None = None
     reconciler: str | None = None
+
+    def on(self, cluster: str) -> "Problem":
+        """For a problem that is not on the cluster being reconciled."""
+        return replace(self, cluster=cluster)
 
 
 def error(reason: str, message: str, about: Obj | None = None) -> Problem:

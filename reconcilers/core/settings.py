@@ -4,12 +4,14 @@ A string in `Annotated` describes the setting.
 """
 
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Annotated, Any, NamedTuple, NewType, TypeVar
 
 from msgspec import Struct
 
 from reconcilers.core import names
 from reconcilers.core.durations import parse_duration
+from reconcilers.core.fields import Field
 from reconcilers.core.objects import Kind
 from reconcilers.core.ownership import unreserved_label
 from reconcilers.core.selectors import Selector
@@ -42,6 +44,13 @@ class Keyed(NamedTuple):
     types: Mapping[str, type[Settings]]
 
 
+class Included(NamedTuple):
+    """Settings that may also be written as the name of a preset, or as the path of a file that holds them."""
+
+    presets: Mapping[str, Path]
+    default: str
+
+
 def between(low: Number, high: Number) -> From:
     def check(number: Number) -> Number:
         if not low <= number <= high:
@@ -66,6 +75,7 @@ NamespacePattern = Annotated[str, From(str, names.namespace_pattern)]
 DataKey = Annotated[str, From(str, names.data_key)]
 LabelKey = Annotated[str, From(str, unreserved_label)]
 LabelValue = Annotated[str, From(str, names.label_value)]
+FieldPath = Annotated[Field, From(str, Field.parse)]
 LabelSelector = Annotated[Selector, From(str, Selector.parse)]
 
 

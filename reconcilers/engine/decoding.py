@@ -8,14 +8,16 @@ import os
 import re
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin
 
+from msgspec import UNSET, UnsetType
 from msgspec.structs import fields
 
 from reconcilers.core.documents import BOOLEANS, Node
 from reconcilers.core.problems import BadInput
-from reconcilers.core.settings import ClusterName, From, Invalid, Keyed, Settings
+from reconcilers.core.settings import ClusterName, From, Included, Invalid, Keyed, Settings
 from reconcilers.core.text import quoted, shorten, suggestion
+from reconcilers.files import read_document
 
 _SHAPES = {str: "a single value", list: "a list", dict: "a mapping", NoneType: "nothing"}
 
@@ -56,7 +58,9 @@ class Decoder:
         if origin is Annotated:
             return self._annotated(place, arguments[0], arguments[1:])
         if origin in (Union, UnionType):
-            options = [option for option in arguments if option is not NoneType]
+            options = [option for option in arguments if option not in (NoneType, UnsetType)]
+            if place.node.value is None and NoneType in arguments:
+                return None
             fitting = (option for option in options if isinstance(place.node.value, _shape(option)))
             return self.decode(place, next(fitting, options[0]))
         if origin is tuple:
@@ -66,6 +70,10 @@ class Decoder:
                 self._key(place, key, arguments[0]): self.decode(place.at(key), arguments[1])
                 for key in _value(place, dict)
             }
+        if origin is Literal:
+            if (text := _value(place, str)) not in arguments:
+                raise place.fault(f"{quoted(text)} is not allowed here; {suggestion(text, arguments)}")
+            return text
         if _shape(hint) is dict:
             return self._settings(place, hint)
         return self._scalar(place, hint, _value(place, str))
@@ -84,14 +92,26 @@ class Decoder:
                     raise place.fault(str(cause)) from None
             case [Keyed(types)]:
                 return {key: self.decode(place.at(key), types[key]) for key in _known_keys(place, types)}
+            case [Included() as included] if not isinstance(place.node.value, dict | list):
+                return self.decode(self._included(place, included), hint)
         return self.decode(place, hint)
 
+    def _included(self, place: Place, included: Included) -> Place:
+        name = included.default if place.node.value is None else _value(place, str)
+        path = included.presets.get(name) or self.decode(place, Path)
+        if not os.path.exists(path):  # noqa: PTH110 (never raises)
+            presets = suggestion(name, included.presets)
+            raise place.fault(f"there is no file {path}, and no preset of that name; {presets}")
+        return Place(path, read_document(path))
+
     def _settings(self, place: Place, settings: type[Settings]) -> Settings:
+        """A key with no value has its default, unless that is UNSET: then it is None."""
         known = {field.encode_name: field for field in fields(settings)}
         given = _known_keys(place, known)
         values = {}
         for key, field in known.items():
-            if key in given and (given[key].value is not None or field.required):  # empty means the default
+            written = key in given and (given[key].value is not None or field.required or field.default is UNSET)
+            if written or any(isinstance(marker, Included) for marker in get_args(field.type)):
                 values[field.name] = self.decode(place.at(key), field.type)
             elif field.required:
                 raise place.fault(f"the key {key} is missing")

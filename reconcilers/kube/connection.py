@@ -19,7 +19,7 @@ from lightkube.types import PatchType
 
 from reconcilers.core.names import path_segment
 from reconcilers.core.objects import BUILT_IN, SECRET, Kind, Obj, Resource, namespace_of
-from reconcilers.core.ownership import MANAGER
+from reconcilers.core.ownership import MANAGER, PAUSED, is_paused
 from reconcilers.core.view import Query
 from reconcilers.kube.endpoint import Endpoint
 from reconcilers.kube.faults import Cause, Fault, not_kubernetes
@@ -179,9 +179,9 @@ def _received(answer: Any, resource: Resource, metadata_only: bool = False, *, m
     if not managers:
         meta.pop("managedFields", None)
     # Annotations can hold a copy of a Secret's values, even in a metadata-only list.
-    if metadata_only and resource.kind == SECRET:
-        meta.pop("annotations", None)
-    elif annotations := meta.get("annotations"):
+    if annotations := meta.get("annotations"):
         annotations.pop(LAST_APPLIED, None)
+        if metadata_only and resource.kind == SECRET:
+            meta["annotations"] = {PAUSED: "true"} if is_paused(answer) else {}
     fields = {"metadata": meta} if metadata_only else answer
     return {**fields, "apiVersion": resource.kind.api_version, "kind": resource.kind.name}

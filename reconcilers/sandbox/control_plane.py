@@ -3,11 +3,12 @@
 import base64
 import json
 import secrets
+import shutil
 import subprocess
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ import yaml
 
 from reconcilers.core.objects import Obj
 from reconcilers.sandbox.pki import issue
-from reconcilers.sandbox.processes import free_port, spawn
+from reconcilers.sandbox.processes import free_port, spawn, uninterrupted
 from reconcilers.sandbox.programs import SandboxError, program
 
 # All that "admin" does stays out of the audit log. "limited" has no rights until some are bound.
@@ -145,7 +146,9 @@ class ControlPlane:
         return subprocess.run(command, input=stdin, capture_output=True, text=True, env={"HOME": str(self.folder)})
 
     def _spawn(self, name: str, *flags: str) -> None:
-        self.processes[name] = spawn([program(name), *flags], self.folder / f"{name}.log")
+        command = [program(name), *flags]
+        with uninterrupted():
+            self.processes[name] = spawn(command, self.folder / f"{name}.log")
 
 
 def kubeconfig(planes: Sequence[ControlPlane], user: str) -> dict[str, Any]:
@@ -165,12 +168,17 @@ def kubeconfig(planes: Sequence[ControlPlane], user: str) -> dict[str, Any]:
 @contextmanager
 def sandbox(*names: str, audit: bool = True) -> Iterator[list[ControlPlane]]:
     """Running control planes in one temporary folder. Processes and folder are gone afterwards."""
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="reconcile-")))
-        planes = [ControlPlane(name, folder / name, audit=audit) for name in names]
-        for plane in planes:
-            stack.callback(plane.stop)
-            plane.start()
+    folder = Path(tempfile.mkdtemp(prefix="reconcile-"))
+    planes: list[ControlPlane] = []
+    try:
+        for name in names:
+            planes.append(ControlPlane(name, folder / name, audit=audit))
+            planes[-1].start()
         for plane in planes:
             plane.wait()
         yield planes
+    finally:
+        with uninterrupted():
+            for plane in planes:
+                plane.stop()
+            shutil.rmtree(folder)

@@ -6,6 +6,7 @@ import shlex
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import yaml
@@ -22,8 +23,8 @@ from reconcilers.sandbox.programs import KUBERNETES, SandboxError, program
 def run_demo(console: Console, *, keep: bool) -> None:
     interrupt_on_termination()
     program("etcd")  # an install has its own progress bar
-    console.print(f"Starting etcd and kube-apiserver {KUBERNETES} on loopback. Your kubeconfig is not read.")
-    with sandbox("demo") as planes:
+    console.print(f"Starting two Kubernetes {KUBERNETES} control planes on loopback. Your kubeconfig is not read.")
+    with sandbox("master", "seed") as planes:
         tour = _Tour(console, planes)
         tour.arrange()
         tour.show()
@@ -32,8 +33,11 @@ def run_demo(console: Console, *, keep: bool) -> None:
     console.print("\nThe sandbox is gone." + ("" if keep else " `reconcile demo --keep` leaves it running."))
 
 
-def _create(plane: ControlPlane, objects: list[Obj]) -> None:
-    plane.kubectl("create", "--validate=false", "-f", "-", stdin="\n".join(map(json.dumps, objects)))
+def _populate(plane: ControlPlane, objects: list[Obj]) -> None:
+    create = ("create", "--validate=false", "-f", "-")
+    plane.kubectl(*create, stdin="\n".join(map(json.dumps, samples.definitions())))
+    plane.kubectl("wait", "--for=condition=Established", "crd", "--all")
+    plane.kubectl(*create, stdin="\n".join(map(json.dumps, objects)))
 
 
 class _Tour:
@@ -47,9 +51,8 @@ class _Tour:
         files = {**samples.files(), "kubeconfig": yaml.safe_dump(kubeconfig(self._planes, "reconcile"))}
         for name, content in files.items():
             (self._folder / name).write_text(content)
-        _create(self._home, samples.definitions())
-        self._home.kubectl("wait", "--for=condition=Established", "crd", "--all")
-        _create(self._home, samples.objects(self._home))
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(_populate, self._planes, (samples.master_objects(self._home), samples.seed_objects())))
 
     def show(self) -> None:
         self._step("See what would change")

@@ -5,10 +5,12 @@ import signal
 import socket
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 _PR_SET_PDEATHSIG = 1
+_ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _ports_given: set[int] = set()
 
 
@@ -24,7 +26,13 @@ def free_port() -> int:
 
 def spawn(command: Sequence[str | Path], log: Path) -> subprocess.Popen[bytes]:
     """On Linux the kernel kills the program when the calling thread ends, even by SIGKILL."""
-    prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
+    libc = ctypes.CDLL(None)
+
+    def in_child() -> None:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _ENDINGS)
+        if sys.platform == "linux":
+            libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
     with log.open("ab") as output:
         return subprocess.Popen(
             command,
@@ -33,17 +41,21 @@ def spawn(command: Sequence[str | Path], log: Path) -> subprocess.Popen[bytes]:
             stderr=output,
             env={},  # etcd takes settings from variables, and Go would use a proxy
             start_new_session=True,  # so that Ctrl-C reaches us alone, and we stop things in order
-            preexec_fn=(lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)) if prctl else None,
+            preexec_fn=in_child,
         )
 
 
 def interrupt_on_termination() -> None:
     """Makes SIGTERM and a closed terminal unwind the stack as Ctrl-C does, so that everything is cleaned up."""
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, _interrupt)
+    for number in _ENDINGS:
+        signal.signal(number, signal.default_int_handler)
 
 
-def _interrupt(*_: object) -> None:
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, signal.SIG_IGN)  # a second one must not cut the clean-up short
-    raise KeyboardInterrupt
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Puts Ctrl-C off: it would cut a clean-up short, and in the middle of a fork Python loses it."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, _ENDINGS)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)

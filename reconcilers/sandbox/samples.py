@@ -1,27 +1,36 @@
 """The demo's configuration, files and objects."""
 
 import base64
+from dataclasses import replace
 
 import yaml
 
 from reconcilers import crds
 from reconcilers.cert_merge.spec import CERT_MERGE
 from reconcilers.core.objects import CONFIG_MAP, NAMESPACE, SECRET, Kind, Obj, new
+from reconcilers.project_rbac import POLICIES
 from reconcilers.sandbox.control_plane import ControlPlane, kubeconfig
 from reconcilers.sandbox.pki import issue
+from reconcilers.ssh_key_owner import PROJECT, SSH_KEY
 
 CRD = Kind("apiextensions.k8s.io/v1", "CustomResourceDefinition")
 
 CONFIG = """\
 interval: 5s
+clusters:
+  master: {context: master}
+  seed: {context: seed}
 reconcilers:
   root-ca:
+    clusters: [master]
     bundles:
     - name: company-ca
       sources: [{file: ca.pem}]
-      namespaces: {exclude: ["kube-*"]}
-  cert-merge:
-  cluster-info: {namespace: default}
+      namespaces: {exclude: ["kube*"]}
+  cert-merge: {clusters: [master]}
+  cluster-info: {clusters: [master], namespace: default}
+  project-rbac: {policy: kubermatic}
+  ssh-key-owner:
 """
 
 
@@ -29,20 +38,39 @@ def files() -> dict[str, str]:
     return {"config.yaml": CONFIG, "ca.pem": issue("Example Root CA", days=3650).certificate}
 
 
+def kubermatic_kinds() -> dict[str, Kind]:
+    """The custom kinds that the preset reads, by name."""
+    grants = yaml.safe_load(POLICIES.presets["kubermatic"].read_text())["grants"]
+    spelled = (grant["for"] for grant in grants if isinstance(grant["for"], dict))
+    kinds = (
+        replace(Kind.parse(kind["kind"]), plural=kind["plural"], namespaced=kind["namespaced"]) for kind in spelled
+    )
+    return {kind.name: kind for kind in kinds}
+
+
 def definitions() -> list[Obj]:
-    return [yaml.safe_load(crds.definition(name)) for name in crds.NAMES]
+    return [
+        *(yaml.safe_load(crds.definition(name)) for name in crds.NAMES),
+        *map(loose_crd, kubermatic_kinds().values()),
+    ]
 
 
-def objects(plane: ControlPlane) -> list[Obj]:
+def seed_objects() -> list[Obj]:
+    return [new(kubermatic_kinds()["Cluster"], "maple", meta={"labels": {"project-id": "apollo"}})]
+
+
+def master_objects(plane: ControlPlane) -> list[Obj]:
     public = {"clusters": kubeconfig([plane], "admin")["clusters"]}
     selector = {"labelselector": {"matchLabels": {"gateway": "public"}}}
     return [
-        *(new(NAMESPACE, name) for name in ("billing", "edge", "shop")),
+        *(new(NAMESPACE, name) for name in ("billing", "edge", "kubermatic", "shop")),
         new(CONFIG_MAP, "cluster-info", "kube-public", data={"kubeconfig": yaml.safe_dump(public)}),
         tls_secret("www", "edge"),
         tls_secret("store", "shop", {"reconcile/share-with": "edge"}),
         tls_secret("invoices", "billing"),  # it matches the selector too, but is not shared
         new(CERT_MERGE, "gateway", "edge", spec={"selector": [selector]}),
+        *(new(PROJECT, name) for name in ("apollo", "borealis")),
+        new(SSH_KEY, "laptop", spec={"project": "apollo"}),
     ]
 
 

@@ -117,7 +117,7 @@ def test_copies_of_a_secret_in_annotations_are_dropped_on_arrival(cluster, call)
     [whole] = call("list", SECRETS, Query())
     assert whole["metadata"]["annotations"] == {"other": "kept"}
     [slim] = call("list", SECRETS, Query(metadata_only=True))
-    assert ("data" in slim, "annotations" in slim["metadata"], slim["kind"]) == (False, False, "Secret")
+    assert ("data" in slim, slim["metadata"]["annotations"], slim["kind"]) == (False, {}, "Secret")
 
 
 def test_the_contexts_namespace_never_narrows_a_list(cluster, reconcile, call):

@@ -4,6 +4,7 @@ import asyncio
 import base64
 from contextlib import aclosing
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 
 import yaml
@@ -53,7 +54,7 @@ def actions(plan):
 
 
 def reasons(plan):
-    return sorted(problem.reason for problem in plan.problems)
+    return sorted(problem.reason for problem in set(plan.problems))
 
 
 class Failing(Snapshot):
@@ -76,9 +77,13 @@ class Failing(Snapshot):
         return await super().get(resource, *arguments)
 
 
+@cache
+def _decoded(name, text):
+    return Decoder().decode(Place(Path("config.yaml"), documents.parse(text.encode())), RECONCILERS[name])
+
+
 def decoded(name, settings):
-    document = documents.parse((settings if isinstance(settings, str) else yaml.safe_dump(settings)).encode())
-    return Decoder().decode(Place(Path("config.yaml"), document), RECONCILERS[name])
+    return _decoded(name, settings if isinstance(settings, str) else yaml.safe_dump(settings))
 
 
 def plan_for(name, settings, state, *, others=None, on="main", adopt=False, now=None):

@@ -1,0 +1,45 @@
+"""project-rbac: gives each tenant's groups access to that tenant's objects, on a master and its seeds.
+
+The rules are a policy, and nothing here knows any platform. Kubermatic's rules are the preset beside this file.
+"""
+
+import asyncio
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Annotated
+
+from reconcilers.core.intents import Intent
+from reconcilers.core.reconciler import Reconciler
+from reconcilers.core.settings import ClusterName, Included
+from reconcilers.core.view import Topology, View
+from reconcilers.project_rbac.access import access
+from reconcilers.project_rbac.policy import Policy
+from reconcilers.project_rbac.pooling import pool
+from reconcilers.project_rbac.survey import Layout, Survey
+from reconcilers.project_rbac.tenants import tenant_intents
+
+POLICIES = Included({"kubermatic": Path(__file__).with_name("kubermatic.yaml")}, default="kubermatic")
+
+
+class ProjectRbac(Reconciler, frozen=True):
+    """Roles and bindings for the tenants of a platform."""
+
+    policy: Annotated[Policy, POLICIES, "The preset kubermatic (the default), a file's path, or the policy itself."]
+    master: Annotated[ClusterName | None, "Default: the home cluster."] = None
+    seeds: Annotated[tuple[ClusterName, ...] | None, "Default: all other clusters, or else the master."] = None
+
+    def layout(self, topology: Topology) -> Layout:
+        master = self.master or topology.require_home()
+        others = tuple(name for name in topology.names if name != master)
+        return Layout(master, (others or (master,)) if self.seeds is None else tuple(dict.fromkeys(self.seeds)))
+
+    def targets(self, topology: Topology) -> Sequence[str]:
+        return self.layout(topology).all
+
+    async def reconcile(self, view: View) -> Iterable[Intent]:
+        layout = self.layout(view.topology)
+        survey, tenants = await asyncio.gather(
+            Survey(self.policy, layout, view).take(self.policy.rules), tenant_intents(self.policy, layout, view)
+        )
+        return chain(access(survey, pool(survey.grants)), tenants)
