@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint pins
+.PHONY: demo test sweep lint pins
 
 demo: .venv/ready
 	@$(BIN)/reconcile demo
 
 test: .venv/ready
 	$(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+
+sweep: .venv/ready
+	SWEEP=all $(MAKE) test ARGS="tests/faults/test_sweep.py -rP"
 
 lint: .venv/ready
 	$(BIN)/ruff check .

@@ -19,6 +19,7 @@ MAX_NODES = 250_000  # counted with aliases expanded
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NULLS = ("", "~", "null", "Null", "NULL")
+_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "null", "seq", "map")}
 BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -103,7 +104,7 @@ class _Builder:
                 raise BadDocument("an alias names no earlier anchor: quote text that starts with *", line)
             self._count(target.size, depth + target.depth, line)
             return Node(target.value, line, target.plain, target.size, target.depth)
-        if event.tag and not event.tag.startswith("tag:yaml.org,2002:"):
+        if event.tag and event.tag not in _TAGS:
             raise BadDocument("YAML tags are not supported: quote text that starts with !", line)
         before = self._nodes
         if isinstance(event, yaml.ScalarEvent):

@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -9,7 +10,18 @@ from reconcilers.catalog import RECONCILERS
 from reconcilers.core.names import MAX_LABEL
 from reconcilers.core.problems import BadInput
 from reconcilers.core.reconciler import Reconciler
-from reconcilers.core.settings import ClusterName, Duration, From, Invalid, Keyed, Settings, between
+from reconcilers.core.settings import (
+    ClusterName,
+    DataKey,
+    Duration,
+    From,
+    Invalid,
+    Keyed,
+    NamespaceName,
+    ObjectName,
+    Settings,
+    between,
+)
 from reconcilers.core.text import quoted, suggestion
 from reconcilers.core.view import Topology
 from reconcilers.engine.decoding import Decoder, Place
@@ -31,14 +43,27 @@ def _cluster_name(text: str) -> str:
     return text
 
 
+class KubeconfigSecret(Settings, frozen=True):
+    """A kubeconfig in a Secret on the home cluster. It may not name exec plugins or local files."""
+
+    namespace: NamespaceName
+    name: ObjectName
+    key: DataKey = "kubeconfig"
+
+
 class Cluster(Settings, frozen=True):
     """How to reach a cluster. What is omitted comes from the flags, or is found as kubectl finds it."""
 
     kubeconfig: Path | None = None
     context: str | None = None
+    secret: KubeconfigSecret | None = None
+
+    def __post_init__(self) -> None:
+        if self.kubeconfig and self.secret:
+            raise Invalid("give either kubeconfig or secret, not both", "secret")
 
 
-class Config(Settings, frozen=True):
+class Config(Settings, frozen=True, dict=True):
     """The configuration of reconcile."""
 
     reconcilers: Annotated[dict[str, Reconciler], Keyed(RECONCILERS), "Only those named here run."]
@@ -53,7 +78,14 @@ class Config(Settings, frozen=True):
     ] = {}
     home: Annotated[ClusterName | None, "Default: the only cluster, or the one named master."] = None
 
-    @property
+    def __post_init__(self) -> None:
+        home = self.topology.home
+        for name, entry in self.clusters.items():
+            if entry.secret and home in (None, name):
+                message = "this is read on the home cluster: name another one, with a kubeconfig of its own, as home"
+                raise Invalid(message, "clusters", name, "secret")
+
+    @cached_property
     def topology(self) -> Topology:
         names = tuple(sorted(self.clusters)) or ("default",)
         obvious = names[0] if len(names) == 1 else "master" if "master" in names else None

@@ -3,9 +3,9 @@
 import asyncio
 import hashlib
 import logging
-from collections.abc import Iterable
 from datetime import datetime
 
+from reconcilers.core.changes import Report
 from reconcilers.core.objects import BUILT_IN, EVENT, Obj, Ref, name_of, new, timestamp
 from reconcilers.core.ownership import MANAGED_BY, MANAGER, OWNER
 from reconcilers.core.problems import ClusterError, Problem
@@ -19,9 +19,10 @@ log = logging.getLogger(__name__)
 _OURS = Query(labels=f"{MANAGED_BY}={MANAGER}", metadata_only=True)
 
 
-async def record_events(client: Client, problems: Iterable[Problem], instance: str, now: datetime) -> None:
+async def record_events(client: Client, report: Report, instance: str, now: datetime) -> None:
     """Creates the Events that are not there yet. A failure here fails nothing."""
-    events = [_event(p, p.about, instance, now) for p in problems if p.severity == "error" and p.about and p.uid]
+    errors = (p for p in report.problems if p.severity == "error" and p.cluster == client.name)
+    events = [_event(problem, problem.about, instance, now) for problem in errors if problem.about and problem.uid]
     if not events:
         return
     try:

@@ -1,13 +1,21 @@
 """Holds the connections to all clusters. With their credentials, they are all that outlives a run."""
 
+import asyncio
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
 from functools import partial
 from typing import Self
 
-from reconcilers.engine.setup import Setup
+from reconcilers.core import documents
+from reconcilers.core.objects import BUILT_IN, SECRET, data_value
+from reconcilers.core.problems import BadInput, ClusterError, Unreachable
+from reconcilers.engine.config import KubeconfigSecret
+from reconcilers.engine.setup import Setup, same_server
 from reconcilers.kube.client import Client
 from reconcilers.kube.connection import Connection, Limits
 from reconcilers.kube.endpoint import Endpoint
 from reconcilers.kube.gate import Gate
+from reconcilers.kube.kubeconfig import embedded_endpoint
 
 
 class Fleet:
@@ -18,25 +26,72 @@ class Fleet:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        while self._connections:
-            await self._connections.popitem()[1].aclose()
+        await self.keep_only(())
 
-    def begin_run(self) -> None:
+    async def keep_only(self, names: tuple[str, ...]) -> None:
+        for name in self._connections.keys() - set(names):
+            await self._connections.pop(name).aclose()
+
+    async def begin_run(self, setup: Setup) -> None:
+        await self.keep_only(setup.config.topology.names)
         for connection in self._connections.values():
             connection.begin_run()
 
-    def clients(self, setup: Setup, gate: Gate, given_up: dict[str, str]) -> dict[str, Client]:
+    @asynccontextmanager
+    async def clients(self, setup: Setup, gate: Gate, given_up: dict[str, str]) -> AsyncIterator[dict[str, Client]]:
         """A client for each cluster, for one pass. A cluster that is never asked is never connected to."""
         limits = Limits(setup.config.timeout, setup.config.concurrency, setup.config.qps)
-        return {
-            name: Client(name, partial(self._connect, name, endpoint, limits), gate, given_up)
-            for name, endpoint in setup.endpoints.items()
-        }
+        stored: asyncio.Task[dict[str, Endpoint | str]] | None = None
 
-    async def _connect(self, name: str, endpoint: Endpoint, limits: Limits) -> Connection:
+        async def connect(name: str) -> Connection:
+            nonlocal stored
+            if name in setup.endpoints:
+                return await self._connection(name, setup.endpoints[name], limits)
+            stored = stored or asyncio.create_task(_stored_endpoints(setup, clients))
+            if isinstance(endpoint := (await stored)[name], str):
+                raise Unreachable(name, given_up.setdefault(name, endpoint))
+            return await self._connection(name, endpoint, limits)
+
+        clients = {name: Client(name, partial(connect, name), gate, given_up) for name in setup.config.topology.names}
+        try:
+            yield clients
+        finally:
+            if stored:
+                stored.cancel()
+                await asyncio.gather(stored, return_exceptions=True)
+
+    async def _connection(self, name: str, endpoint: Endpoint, limits: Limits) -> Connection:
         known = self._connections.get(name)
-        if known is None or (known.endpoint, known.limits) != (endpoint, limits):
+        if known is None or known.endpoint != endpoint or known.limits != limits:
             self._connections[name] = Connection(endpoint, limits)
             if known:
                 await known.aclose()
         return self._connections[name]
+
+
+async def _stored_endpoints(setup: Setup, clients: Mapping[str, Client]) -> dict[str, Endpoint | str]:
+    """Reads every kubeconfig that is in a Secret, so as to compare their servers. Text says why one is unusable."""
+    home = clients[setup.config.topology.require_home()]
+    reads = {
+        name: _stored_endpoint(entry.secret, entry.context, home)
+        for name, entry in setup.config.clusters.items()
+        if entry.secret
+    }
+    found = dict(zip(reads, await asyncio.gather(*reads.values()), strict=True))
+    usable = {name: endpoint for name, endpoint in found.items() if isinstance(endpoint, Endpoint)}
+    return found | same_server(setup.endpoints | usable)
+
+
+async def _stored_endpoint(source: KubeconfigSecret, context: str | None, home: Client) -> Endpoint | str:
+    origin = f"Secret {source.namespace}/{source.name} on {home.name}, key {source.key}"
+    try:
+        secret = await home.get(BUILT_IN[SECRET], source.name, source.namespace, metadata_only=False)
+        if not secret or not (content := data_value(secret, source.key)):
+            return f"no kubeconfig: {origin} {'is missing or empty' if secret else 'does not exist'}"
+        return embedded_endpoint(documents.parse(content), origin, context)
+    except ClusterError as failure:
+        return f"no kubeconfig from {origin}: {failure}"
+    except documents.BadDocument as fault:  # whose own words may quote a piece of the Secret
+        return f"{origin}:{fault.line}: this is not valid YAML, or is past a limit on size or nesting"
+    except BadInput as fault:
+        return str(fault)

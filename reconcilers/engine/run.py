@@ -2,8 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Mapping
-from contextlib import aclosing
+from contextlib import AbstractAsyncContextManager, aclosing, suppress
 from datetime import UTC, datetime
 
 from msgspec.structs import replace
@@ -41,18 +40,21 @@ class Run:
         self._ledgers = {job: Ledger() for job in setup.jobs}
 
     async def settle(self) -> Report:
-        self._fleet.begin_run()
+        await self._fleet.begin_run(self._setup)
         for number in range(1, MAX_PASSES + 1):
             log.debug("pass %d", number)
-            clients = self._fleet.clients(self._setup, self._gate, self._given_up)
-            async with aclosing(Reads(clients, read_file)) as reads:
+            async with self._clients() as clients, aclosing(Reads(clients, read_file)) as reads:
                 await asyncio.gather(*(self._pass(job, clients[job.cluster], reads) for job in self._ledgers))
             if self._gate.stop.is_set() or not any(ledger.moved for ledger in self._ledgers.values()):
                 break
         report = self._report()
         if not self._gate.dry_run:
-            await self._record_events(report, clients)
+            with suppress(Stopped):
+                await unless_stopped(self._record_events(report), self._gate.stop)
         return report
+
+    def _clients(self) -> AbstractAsyncContextManager[dict[str, Client]]:
+        return self._fleet.clients(self._setup, self._gate, self._given_up)
 
     async def _pass(self, job: Job, client: Client, reads: Reads) -> None:
         """One job's share of a pass: read, plan, write."""
@@ -105,14 +107,11 @@ class Run:
         unchanged = sum(ledger.unchanged for ledger in self._ledgers.values())
         return Report(self._gate.dry_run, changes, sorted(set(problems), key=_order), unchanged)
 
-    async def _record_events(self, report: Report, clients: Mapping[str, Client]) -> None:
-        instance = self._config.instance
-        await asyncio.gather(
-            *(
-                record_events(client, (p for p in report.problems if p.cluster == name), instance, self._now)
-                for name, client in clients.items()
+    async def _record_events(self, report: Report) -> None:
+        async with self._clients() as clients:
+            await asyncio.gather(
+                *(record_events(client, report, self._config.instance, self._now) for client in clients.values())
             )
-        )
 
 
 def _order(problem: Problem) -> tuple[object, ...]:

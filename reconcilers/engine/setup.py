@@ -1,5 +1,7 @@
 """Puts flags, configuration and kubeconfigs together. All bad input is found here, before any request."""
 
+from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 
 from msgspec import Struct
@@ -29,7 +31,7 @@ class Setup(Struct, frozen=True):
     options: Options
     config: Config
     jobs: list[Job]
-    endpoints: dict[str, Endpoint]
+    endpoints: dict[str, Endpoint]  # less those that come from Secrets
 
 
 def prepare(options: Options) -> Setup:
@@ -44,14 +46,26 @@ def _endpoints(config: Config, options: Options) -> dict[str, Endpoint]:
     for name in config.topology.names:
         entry = config.clusters.get(name, Cluster())
         try:
-            endpoint = find_endpoint(entry.kubeconfig or options.kubeconfig, entry.context or options.context)
+            if not entry.secret:
+                endpoints[name] = find_endpoint(
+                    entry.kubeconfig or options.kubeconfig, entry.context or options.context
+                )
         except BadInput as fault:
             raise BadInput(f"cluster {name}: {fault}" if config.clusters else str(fault)) from None
-        for other, known in endpoints.items():
-            if known.address == endpoint.address:
-                raise BadInput(
-                    f"the clusters {other} and {name} have the same server, {endpoint.address}, and would undo "
-                    "each other's work: keep one entry, or give each its own context"
-                )
-        endpoints[name] = endpoint
+    for complaint in same_server(endpoints).values():
+        raise BadInput(complaint)
     return endpoints
+
+
+def same_server(endpoints: Mapping[str, Endpoint]) -> dict[str, str]:
+    """A complaint for each cluster that shares its server with another."""
+    by_address = defaultdict(list)
+    for name, endpoint in sorted(endpoints.items()):
+        by_address[endpoint.address].append(name)
+    advice = "and would undo each other's work: keep one entry, or give each its own context"
+    return {
+        name: f"the clusters {' and '.join(names)} have the same server, {address}, {advice}"
+        for address, names in by_address.items()
+        for name in names
+        if len(names) > 1
+    }

@@ -137,19 +137,19 @@ def _endpoint(files: Sequence[_Entry], context_name: str | None) -> Endpoint:
             raise file.fault("this is not a kubeconfig: it should be a mapping with clusters and contexts")
     name = context_name or next(filter(None, (file.text("current-context") for file in files)), "")
     if not name:
-        raise BadInput(f"{_origins(files)}: no current-context is set: choose a context with --context")
+        raise BadInput(f"{_origins(files)}: no current-context is set: choose a context")
     context = _named(files, "context", name)
     cluster = _named(files, "cluster", context.text("cluster"))
     user = _named(files, "user", context.text("user")) if context.text("user") else context.child("user")
 
-    endpoint = replace(_cluster(cluster), impersonation=tuple(_impersonation(user)))
+    anonymous = replace(_cluster(cluster), impersonation=tuple(_impersonation(user)))
+    endpoint = _with_credentials(anonymous, user, cluster)
     if not endpoint.server.startswith("https:"):
-        return endpoint  # like kubectl, send no credentials in the clear
-    endpoint = _with_credentials(endpoint, user, cluster)
+        return anonymous  # like kubectl, send no credentials in the clear
     try:
         tls_context(endpoint, endpoint.credential)
     except ValueError as cause:
-        raise context.fault(f"context {name}: {cause}") from None
+        raise context.fault(f"in this context, {cause}") from None
     return endpoint
 
 
@@ -166,6 +166,8 @@ def _named(files: Sequence[_Entry], what: str, name: str) -> _Entry:
             if (found or "") == name:
                 return entry.child(what)
             known.append(found)
+    if files[0].folder is None:  # nothing from a Secret is quoted
+        raise BadInput(f"{_origins(files)}: the chosen {what} is not defined in it")
     hint = suggestion(name, [entry for entry in known if isinstance(entry, str)])
     raise BadInput(f"{_origins(files)}: there is no {what} named {quoted(name)}; {hint}")
 

@@ -67,9 +67,9 @@ class Transport(httpx2.AsyncBaseTransport):
         log.debug("%s %s: %s", request.method, url, answer.status)
         self.credentials.answered(credential, accepted=answer.status != 401)
         for text in answer.headers.getall("Warning", ()):
-            self._warn(text, about_secret="/secrets" in url)
-        if answer.status >= 300 and len(token := credential.authorization.partition(" ")[2]) >= 8:
-            content = content.replace(token.encode(), b"(hidden)")  # a gateway may echo our headers
+            self._warn(_without_token(text, credential), about_secret="/secrets" in url)
+        if answer.status >= 300:
+            content = _without_token(content.decode(errors="replace"), credential).encode()
         kept = [(key, value) for key, value in answer.raw_headers if key.lower() == b"retry-after"]
         return httpx2.Response(answer.status, headers=kept, content=content)
 
@@ -91,6 +91,12 @@ class Transport(httpx2.AsyncBaseTransport):
         if text not in self._warned and len(self._warned) < 100:
             self._warned.add(text)
             log.warning("%s: %s", self._endpoint.address, text.removeprefix("299 - "))
+
+
+def _without_token(text: str, credential: Credential) -> str:
+    """A gateway may echo our headers."""
+    token = credential.authorization.partition(" ")[2]
+    return text.replace(token, "(hidden)") if len(token) >= 8 else text
 
 
 def _open_session(endpoint: Endpoint, credential: Credential) -> aiohttp.ClientSession:

@@ -146,7 +146,7 @@ class ControlPlane:
         return subprocess.run(command, input=stdin, capture_output=True, text=True, env={"HOME": str(self.folder)})
 
     def _spawn(self, name: str, *flags: str) -> None:
-        command = [program(name), *flags]
+        command = [str(program(name)), *flags]
         with uninterrupted():
             self.processes[name] = spawn(command, self.folder / f"{name}.log")
 

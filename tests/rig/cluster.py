@@ -183,15 +183,28 @@ class Cluster:
         self.plane.start_apiserver()
         self.plane.wait()
 
+    def added(self):
+        """The objects that were not there at the start."""
+        listed = ((obj, known) for kind, known in self._initial.items() for obj in self.list(kind))
+        return [obj for obj, known in listed if obj["metadata"]["uid"] not in known and not _is_the_servers(obj)]
+
     def reset(self):
         if "kube-controller-manager" in self.plane.processes:
             self.plane.kill("kube-controller-manager")
         if "kube-apiserver" not in self.plane.processes:
             self.restart()
         with ThreadPoolExecutor(8) as pool:
-            for kind in sorted(self._initial, key=lambda kind: kind == NAMESPACE):
-                added = [obj for obj in self.list(kind) if obj["metadata"]["uid"] not in self._initial[kind]]
-                list(pool.map(self.destroy, added))
+            added = self.added()
+            list(pool.map(self.destroy, (obj for obj in added if kind_of(obj) != NAMESPACE)))
+            list(pool.map(self.destroy, (obj for obj in added if kind_of(obj) == NAMESPACE)))
+
+
+def _is_the_servers(obj):
+    """It makes these two a moment after it is ready."""
+    return name_of(obj) in (
+        "extension-apiserver-authentication",
+        "kube-apiserver-legacy-service-account-token-tracking",
+    )
 
 
 def _defined_by(crd):

@@ -51,6 +51,7 @@ class Command:
     def __init__(self, folder, clusters):
         self.folder, self.clusters = folder, clusters
         self.executable = EXECUTABLE
+        self.detours = {}  # the address of a proxy, by cluster
         self.env = {"PATH": os.environ["PATH"], "HOME": str(folder), "KUBECONFIG": str(folder / "kubeconfig")}
         if clusters:
             self.log_in()
@@ -64,11 +65,10 @@ class Command:
         draft.write_bytes(content.encode() if isinstance(content, str) else content)
         return draft.replace(path)
 
-    def log_in(self, user="reconcile", **servers):
-        """`servers` replaces the address of a cluster, by its name, with that of a proxy."""
+    def log_in(self, user="reconcile"):
         config = kubeconfig([cluster.plane for cluster in self.clusters], user)
         for entry in config["clusters"]:
-            entry["cluster"]["server"] = servers.get(entry["name"], entry["cluster"]["server"])
+            entry["cluster"]["server"] = self.detours.get(entry["name"], entry["cluster"]["server"])
         self.write("kubeconfig", config)
         return config
 

@@ -34,6 +34,11 @@ class Request:
         self.path, self.query = unquote(url.path), dict(parse_qsl(url.query))
         self._proxy = proxy
 
+    @property
+    def name(self):
+        """Of the object to create, which the path does not have."""
+        return json.loads(self.body)["metadata"]["name"] if self.method == "POST" else ""
+
     def forward(self):
         """The real server's answer."""
         headers = [(k, v) for k, v in self.headers.items() if k.lower() not in ("host", "content-length")]
@@ -86,13 +91,13 @@ class Proxy(ThreadingHTTPServer):
 
     request_queue_size = 256
 
-    def __init__(self, cluster, meddle):
+    def __init__(self, cluster, meddle, issuer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.meddle, self.upstream = meddle, cluster.session("reconcile")
         self.requests, self.answers, self.closing = [], [], threading.Event()
         self.url = f"https://127.0.0.1:{self.server_port}"
         identity = cluster.plane.folder / "proxy.pem"
-        identity.write_text("".join(issue("proxy", hosts=["127.0.0.1"], issuer=cluster.plane.authority)))
+        identity.write_text("".join(issue("proxy", hosts=["127.0.0.1"], issuer=issuer or cluster.plane.authority)))
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         tls.load_cert_chain(identity)
         self.socket = tls.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
@@ -102,14 +107,16 @@ class Proxy(ThreadingHTTPServer):
 
 
 @contextmanager
-def proxied(reconcile, cluster, meddle=lambda request: None):
+def proxied(reconcile, cluster, meddle=lambda request: None, issuer=None):
     """Routes the command's requests for one cluster through a proxy."""
-    with Proxy(cluster, meddle) as proxy, proxy.upstream:
+    with Proxy(cluster, meddle, issuer) as proxy, proxy.upstream:
         threading.Thread(target=proxy.serve_forever, args=(0.01,), daemon=True).start()
-        reconcile.log_in(**{cluster.name: proxy.url})
+        reconcile.detours[cluster.name] = proxy.url
+        reconcile.log_in()
         try:
             yield proxy
         finally:
             proxy.closing.set()
             proxy.shutdown()
+            del reconcile.detours[cluster.name]
             reconcile.log_in()

@@ -1,0 +1,87 @@
+"""Plants markers wherever a secret can be, provokes each sort of error, and searches all that comes out."""
+
+import base64
+import json
+
+from cli import Output
+from reconcilers.cert_merge.spec import CERT_MERGE
+from reconcilers.cluster_info import PINNIPED
+from reconcilers.core.objects import CONFIG_MAP, EVENT, SECRET, new
+from reconcilers.kube.connection import LAST_APPLIED
+from reconcilers.sandbox.pki import Pair, issue
+from tests.rig.proxy import DROP, Answer, proxied, status
+from tests.rig.scenario import arrange, pair_of
+from tests.rig.states import b64, tls_secret
+
+MARKER = "canary-4f9c1d7e-must-never-be-seen"
+
+
+def spellings(secret):
+    """The middle of a secret: plain, and in base64 at each alignment."""
+    yield secret[3:27]
+    for shift in range(3):
+        yield base64.b64encode(secret[shift:].encode()).decode()[4:28]
+
+
+def test_no_secret_reaches_any_output_log_event_or_status(cluster, seed, reconcile, monkeypatch):
+    arrange(cluster, seed, reconcile)
+    keys = [pair_of(name).key for name in ("a", "b", "b, renewed")] + [issue("stray").key]
+    for secret in cluster.list(SECRET):
+        cluster.patch(secret, {"metadata": {"annotations": {LAST_APPLIED: MARKER, "copy": MARKER}}})
+    cluster.patch(new(SECRET, "steady", "edge"), {"data": {"planted": b64(MARKER)}})
+    cluster.patch(new(CONFIG_MAP, "company-ca", "shop"), {"data": {"pasted": keys[3]}})
+    cluster.create_all(
+        [
+            tls_secret("junk", "edge", Pair(MARKER, MARKER)),
+            tls_secret("mismatched", "edge", Pair(pair_of("a").certificate, keys[3])),
+            tls_secret("swapped", "edge", Pair(keys[3], pair_of("a").certificate)),
+            new(SECRET, "taken", "edge", data={"password": b64(MARKER)}),
+            new(CERT_MERGE, "taken", "edge", spec={"secretlist": [{"name": "a"}]}),
+            new(
+                CERT_MERGE, "odd", "edge", spec={"secretlist": [{"name": n} for n in ("junk", "mismatched", "swapped")]}
+            ),
+        ]
+    )
+    outputs = [reconcile("--dry-run", "-vv", "-o", form, code=1).output for form in Output]
+
+    def undecodable(request):
+        """Has the real server give the 422 that quotes the whole Secret."""
+        request.body = request.body.replace(b'"data":{', b'"data":{"bad":"!",')
+        return request.forward()
+
+    def echo(request):
+        return f"{request.headers['Authorization']} {request.body.decode()}"
+
+    for fault in (
+        undecodable,
+        lambda request: status(400, f"admission webhook denied the request: {echo(request)}"),
+        lambda request: Answer(400, echo(request).encode(), {"Warning": f'299 - "{echo(request)[:4000]}"'}),
+        lambda request: Answer(200, echo(request).encode()),
+        lambda request: DROP,
+    ):
+
+        def on_secret_writes(request, fault=fault):
+            return fault(request) if request.method in ("POST", "PATCH") and "/secrets" in request.path else None
+
+        with proxied(reconcile, cluster, on_secret_writes) as proxy:
+            result = reconcile.once("-vv", code=1)
+        assert "WriteFailed" in result.reasons
+        assert fault is not undecodable or any(a.code == 422 and MARKER.encode() in a.body for a in proxy.answers)
+        outputs.append(result.output)
+
+    with proxied(
+        reconcile, cluster, lambda request: status(403, echo(request))._replace(headers={"Warning": echo(request)})
+    ):
+        outputs.append(reconcile("--once", "-vv", code=1).output)
+    cluster.patch(new(SECRET, "root", "default"), {"data": {"ca.crt": b64(keys[3])}})
+    cluster.patch(new(SECRET, "a", "edge"), {"data": {"tls.key": b64(MARKER)}})
+    cluster.patch(new(CONFIG_MAP, "cluster-info", "kube-public"), {"data": {"kubeconfig": f"token: '{MARKER}"}})
+    outputs.append(reconcile("--once", "-vv", code=1).output)
+    reconcile.write("kubeconfig", f"users: [{{user: {{token: {MARKER}: x: y}}")
+    outputs.append(reconcile("--once", "-vv", code=2).output)
+
+    assert cluster.list(EVENT, fieldSelector="reason=ReconcilingError")
+    outputs += [json.dumps(cluster.list(kind)) for kind in (EVENT, CERT_MERGE, PINNIPED)]
+    everything = "".join("".join(outputs).split())
+    secrets = [MARKER, *cluster.plane.tokens.values(), *(key.splitlines()[2] for key in keys)]
+    assert [piece for secret in secrets for piece in spellings(secret) if piece in everything] == []

@@ -1,0 +1,144 @@
+"""One scenario in which all five reconcilers have something to create, change or delete, on two clusters."""
+
+import asyncio
+from functools import cache
+
+import yaml
+
+from reconcilers.cert_merge.spec import CERT_MERGE
+from reconcilers.core.objects import CONFIG_MAP, NAMESPACE, SECRET, new
+from reconcilers.engine.applying import Progress
+from reconcilers.engine.loop import run_once
+from reconcilers.engine.setup import Options, prepare
+from reconcilers.sandbox.pki import issue
+from tests.rig.crds import shipped
+from tests.rig.kubermatic import CRDS, FINALIZER, member, project
+from tests.rig.states import b64, tls_secret
+
+pair_of = cache(issue)
+ALL_CRDS = [shipped("certmerge"), shipped("credentialissuerconfig"), *CRDS]
+
+# Far smaller than the preset, with each sort of grant that it has.
+POLICY = yaml.safe_load("""
+tenant:
+  kind: {kind: kubermatic.k8c.io/v1/Project, plural: projects, namespaced: false}
+  label: project-id
+  phase: {field: status.phase, pending: Inactive, ready: Active, deleting: Terminating}
+  dropFinalizer: kubermatic.k8c.io/controller-manager-rbac-cleanup
+defaults:
+  name: "test:{kind}-{metadata.name}:{tenant}"
+  subjects: [{kind: Group, name: "{tenant}"}]
+  verbs: {owners: [get]}
+grants:
+- {for: {kind: kubermatic.k8c.io/v1/UserSSHKey, plural: usersshkeys, namespaced: false}}
+- {for: v1/Secret, when: [{metadata.name: [sa-token]}]}
+- for: {kind: kubermatic.k8c.io/v1/Cluster, plural: clusters, namespaced: false}
+  from: seeds
+  bindingName: "test:{metadata.name}"
+- for: {kind: kubermatic.k8c.io/v1/Project, plural: projects, namespaced: false}
+  sharedOn: seeds
+  name: test:create
+  resource: clusters.kubermatic.k8c.io
+  verbs: {owners: [create]}
+""")
+RECONCILERS = {
+    "root-ca": {
+        "clusters": ["master"],
+        "bundles": [
+            {
+                "name": "company-ca",
+                "sources": [{"secret": {"namespace": "default", "name": "root"}}],
+                "namespaces": {"selector": "ca"},
+            }
+        ],
+    },
+    "cert-merge": {"clusters": ["master"]},
+    "cluster-info": {
+        "clusters": ["master"],
+        "namespace": "default",
+        "signingKey": {"secret": {"namespace": "edge", "name": "a"}},
+    },
+    "project-rbac": {"policy": POLICY},
+    "ssh-key-owner": None,
+}
+
+
+def run_here(reconcile):
+    """`--once` without the cost of a new process."""
+    options = Options(config=reconcile.folder / "config.yaml", kubeconfig=reconcile.folder / "kubeconfig")
+    return asyncio.run(run_once(prepare(options), Progress()))
+
+
+def _merge(name, *sources):
+    return new(CERT_MERGE, name, "edge", spec={"secretlist": [{"name": source} for source in sources]})
+
+
+def _cluster_info(server):
+    cluster = {"server": server, "certificate-authority-data": b64(pair_of("kubernetes").certificate)}
+    return {"data": {"kubeconfig": yaml.safe_dump({"clusters": [{"name": "", "cluster": cluster}]})}}
+
+
+def arrange(master, seed, reconcile):
+    """Settles one state, and then changes what it derives from."""
+    for cluster in (master, seed):
+        cluster.serve(*ALL_CRDS)
+    reconcile.configure(RECONCILERS)
+    _, dropped, _ = master.create_all(new(NAMESPACE, n, meta={"labels": {"ca": ""}}) for n in ("edge", "old", "shop"))
+    root, info, leaving, b, retired, *_ = master.create_all(
+        [
+            new(SECRET, "root", "default", data={"ca.crt": b64(pair_of("First Root").certificate)}),
+            new(CONFIG_MAP, "cluster-info", "kube-public", **_cluster_info("https://old.example")),
+            project("leaving", finalizers=[FINALIZER]),
+            tls_secret("b", "edge", pair_of("b")),
+            _merge("retired", "a"),
+            tls_secret("a", "edge", pair_of("a")),
+            *(_merge("steady", "a"), _merge("renewed", "a", "b"), project("apollo")),
+            member("Secret", "sa-token", "apollo", "default", data={"token": b64("a token")}),
+        ]
+    )
+    moved, _ = seed.create_all(member("Cluster", name, "apollo") for name in ("moved", "steady"))
+    assert run_here(reconcile).problems == []
+
+    master.patch(root, {"data": {"ca.crt": b64(pair_of("Second Root").certificate)}})
+    master.patch(dropped, {"metadata": {"labels": {"ca": None}}})
+    master.patch(info, _cluster_info("https://new.example"))
+    master.patch(b, {"data": tls_secret("b", "edge", pair_of("b, renewed"))["data"]})
+    master.delete(leaving)
+    master.delete(retired)
+    seed.patch(moved, {"metadata": {"labels": {"project-id": "borealis"}}})
+    key = member("UserSSHKey", "key", None, spec={"project": "apollo"})
+    master.create_all(
+        [new(NAMESPACE, "new", meta={"labels": {"ca": ""}}), _merge("new", "b"), project("borealis"), key]
+    )
+
+
+def state(*clusters):
+    """All that the reconcilers touch, less what differs from one arrangement to the next."""
+    found = {}
+    for cluster in clusters:
+        for obj in cluster.added():
+            meta = obj["metadata"]
+            if obj["kind"] != "Event":
+                owners = [(owner["kind"], owner["name"]) for owner in meta.get("ownerReferences", [])]
+                kept = {key: meta.get(key) for key in ("labels", "annotations", "finalizers")} | {"owners": owners}
+                found[cluster.name, obj["kind"], meta.get("namespace"), meta["name"]] = _timeless(
+                    obj | {"metadata": kept}
+                )
+    return found
+
+
+def _timeless(value):
+    if isinstance(value, dict):
+        return {key: _timeless(item) for key, item in value.items() if not key.endswith("Time")}
+    return list(map(_timeless, value)) if isinstance(value, list) else value
+
+
+def rights(objects):
+    """Who may do what, by the bindings and roles in a state."""
+    return {
+        (cluster, namespace, subject["name"], str(rule))
+        for (cluster, _, namespace, _), binding in objects.items()
+        if (role := binding.get("roleRef"))
+        for subject in binding.get("subjects", [])
+        for rule in objects.get((cluster, role["kind"], namespace, role["name"]), {}).get("rules") or []
+    }
