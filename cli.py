@@ -6,9 +6,11 @@ Each command imports what it needs when it runs, so that `--help` and shell comp
 import gc
 import io
 import sys
+from collections.abc import Callable
+from contextlib import ExitStack
 from enum import IntEnum, StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated, NoReturn, TypeVar
 
 import typer
 
@@ -17,6 +19,8 @@ from reconcilers import __version__
 if TYPE_CHECKING:
     from reconcilers.core.changes import Report
     from reconcilers.engine.setup import Setup
+
+T = TypeVar("T")
 
 app = typer.Typer(pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]})
 
@@ -33,13 +37,14 @@ class Output(StrEnum):
     JSON = "json"
 
 
-def _duration(text: str) -> float:
-    from reconcilers.core.durations import parse_duration
+class LogFormat(StrEnum):
+    TEXT = "text"
+    JSON = "json"
 
-    try:
-        return parse_duration(text)
-    except ValueError as cause:
-        raise typer.BadParameter(str(cause)) from None
+
+class Mode(StrEnum):
+    DEPLOYMENT = "deployment"
+    CRONJOB = "cronjob"
 
 
 def _print_version(asked: bool) -> None:
@@ -59,6 +64,9 @@ Only = Annotated[list[str] | None, typer.Option(metavar="RECONCILER", help="Just
 Clusters = Annotated[
     list[str] | None, typer.Option("--cluster", metavar="NAME", help="Write only to this cluster. Repeatable.")
 ]
+ShardOption = Annotated[
+    str | None, typer.Option("--shard", metavar="I/N", help="Take share I, counted from 0, of the clusters.")
+]
 
 
 @app.callback(invoke_without_command=True)
@@ -72,9 +80,12 @@ def reconcile(
     context: Context = None,
     only: Only = None,
     clusters: Clusters = None,
-    interval: Annotated[
-        float | None, typer.Option(parser=_duration, metavar="DURATION", help="Between the loop's runs.")
+    shard: ShardOption = None,
+    interval: Annotated[str | None, typer.Option(metavar="DURATION", help="Between the loop's runs.")] = None,
+    listen: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="Serve the loop's probes and metrics.")
     ] = None,
+    log_format: Annotated[LogFormat, typer.Option(help="The form of the logs on stderr.")] = LogFormat.TEXT,
     adopt: Annotated[bool, typer.Option("--adopt", help="Take over wanted objects that are not ours.")] = False,
     max_deletes: Annotated[
         int | None, typer.Option(min=0, metavar="N", help="Allow this many deletions, however much it is.")
@@ -101,9 +112,12 @@ def reconcile(
     loop = not (dry_run or once)
     if adopt and loop:
         _fail("--adopt is a person's decision, so the loop refuses it: add --once or --dry-run", Exit.BAD_INPUT)
+    if listen and not loop:
+        _fail("--listen serves the loop, so it cannot go with --once, --dry-run or --check", Exit.BAD_INPUT)
 
-    from reconcilers.core.problems import BadInput
+    from reconcilers.core.durations import parse_duration
     from reconcilers.engine.setup import Options, prepare
+    from reconcilers.engine.shards import Shard
     from reconcilers.report.logs import start_logging
 
     options = Options(
@@ -112,18 +126,16 @@ def reconcile(
         context=context,
         only=tuple(only or ()),
         clusters=tuple(clusters or ()),
-        interval=interval,
+        interval=_parsed("--interval", interval, parse_duration),
+        shard=_parsed("--shard", shard, Shard.parse),
         max_deletes=max_deletes,
         adopt=adopt,
         dry_run=dry_run,
     )
-    start_logging(verbose)
-    try:
-        setup = prepare(options)
-    except BadInput as fault:
-        _fail(str(fault), Exit.BAD_INPUT)
+    start_logging(verbose, as_json=log_format is LogFormat.JSON)
+    setup = prepare(options)
     if loop:
-        _run_forever(setup, output, verbose > 0)
+        _run_forever(setup, listen, output, verbose > 0)
         return
     report = _run_once(setup)
     _print_report(report, output, verbose > 0)
@@ -143,32 +155,137 @@ def demo(keep: Annotated[bool, typer.Option("--keep", help="Leave the sandbox ru
         _fail(str(failure), Exit.ERROR)
 
 
+@app.command()
+def init(config: Annotated[Path, typer.Option("--config", "-c", metavar="FILE")] = Path("config.yaml")) -> None:
+    """Write the example configuration, never over an existing file."""
+    from reconcilers.install.example import write_example
+
+    write_example(config)
+    print(f"Wrote {config}. Keep the reconcilers that you need, then try: reconcile --dry-run")
+
+
+@app.command()
+def manifests(
+    config: ConfigFile = None,
+    namespace: Annotated[str, typer.Option("--namespace", "-n", metavar="NAME", help="To install in.")] = "reconcile",
+    image: Annotated[str | None, typer.Option(metavar="NAME", help="Built from the Dockerfile.")] = None,
+    mode: Annotated[Mode, typer.Option(help="A loop, or --once on a schedule.")] = Mode.DEPLOYMENT,
+    read_only: Annotated[bool, typer.Option("--read-only", help="Just the rights for a dry run.")] = False,
+    only: Only = None,
+    cluster: Annotated[str | None, typer.Option(metavar="NAME", help="Just what this remote cluster needs.")] = None,
+    shards: Annotated[
+        int | None, typer.Option(min=1, max=1000, metavar="N", help="Pods to share the clusters.")
+    ] = None,
+    crds: Annotated[bool, typer.Option("--crds", help="The CRDs, and nothing else.")] = False,
+) -> None:
+    """Print the rights and the workload that the configuration needs, for kubectl apply."""
+    from reconcilers.core.names import namespace_name
+    from reconcilers.core.text import printable
+    from reconcilers.install.manifests import Request, definitions, make_manifests
+
+    if crds:
+        print(definitions(), end="")
+        return
+    _parsed("--namespace", namespace, namespace_name)
+    request = Request(
+        config=config,
+        namespace=namespace,
+        image=image,
+        cron_job=mode is Mode.CRONJOB,
+        read_only=read_only,
+        only=tuple(only or ()),
+        cluster=cluster,
+        shards=shards,
+    )
+    text, warnings = make_manifests(request)
+    print(text, end="")
+    for warning in warnings:
+        print(f"warning: {printable(warning)}", file=sys.stderr)
+
+
+@app.command()
+def doctor(
+    config: ConfigFile = None,
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+    only: Only = None,
+    clusters: Annotated[list[str] | None, typer.Option("--cluster", metavar="NAME", help="Just this one.")] = None,
+    shard: Annotated[str | None, typer.Option(metavar="I/N", help="Check this shard's lease.")] = None,
+    read_only: Annotated[bool, typer.Option("--read-only", help="Check only the rights for a dry run.")] = False,
+) -> None:
+    """Check files, connections, CRDs and rights, and say how to mend each gap."""
+    import asyncio
+
+    from reconcilers.engine.setup import Options, prepare
+    from reconcilers.engine.shards import Shard
+    from reconcilers.install.doctor import examine, print_checks
+    from reconcilers.report.logs import start_logging
+    from reconcilers.report.terminal import console
+
+    options = Options(
+        config=config,
+        kubeconfig=kubeconfig,
+        context=context,
+        only=tuple(only or ()),
+        clusters=tuple(clusters or ()),
+        shard=_parsed("--shard", shard, Shard.parse),
+        dry_run=read_only,
+    )
+    start_logging(0)
+    raise typer.Exit(Exit.ERROR if print_checks(asyncio.run(examine(prepare(options))), console()) else Exit.OK)
+
+
+@app.command()
+def schema() -> None:
+    """Print the configuration's JSON Schema, for editors."""
+    import json
+
+    from reconcilers.install.schema import config_schema
+
+    print(json.dumps(config_schema(), indent=2))
+
+
+def _parsed(flag: str, text: str | None, parse: Callable[[str], T]) -> T | None:
+    try:
+        return None if text is None else parse(text)
+    except ValueError as cause:
+        _fail(f"{flag}: {cause}", Exit.BAD_INPUT)
+
+
 def _run_once(setup: "Setup") -> "Report":
     import asyncio
 
-    from reconcilers.engine.applying import Progress
     from reconcilers.engine.loop import run_once
+    from reconcilers.engine.pulse import Pulse
     from reconcilers.report.terminal import progress_bar
 
-    progress = Progress()
-    with progress_bar(lambda: (progress.finished, progress.planned)):
-        return asyncio.run(run_once(setup, progress))
+    pulse = Pulse()
+    with progress_bar(lambda: (pulse.written, pulse.planned)):
+        return asyncio.run(run_once(setup, pulse))
 
 
-def _run_forever(setup: "Setup", output: Output, verbose: bool) -> None:
+def _run_forever(setup: "Setup", listen: str | None, output: Output, verbose: bool) -> None:
     import asyncio
 
     from reconcilers.engine.loop import run_forever
+    from reconcilers.engine.pulse import Pulse
     from reconcilers.report.logs import LoopLog
 
-    log = LoopLog(verbose=verbose)
+    pulse, log, metrics = Pulse(), LoopLog(verbose=verbose), None
 
     def publish(report: "Report") -> None:
         log(report)
-        if output is Output.JSON:
+        if metrics:
+            metrics.record(report)
+        if output is Output.JSON and not report.standby:
             _print_report(report, output, verbose)
 
-    asyncio.run(run_forever(setup, publish))
+    with ExitStack() as stack:
+        if listen:
+            from reconcilers.engine.probes import serving
+
+            metrics = stack.enter_context(serving(listen, pulse))
+        asyncio.run(run_forever(setup, pulse, publish))
 
 
 def _print_report(report: "Report", output: Output, verbose: bool) -> None:
@@ -196,10 +313,13 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # a name from a cluster may not fit the locale
     try:
         app(prog_name="reconcile")
-    except Exception as bug:
+    except Exception as failure:
+        from reconcilers.core.problems import BadInput
         from reconcilers.core.text import unexpected
 
-        _fail(unexpected(bug), Exit.ERROR)
+        if isinstance(failure, BadInput):
+            _fail(str(failure), Exit.BAD_INPUT)
+        _fail(unexpected(failure), Exit.ERROR)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,11 @@ qps: 0             # requests per second per cluster; 0 leaves pacing to the ser
 clusters:
   main: {}
   # eu: {kubeconfig: ~/.kube/eu.yaml, context: eu}
+  # us: {secret: {namespace: ops, name: us-kubeconfig, key: kubeconfig}}  # read on the home cluster
 home: main
+
+# Leader election, so that a second replica can stand by.
+# lease: {namespace: ops, duration: 15s}
 
 # Only the reconcilers named here run.
 reconcilers:

@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 
 from reconcilers.cert_merge import CertMerges
-from reconcilers.cluster_info import ClusterInfo
+from reconcilers.cert_merge.spec import CERT_MERGE
+from reconcilers.cluster_info import PINNIPED, ClusterInfo
 from reconcilers.core.reconciler import Reconciler
 from reconcilers.project_rbac import ProjectRbac
 from reconcilers.root_ca import RootCA
-from reconcilers.ssh_key_owner import SshKeyOwner
+from reconcilers.ssh_key_owner import PROJECT, SSH_KEY, SshKeyOwner
 
 RECONCILERS: Mapping[str, type[Reconciler]] = {
     "root-ca": RootCA,
@@ -16,3 +17,6 @@ RECONCILERS: Mapping[str, type[Reconciler]] = {
     "project-rbac": ProjectRbac,
     "ssh-key-owner": SshKeyOwner,
 }
+
+SHIPPED_KINDS = (CERT_MERGE, PINNIPED)  # their CRDs are in the package
+DEFAULT_KINDS = (*SHIPPED_KINDS, PROJECT, SSH_KEY)  # known offline without being spelled out

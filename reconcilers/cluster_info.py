@@ -2,7 +2,7 @@
 
 import asyncio
 import base64
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
@@ -13,9 +13,10 @@ from reconcilers.core.intents import Intent, Share
 from reconcilers.core.objects import CONFIG_MAP, SECRET, Kind, Obj, data_value, dig, new
 from reconcilers.core.problems import ClusterError, MissingKind, Problem, error, warning
 from reconcilers.core.reconciler import INSTALL_CRDS, OnEveryCluster
+from reconcilers.core.rights import Right
 from reconcilers.core.settings import From, Invalid, NamespaceName, ObjectName, Settings, SpelledKind, exactly_one
 from reconcilers.core.statuses import with_entry
-from reconcilers.core.view import View
+from reconcilers.core.view import Topology, View
 
 PINNIPED = Kind("crd.pinniped.dev/v1alpha1", "CredentialIssuerConfig", "credentialissuerconfigs", namespaced=True)
 STRATEGY = "KubeClusterSigningCertificate"
@@ -97,6 +98,13 @@ class ClusterInfo(OnEveryCluster, frozen=True):
             return self.kind.resolve()
         kind = Kind.parse(self.kind if "/" in self.kind else f"{self.api_version}/{self.kind}")
         return PINNIPED if kind == PINNIPED else kind
+
+    def rights(self, cluster: str, topology: Topology) -> Iterator[Right]:
+        yield Right(CONFIG_MAP, ("get",), "kube-public", "cluster-info")
+        yield Right(self.target_kind(), ("get", "create"), self.namespace or "", self.name)
+        yield Right(self.target_kind(), ("patch",), self.namespace or "", self.name, status=True)
+        if self.signing_key and (secret := self.signing_key.secret):
+            yield Right(SECRET, ("get",), secret.namespace, secret.name)
 
     async def reconcile(self, view: View) -> Iterable[Intent]:
         kind = self.target_kind()

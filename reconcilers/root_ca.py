@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from itertools import chain
-from pathlib import Path
 from typing import Annotated
 
 from reconcilers.core.certificates import Certificate, read_certificates
@@ -27,8 +26,10 @@ from reconcilers.core.objects import (
 )
 from reconcilers.core.problems import ClusterError, Problem, error, warning
 from reconcilers.core.reconciler import OnEveryCluster
+from reconcilers.core.rights import MANAGING, Right
 from reconcilers.core.selectors import Selector
 from reconcilers.core.settings import (
+    CertificateFile,
     ClusterName,
     DataKey,
     Invalid,
@@ -42,7 +43,7 @@ from reconcilers.core.settings import (
     exactly_one,
 )
 from reconcilers.core.text import counted
-from reconcilers.core.view import View
+from reconcilers.core.view import Topology, View
 
 KUBERNETES_BUNDLE = "kube-root-ca.crt"
 KUBERNETES_MARK = "kubernetes.io/description"
@@ -72,7 +73,7 @@ class DataSource(Settings, frozen=True):
 class Source(Settings, frozen=True):
     """Certificates in PEM, DER or PKCS#7 form. Give exactly one key."""
 
-    file: Path | None = None
+    file: CertificateFile | None = None
     secret: DataSource | None = None
     config_map: DataSource | None = None
     inline: str | None = None
@@ -142,6 +143,17 @@ class RootCA(OnEveryCluster, frozen=True):
             if name in self.retired:
                 raise Invalid(f"{name} is still the name of a bundle", "retired", self.retired.index(name))
 
+    def rights(self, cluster: str, topology: Topology) -> Iterator[Right]:
+        for name in self.retired:
+            yield Right(CONFIG_MAP, ("get", "list", "delete"), name=name)
+        for bundle in self.bundles:
+            yield Right(NAMESPACE, ("list",))
+            yield Right(CONFIG_MAP, MANAGING, name=bundle.name)
+            for source in bundle.sources:
+                if data := source.secret or source.config_map:
+                    kind = SECRET if source.secret else CONFIG_MAP
+                    yield Right(kind, ("get",), data.namespace, data.name, cluster=data.cluster)
+
     async def reconcile(self, view: View) -> Iterable[Intent]:
         return chain.from_iterable(
             await asyncio.gather(
@@ -160,7 +172,7 @@ async def _retire(name: str, view: View) -> Iterable[Intent]:
 
 async def _publish(bundle: Bundle, view: View) -> Iterable[Intent]:
     try:
-        namespaces, copies, (text, problems) = await asyncio.gather(
+        namespaces, copies, (text, findings) = await asyncio.gather(
             view.list(NAMESPACE, metadata_only=True),
             view.list(CONFIG_MAP, fields=f"metadata.name={bundle.name}"),
             _assemble(bundle, view),
@@ -168,11 +180,11 @@ async def _publish(bundle: Bundle, view: View) -> Iterable[Intent]:
     except ClusterError as failure:
         return [failure.problem]
     if text is None:
-        return [*problems, Keep(copies)]
-    return chain(problems, _distribute(bundle, text, namespaces, copies, view))
+        return [*findings, Keep(copies)]
+    return chain(findings, _distribute(bundle, text, namespaces, copies, view))
 
 
-async def _assemble(bundle: Bundle, view: View) -> tuple[str | None, list[Problem]]:
+async def _assemble(bundle: Bundle, view: View) -> tuple[str | None, Sequence[Intent]]:
     """The bundle as clean PEM, or None if it must not be published."""
     certificates: list[Certificate] = []
     problems: list[Problem] = []
@@ -192,7 +204,7 @@ async def _assemble(bundle: Bundle, view: View) -> tuple[str | None, list[Proble
     if len(text) > MAX_DATA:
         message = f"bundle {bundle.name} has {len(text):,} bytes, and a ConfigMap holds {MAX_DATA:,}: split it"
         return None, [error("TooLarge", message)]
-    return text, list(_expiry_warnings(bundle, kept, view.now))
+    return text, [*_expiry_warnings(bundle, kept, view.now), *(c.expiry(bundle.name) for c in kept)]
 
 
 def _expiry_warnings(bundle: Bundle, certificates: list[Certificate], now: datetime) -> Iterator[Problem]:

@@ -12,6 +12,7 @@ from reconcilers.core.intents import Intent, Share
 from reconcilers.core.objects import SECRET, Kind, Obj, is_deleting, name_of, namespace_of, owner_reference, owners_of
 from reconcilers.core.problems import error
 from reconcilers.core.reconciler import Reconciler
+from reconcilers.core.rights import Right
 from reconcilers.core.settings import ClusterName, FieldPath, Invalid, KindName
 from reconcilers.core.view import Topology, View
 
@@ -33,6 +34,10 @@ class SshKeyOwner(Reconciler, frozen=True):
 
     def targets(self, topology: Topology) -> Sequence[str]:
         return [topology.require_home()] if self.clusters is None else self.clusters
+
+    def rights(self, cluster: str, topology: Topology) -> Iterable[Right]:
+        # Nothing is deleted, but the server may ask for that right from whoever changes an object's owners.
+        return Right(self.dependent, ("get", "list", "patch", "delete")), Right(self.owner, ("list",))
 
     async def reconcile(self, view: View) -> Iterable[Intent]:
         owner_is_namespaced = (await view.discover(self.owner)).namespaced

@@ -19,8 +19,9 @@ from reconcilers.core.objects import SECRET, Obj, Ref, is_deleting, namespace_of
 from reconcilers.core.ownership import source_mark, source_of
 from reconcilers.core.problems import ClusterError, MissingKind, Problem, error
 from reconcilers.core.reconciler import INSTALL_CRDS, OnEveryCluster
+from reconcilers.core.rights import MANAGING, READING, Right
 from reconcilers.core.settings import NamespacePattern
-from reconcilers.core.view import View
+from reconcilers.core.view import Topology, View
 
 
 class CertMerges(OnEveryCluster, frozen=True):
@@ -29,6 +30,9 @@ class CertMerges(OnEveryCluster, frozen=True):
     trusted_namespaces: Annotated[
         tuple[NamespacePattern, ...], "CertMerges in these may read and write in any namespace."
     ] = ()
+
+    def rights(self, cluster: str, topology: Topology) -> Iterable[Right]:
+        return Right(CERT_MERGE, READING), Right(CERT_MERGE, ("patch",), status=True), Right(SECRET, MANAGING)
 
     async def reconcile(self, view: View) -> Iterable[Intent]:
         try:
@@ -56,7 +60,8 @@ class CertMerges(OnEveryCluster, frozen=True):
         ):
             outcomes |= decided
 
-        intents: list[Intent] = []
+        merged = {ref for outcome in outcomes.values() for ref in outcome.merged}
+        intents: list[Intent] = [leaf.expiry(ref.path) for ref in merged if (leaf := sources.by_ref[ref].pair.leaf)]
         sound: dict[str, Ref] = {}  # the target of each CertMerge that has no error
         for merge in merges:
             if outcome := outcomes.get(Ref.of(merge)):

@@ -15,6 +15,8 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.serialization import pkcs7
 from msgspec import Struct
 
+from reconcilers.core.intents import Expiry
+
 _PRIVATE_KEY = re.compile(rb"(?:BEGIN|END)[A-Z0-9 ]{0,30} PRIVATE KEY|PuTTY-User-Key-File")
 # Matches a damaged marker too, so that a block which lost part of one is noticed, not skipped.
 _MARKER = re.compile(rb"-----(BEGIN|END)(?: ([A-Z0-9 #]{1,40})-----|(?= [A-Z]|\s*\Z))")
@@ -40,6 +42,9 @@ class Certificate(Struct, frozen=True):
     @property
     def fingerprint(self) -> str:
         return hashlib.sha256(self.der).hexdigest()
+
+    def expiry(self, name: str) -> Expiry:
+        return Expiry(name, self.subject, self.fingerprint, self.expires)
 
     @property
     def pem(self) -> str:

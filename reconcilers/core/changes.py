@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
 from reconcilers.core.diff import Edit, compare, leaves, merge_patch
-from reconcilers.core.intents import Opaque
+from reconcilers.core.intents import Expiry, Opaque
 from reconcilers.core.objects import Obj, Ref, is_secret
 from reconcilers.core.problems import Problem
 
@@ -15,6 +15,7 @@ Action = Literal["create", "update", "replace", "delete"]
 Result = Literal["planned", "done", "failed", "held"]
 
 ACTIONS: tuple[Action, ...] = ("create", "update", "replace", "delete")
+_CUT_SHORT = ("ReadFailed", "Unreachable", "MissingKind", "InternalError")
 
 
 class Hidden(Struct, frozen=True):
@@ -61,11 +62,28 @@ def _redacted(value: Any, secret: bool) -> Any:
     return value
 
 
+class Job(NamedTuple):
+    """One reconciler's work on one cluster. Jobs succeed and fail on their own."""
+
+    cluster: str
+    reconciler: str
+
+
 class Report(Struct, frozen=True):
     dry_run: bool
     changes: list[Change]
     problems: list[Problem]
     unchanged: int = 0
+    jobs: list[Job] = []
+    expiries: dict[Job, list[Expiry]] = {}
+    pass_seconds: list[float] = []
+    standby: bool = False  # no pass was made, as we do not hold the lease
+
+    @property
+    def complete(self) -> set[Job]:
+        """The jobs that could read all that they needed and ran to their end, whatever they found."""
+        cut_short = {(p.cluster, p.reconciler) for p in self.problems if p.reason in _CUT_SHORT}
+        return {job for job in self.jobs if job not in cut_short}
 
     @property
     def failed(self) -> bool:

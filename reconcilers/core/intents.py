@@ -4,6 +4,7 @@ An intent carries the live objects that it is about, so none can be made from a 
 """
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
 from msgspec import Struct
@@ -60,4 +61,13 @@ class Prune(Opaque, frozen=True):
     after: Ref | None = None  # delete them only once this other object is as wanted
 
 
-Intent = Want | Share | Keep | Prune | Problem
+class Expiry(Struct, frozen=True):
+    """This certificate is in use. It goes into the metrics."""
+
+    name: str  # of what holds it
+    subject: str
+    fingerprint: str
+    expires: datetime
+
+
+Intent = Want | Share | Keep | Prune | Problem | Expiry

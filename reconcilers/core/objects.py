@@ -79,6 +79,7 @@ NAMESPACE = Kind("v1", "Namespace", "namespaces", namespaced=False)
 CONFIG_MAP = Kind("v1", "ConfigMap", "configmaps", namespaced=True)
 SECRET = Kind("v1", "Secret", "secrets", namespaced=True)
 EVENT = Kind("v1", "Event", "events", namespaced=True)
+LEASE = Kind("coordination.k8s.io/v1", "Lease", "leases", namespaced=True)
 ROLE = Kind(f"{RBAC}/v1", "Role", "roles", namespaced=True)
 ROLE_BINDING = Kind(f"{RBAC}/v1", "RoleBinding", "rolebindings", namespaced=True)
 CLUSTER_ROLE = Kind(f"{RBAC}/v1", "ClusterRole", "clusterroles", namespaced=False)
@@ -87,7 +88,7 @@ CLUSTER_ROLE_BINDING = Kind(f"{RBAC}/v1", "ClusterRoleBinding", "clusterrolebind
 # Every cluster serves these in the same way, so they cost no discovery request.
 BUILT_IN = {
     kind: Resource(kind, str(kind.plural), bool(kind.namespaced), has_status=kind == NAMESPACE)
-    for kind in (NAMESPACE, CONFIG_MAP, SECRET, EVENT, ROLE, ROLE_BINDING, CLUSTER_ROLE, CLUSTER_ROLE_BINDING)
+    for kind in (NAMESPACE, CONFIG_MAP, SECRET, EVENT, LEASE, ROLE, ROLE_BINDING, CLUSTER_ROLE, CLUSTER_ROLE_BINDING)
 }
 
 

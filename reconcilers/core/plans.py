@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from reconcilers.core.changes import Change
 from reconcilers.core.decisions import change_of, decide
-from reconcilers.core.intents import Intent, Keep, Prune, Share, Want
+from reconcilers.core.intents import Expiry, Intent, Keep, Prune, Share, Want
 from reconcilers.core.objects import Ref, is_deleting
 from reconcilers.core.ownership import PAUSED, Claim
 from reconcilers.core.problems import Problem, error
@@ -17,6 +17,7 @@ from reconcilers.core.text import counted
 class Plan(Struct):
     changes: list[Change] = []
     problems: list[Problem] = []
+    expiries: list[Expiry] = []
     unchanged: set[Ref] = set()
     owned: set[Ref] = set()  # our live objects, of those that the reconciler looked at
 
@@ -37,6 +38,8 @@ def make_plan(intents: Iterable[Intent], claim: Claim) -> Plan:
                 prunes.append(intent)
             case Problem():
                 plan.problems.append(intent)
+            case Expiry():
+                plan.expiries.append(intent)
     for prune in prunes:
         _add_deletions(plan, prune, named, claim)
     plan.problems += [_paused(change) for change in plan.changes if change.result == "held"]

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Annotated
 
 from reconcilers.core.intents import Intent
+from reconcilers.core.rights import Right
 from reconcilers.core.settings import ClusterName, Settings
 from reconcilers.core.view import Topology, View
 
@@ -15,6 +16,10 @@ class Reconciler(Settings, frozen=True):
 
     def targets(self, topology: Topology) -> Sequence[str]:
         """The clusters that it writes to."""
+        raise NotImplementedError
+
+    def rights(self, cluster: str, topology: Topology) -> Iterable[Right]:
+        """All that it reads, and all that is written for it, when it reconciles this cluster."""
         raise NotImplementedError
 
     async def reconcile(self, view: View) -> Iterable[Intent]:

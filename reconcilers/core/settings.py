@@ -5,7 +5,7 @@ A string in `Annotated` describes the setting.
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, NewType, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, NewType, TypeVar
 
 from msgspec import Struct
 
@@ -51,6 +51,12 @@ class Included(NamedTuple):
     default: str
 
 
+class Holds(NamedTuple):
+    """What is in a file, which decides whether it may be copied into a ConfigMap. The default is "key"."""
+
+    content: Literal["certificates", "settings", "key"]
+
+
 def between(low: Number, high: Number) -> From:
     def check(number: Number) -> Number:
         if not low <= number <= high:
@@ -68,6 +74,7 @@ def exactly_one(settings: Settings, *fields: str) -> None:
 
 ClusterName = NewType("ClusterName", str)  # must be a key of `clusters`
 
+CertificateFile = Annotated[Path, Holds("certificates")]
 Duration = Annotated[float, From(str, parse_duration)]
 ObjectName = Annotated[str, From(str, names.object_name)]
 NamespaceName = Annotated[str, From(str, names.namespace_name)]

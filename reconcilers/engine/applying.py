@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Iterator
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from reconcilers.core.changes import Change, Result
@@ -12,31 +11,25 @@ from reconcilers.core.problems import ClusterError, Problem, Unreachable
 from reconcilers.core.text import unexpected
 from reconcilers.core.view import View
 from reconcilers.engine.planning import known_namespaces
+from reconcilers.engine.pulse import Pulse
 from reconcilers.kube.client import Client, NamespaceMissing, NamespaceTerminating, Stale, WriteTimedOut
 from reconcilers.kube.gate import Stopped
 
 
-class Progress(Struct):
-    """Counts writes, for whoever wants to show them."""
-
-    planned: int = 0
-    finished: int = 0
-
-
 class Applier:
-    def __init__(self, client: Client, view: View, progress: Progress) -> None:
+    def __init__(self, client: Client, view: View, pulse: Pulse) -> None:
         self.changes: list[Change] = []  # with their results, less those that were stale or skipped
         self.problems: list[Problem] = []
         self.stale: list[Ref] = []
         self.timed_out: dict[Ref, Problem] = {}
-        self._client, self._view, self._progress = client, view, progress
+        self._client, self._view, self._pulse = client, view, pulse
         self._unmade: set[Ref] = set()
         self._namespaces: dict[str, bool] | None = None
 
     async def apply(self, changes: list[Change], unmade: set[Ref], concurrency: int) -> None:
         """`unmade` names objects that are known not to be as wanted, and that others may wait for."""
         self._unmade = unmade
-        self._progress.planned += len(changes)
+        self._pulse.planned += len(changes)
         for stage in range(3):
             queue = iter([change for change in changes if _stage(change) == stage])
             await asyncio.gather(*(self._work(queue) for _ in range(min(concurrency, len(changes)))))
@@ -48,7 +41,7 @@ class Applier:
                 self._unmade.add(change.ref)
             if result:
                 self.changes.append(replace(change, result=result))
-            self._progress.finished += 1
+            self._pulse.written += 1
 
     async def _attempt(self, change: Change) -> Result | None:
         try:

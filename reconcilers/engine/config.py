@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Annotated, NamedTuple
 
 from reconcilers.catalog import RECONCILERS
+from reconcilers.core.changes import Job
 from reconcilers.core.names import MAX_LABEL
+from reconcilers.core.objects import LEASE, Ref
 from reconcilers.core.problems import BadInput
 from reconcilers.core.reconciler import Reconciler
 from reconcilers.core.settings import (
@@ -24,7 +26,8 @@ from reconcilers.core.settings import (
 )
 from reconcilers.core.text import quoted, suggestion
 from reconcilers.core.view import Topology
-from reconcilers.engine.decoding import Decoder, Place
+from reconcilers.engine.decoding import Decoder, NamedFile, Place
+from reconcilers.engine.shards import Shard
 from reconcilers.files import read_document
 
 DEFAULT_FILE = Path("config.yaml")
@@ -63,6 +66,18 @@ class Cluster(Settings, frozen=True):
             raise Invalid("give either kubeconfig or secret, not both", "secret")
 
 
+class Lease(Settings, frozen=True):
+    """Turns on leader election, with a Lease on the home cluster."""
+
+    namespace: NamespaceName
+    name: Annotated[ObjectName | None, "Default: reconcile-<instance>."] = None
+    duration: Annotated[Duration, "How long a standby waits for a silent leader."] = 15
+
+    def __post_init__(self) -> None:
+        if self.duration < 1:
+            raise Invalid("a Lease counts in whole seconds, so this must be at least 1s", "duration")
+
+
 class Config(Settings, frozen=True, dict=True):
     """The configuration of reconcile."""
 
@@ -77,13 +92,24 @@ class Config(Settings, frozen=True, dict=True):
         dict[Annotated[str, From(str, _cluster_name)], Cluster], "Omitted: one cluster, named default."
     ] = {}
     home: Annotated[ClusterName | None, "Default: the only cluster, or the one named master."] = None
+    lease: Lease | None = None
 
     def __post_init__(self) -> None:
         home = self.topology.home
+        if self.lease and not home:
+            raise Invalid("with several clusters this needs a home cluster: name one with the key home", "lease")
         for name, entry in self.clusters.items():
             if entry.secret and home in (None, name):
                 message = "this is read on the home cluster: name another one, with a kubeconfig of its own, as home"
                 raise Invalid(message, "clusters", name, "secret")
+
+    def lease_of(self, shard: Shard | None) -> Ref | None:
+        if not self.lease:
+            return None
+        name = self.lease.name or f"reconcile-{self.instance}"
+        return Ref(
+            LEASE.api_version, LEASE.name, self.lease.namespace, f"{name}-shard-{shard.number}" if shard else name
+        )
 
     @cached_property
     def topology(self) -> Topology:
@@ -92,11 +118,10 @@ class Config(Settings, frozen=True, dict=True):
         return Topology(names, self.home or obvious)
 
 
-class Job(NamedTuple):
-    """One reconciler's work on one cluster. Jobs succeed and fail on their own."""
-
-    cluster: str
-    reconciler: str
+class ConfigFile(NamedTuple):
+    config: Config
+    root: Place
+    files: list[NamedFile]
 
 
 def find_config(given: Path | None) -> Path:
@@ -112,6 +137,10 @@ def find_config(given: Path | None) -> Path:
 
 
 def load_config(path: Path) -> Config:
+    return read_config(path).config
+
+
+def read_config(path: Path) -> ConfigFile:
     root, decoder = Place(path, read_document(path)), Decoder()
     config: Config = decoder.decode(root, Config)
     topology = config.topology
@@ -123,7 +152,7 @@ def load_config(path: Path) -> Config:
             reconciler.targets(topology)
         except Invalid as fault:
             raise root.at("reconcilers", name, *fault.at).fault(str(fault)) from None
-    return config
+    return ConfigFile(config, root, decoder.files)
 
 
 def select_jobs(config: Config, only: tuple[str, ...] = (), clusters: tuple[str, ...] = ()) -> list[Job]:

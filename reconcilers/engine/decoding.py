@@ -15,7 +15,7 @@ from msgspec.structs import fields
 
 from reconcilers.core.documents import BOOLEANS, Node
 from reconcilers.core.problems import BadInput
-from reconcilers.core.settings import ClusterName, From, Included, Invalid, Keyed, Settings
+from reconcilers.core.settings import ClusterName, From, Holds, Included, Invalid, Keyed, Settings
 from reconcilers.core.text import quoted, shorten, suggestion
 from reconcilers.files import read_document
 
@@ -49,9 +49,20 @@ def _shown(key: str) -> str:
     return shorten(key, 70) if re.fullmatch(r"\w[\w./-]*", key) else quoted(key)
 
 
+class NamedFile(NamedTuple):
+    place: Place
+    path: Path
+    holds: str
+
+
+def is_included(hint: Any) -> bool:
+    return any(isinstance(marker, Included) for marker in get_args(hint))
+
+
 class Decoder:
     def __init__(self) -> None:
         self.cluster_names: list[tuple[str, Place]] = []  # to be checked once `clusters` is known
+        self.files: list[NamedFile] = []
 
     def decode(self, place: Place, hint: Any) -> Any:
         origin, arguments = get_origin(hint), get_args(hint)
@@ -92,13 +103,15 @@ class Decoder:
                     raise place.fault(str(cause)) from None
             case [Keyed(types)]:
                 return {key: self.decode(place.at(key), types[key]) for key in _known_keys(place, types)}
+            case [Holds(content)]:
+                return self._file(place, content)
             case [Included() as included] if not isinstance(place.node.value, dict | list):
                 return self.decode(self._included(place, included), hint)
         return self.decode(place, hint)
 
     def _included(self, place: Place, included: Included) -> Place:
         name = included.default if place.node.value is None else _value(place, str)
-        path = included.presets.get(name) or self.decode(place, Path)
+        path = included.presets.get(name) or self._file(place, "settings")
         if not os.path.exists(path):  # noqa: PTH110 (never raises)
             presets = suggestion(name, included.presets)
             raise place.fault(f"there is no file {path}, and no preset of that name; {presets}")
@@ -111,7 +124,7 @@ class Decoder:
         values = {}
         for key, field in known.items():
             written = key in given and (given[key].value is not None or field.required or field.default is UNSET)
-            if written or any(isinstance(marker, Included) for marker in get_args(field.type)):
+            if written or is_included(field.type):
                 values[field.name] = self.decode(place.at(key), field.type)
             elif field.required:
                 raise place.fault(f"the key {key} is missing")
@@ -119,6 +132,13 @@ class Decoder:
             return settings(**values)
         except Invalid as fault:
             raise place.at(*fault.at).fault(str(fault)) from None
+
+    def _file(self, place: Place, holds: str) -> Path:
+        if not (text := _value(place, str)) or not text.isprintable():
+            raise place.fault("expected the path of a file")
+        path: Path = place.file.parent / os.path.expanduser(text)  # noqa: PTH111 (Path's fails on ~unknown)
+        self.files.append(NamedFile(place, path, holds))
+        return path
 
     def _scalar(self, place: Place, hint: Any, text: str) -> Any:
         if hint is bool:
@@ -128,9 +148,7 @@ class Decoder:
         if hint in (int, float):
             return _number(place, hint, text)
         if hint is Path:
-            if not text or not text.isprintable():
-                raise place.fault("expected the path of a file")
-            return place.file.parent / os.path.expanduser(text)  # noqa: PTH111 (Path's fails on ~unknown)
+            return self._file(place, "key")
         if hint is ClusterName:
             self.cluster_names.append((text, place))
         return text

@@ -10,6 +10,7 @@ from reconcilers.core import documents
 from reconcilers.core.objects import BUILT_IN, SECRET, data_value
 from reconcilers.core.problems import BadInput, ClusterError, Unreachable
 from reconcilers.engine.config import KubeconfigSecret
+from reconcilers.engine.pulse import Pulse
 from reconcilers.engine.setup import Setup, same_server
 from reconcilers.kube.client import Client
 from reconcilers.kube.connection import Connection, Limits
@@ -19,7 +20,8 @@ from reconcilers.kube.kubeconfig import embedded_endpoint
 
 
 class Fleet:
-    def __init__(self) -> None:
+    def __init__(self, pulse: Pulse) -> None:
+        self._pulse = pulse
         self._connections: dict[str, Connection] = {}
 
     async def __aenter__(self) -> Self:
@@ -31,6 +33,7 @@ class Fleet:
     async def keep_only(self, names: tuple[str, ...]) -> None:
         for name in self._connections.keys() - set(names):
             await self._connections.pop(name).aclose()
+            self._pulse.forget(name)
 
     async def begin_run(self, setup: Setup) -> None:
         await self.keep_only(setup.config.topology.names)
@@ -40,17 +43,16 @@ class Fleet:
     @asynccontextmanager
     async def clients(self, setup: Setup, gate: Gate, given_up: dict[str, str]) -> AsyncIterator[dict[str, Client]]:
         """A client for each cluster, for one pass. A cluster that is never asked is never connected to."""
-        limits = Limits(setup.config.timeout, setup.config.concurrency, setup.config.qps)
         stored: asyncio.Task[dict[str, Endpoint | str]] | None = None
 
         async def connect(name: str) -> Connection:
             nonlocal stored
             if name in setup.endpoints:
-                return await self._connection(name, setup.endpoints[name], limits)
+                return await self._connection(name, setup.endpoints[name], setup)
             stored = stored or asyncio.create_task(_stored_endpoints(setup, clients))
             if isinstance(endpoint := (await stored)[name], str):
                 raise Unreachable(name, given_up.setdefault(name, endpoint))
-            return await self._connection(name, endpoint, limits)
+            return await self._connection(name, endpoint, setup)
 
         clients = {name: Client(name, partial(connect, name), gate, given_up) for name in setup.config.topology.names}
         try:
@@ -60,10 +62,19 @@ class Fleet:
                 stored.cancel()
                 await asyncio.gather(stored, return_exceptions=True)
 
-    async def _connection(self, name: str, endpoint: Endpoint, limits: Limits) -> Connection:
+    def lease_client(self, setup: Setup) -> Client:
+        """It has a gate of its own, as a lease is released after the stop and never taken in a dry run."""
+        home = setup.config.topology.require_home()
+        if known := self._connections.get(home):
+            known.begin_run()  # a standby makes no runs, and its exec plugin deserves another try too
+        connect = partial(self._connection, home, setup.endpoints[home], setup)
+        return Client(home, connect, Gate(setup.options.dry_run), {}, urgent=True)
+
+    async def _connection(self, name: str, endpoint: Endpoint, setup: Setup) -> Connection:
+        limits = Limits(setup.config.timeout, setup.config.concurrency, setup.config.qps)
         known = self._connections.get(name)
         if known is None or known.endpoint != endpoint or known.limits != limits:
-            self._connections[name] = Connection(endpoint, limits)
+            self._connections[name] = Connection(endpoint, limits, partial(self._pulse.count_request, name))
             if known:
                 await known.aclose()
         return self._connections[name]

@@ -4,34 +4,66 @@ import random
 import time
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from reconcilers.core.changes import Report
-from reconcilers.core.problems import error
-from reconcilers.engine.applying import Progress
+from reconcilers.core.problems import BadInput, Problem, error
 from reconcilers.engine.fleet import Fleet
+from reconcilers.engine.lease import Leadership
+from reconcilers.engine.pulse import Pulse
 from reconcilers.engine.run import Run
-from reconcilers.engine.setup import Setup
+from reconcilers.engine.setup import Setup, prepare
 from reconcilers.engine.stopping import stop_on_signals
 from reconcilers.kube.gate import Gate
 
 JITTER = 0.1
 
 
-async def run_once(setup: Setup, progress: Progress) -> Report:
-    gate = Gate(dry_run=setup.options.dry_run, stop=stop_on_signals())
-    async with Fleet() as fleet:
-        report = await Run(setup, fleet, gate, progress).settle()
-    if gate.stop.is_set():
+async def run_once(setup: Setup, pulse: Pulse) -> Report:
+    stop, dry_run = stop_on_signals(), setup.options.dry_run
+    async with Fleet(pulse) as fleet, Leadership(fleet) as leadership:
+        if not dry_run:
+            await leadership.follow(setup)
+        if await leadership.wait(setup.config.timeout, stop):
+            report = await Run(setup, fleet, Gate(dry_run, stop, leadership.holds), pulse).settle()
+        else:
+            report = Report(dry_run, [], list(filter(None, [leadership.obstacle])))
+    if stop.is_set():
         report.problems.append(error("Interrupted", "told to stop before the end: run it again to finish"))
     return report
 
 
-async def run_forever(setup: Setup, publish: Callable[[Report], None]) -> None:
-    gate = Gate(dry_run=False, stop=stop_on_signals())
-    async with Fleet() as fleet:
-        while not gate.stop.is_set():
-            started = time.monotonic()
-            publish(await Run(setup, fleet, gate, Progress()).settle())
-            await gate.pause(rest(setup.config.interval, time.monotonic() - started))
+async def run_forever(setup: Setup, pulse: Pulse, publish: Callable[[Report], None]) -> None:
+    stop = stop_on_signals()
+    complaints: list[Problem] = []
+    async with Fleet(pulse) as fleet, Leadership(fleet) as leadership:
+        pulse.leads = leadership.holds
+        while not stop.is_set():
+            started, gate = time.monotonic(), Gate(False, stop, leadership.holds)
+            pulse.beat(setup.config.timeout)
+            await leadership.follow(setup)
+            if await leadership.wait(0, stop):
+                report = await Run(setup, fleet, gate, pulse).settle()
+                publish(replace(report, problems=complaints + report.problems))
+                pulse.beat(setup.config.timeout + setup.config.interval)
+                await gate.pause(rest(setup.config.interval, time.monotonic() - started))
+            elif obstacle := leadership.obstacle:
+                publish(Report(False, [], [*complaints, _as_standby(obstacle)], standby=True))
+                pulse.beat(setup.config.timeout + setup.config.interval)
+                await leadership.wait(setup.config.interval, stop)
+            setup, complaints = _reload(setup)
+
+
+def _as_standby(obstacle: Problem) -> Problem:
+    """For a standby, another holder is how things should be."""
+    return replace(obstacle, severity="warning") if obstacle.reason == "LeaseHeld" else obstacle
+
+
+def _reload(setup: Setup) -> tuple[Setup, list[Problem]]:
+    try:
+        return prepare(setup.options), []
+    except BadInput as fault:
+        return setup, [error("BadConfig", f"{fault}; the last good configuration stays in force")]
 
 
 def rest(interval: float, elapsed: float) -> float:

@@ -7,8 +7,11 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from reconcilers.core.changes import Job
+from reconcilers.core.objects import Ref
 from reconcilers.core.problems import BadInput
-from reconcilers.engine.config import Cluster, Config, Job, find_config, load_config, select_jobs
+from reconcilers.engine.config import Cluster, Config, find_config, load_config, select_jobs
+from reconcilers.engine.shards import Shard
 from reconcilers.kube.endpoint import Endpoint
 from reconcilers.kube.kubeconfig import find_endpoint
 
@@ -23,6 +26,7 @@ class Options(Struct, frozen=True, kw_only=True):
     clusters: tuple[str, ...] = ()
     interval: float | None = None
     max_deletes: int | None = None
+    shard: Shard | None = None
     adopt: bool = False
     dry_run: bool = False
 
@@ -33,12 +37,18 @@ class Setup(Struct, frozen=True):
     jobs: list[Job]
     endpoints: dict[str, Endpoint]  # less those that come from Secrets
 
+    @property
+    def lease(self) -> Ref | None:
+        return self.config.lease_of(self.options.shard)
+
 
 def prepare(options: Options) -> Setup:
     config = load_config(find_config(options.config))
     overrides = {"interval": options.interval, "max_deletes": options.max_deletes}
     config = replace(config, **{key: value for key, value in overrides.items() if value is not None})
-    return Setup(options, config, select_jobs(config, options.only, options.clusters), _endpoints(config, options))
+    jobs = select_jobs(config, options.only, options.clusters)
+    share = [job for job in jobs if not options.shard or options.shard.takes(job.cluster)]
+    return Setup(options, config, share, _endpoints(config, options))
 
 
 def _endpoints(config: Config, options: Options) -> dict[str, Endpoint]:

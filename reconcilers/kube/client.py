@@ -3,7 +3,7 @@
 import asyncio
 import random
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import TypeVar
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt
@@ -44,14 +44,40 @@ class WriteTimedOut(NotWritten):
 
 class Client:
     def __init__(
-        self, name: str, connect: Callable[[], Awaitable[Connection]], gate: Gate, given_up: dict[str, str]
+        self,
+        name: str,
+        connect: Callable[[], Awaitable[Connection]],
+        gate: Gate,
+        given_up: dict[str, str],
+        *,
+        urgent: bool = False,
     ) -> None:
-        """`given_up` is shared by all passes of a run, and has the reason for each unreachable cluster."""
+        """`given_up` is shared by all passes of a run, and has the reason for each unreachable cluster.
+
+        An urgent client's requests do not queue behind the others'.
+        """
+        self._urgent = urgent
         self.name = name
         self._connect = connect
         self._gate = gate
         self._given_up = given_up
         self._probing = asyncio.Lock()
+
+    async def address(self) -> str:
+        return (await self._connect()).endpoint.address
+
+    async def version(self) -> str:
+        return await self._read("get the version", Connection.version)
+
+    async def review(self, resource: Resource, spec: Obj) -> Obj:
+        """Asks the server about ourselves. It is a POST, but stores nothing."""
+        return await self._read(f"ask for a {resource.kind.name}", lambda c: c.review(resource, spec))
+
+    async def _read(self, action: str, request: Callable[[Connection], Awaitable[T]]) -> T:
+        try:
+            return await self._retried(lambda: self._send(request))
+        except Fault as fault:
+            raise await self._read_failure(action, fault) from None
 
     async def resources(self, api_version: str) -> Sequence[Resource]:
         try:
@@ -90,6 +116,10 @@ class Client:
 
     async def create(self, resource: Resource, body: Obj) -> Obj:
         return await self._write("create", resource, lambda c: c.create(resource, body))
+
+    async def replace(self, resource: Resource, body: Obj) -> Obj:
+        """The body must be as it was read, with its uid and resourceVersion."""
+        return await self._write("update", resource, lambda c: c.replace(resource, body))
 
     async def validate(self, resource: Resource, body: Obj) -> None:
         """Has the server check a create without storing it. A taken name is the last thing that it checks."""
@@ -144,7 +174,7 @@ class Client:
                         await self._give_up(fault)
 
     async def _give_up(self, fault: Fault) -> None:
-        address = (await self._connect()).endpoint.address
+        address = await self.address()
         self._given_up.setdefault(self.name, f"cannot reach {address}: {fault}")
         self._check_reachable()
 
@@ -175,8 +205,8 @@ class Client:
         self, request: Callable[[Connection], Awaitable[T]], about: Resource | None = None, *, write: bool = False
     ) -> T:
         connection = await self._connect()
-        async with connection.slots:
-            if delay := connection.delay():
+        async with nullcontext() if self._urgent else connection.slots:
+            if not self._urgent and (delay := connection.delay()):
                 await self._pause(delay)
             self._check_reachable()
             if write:

@@ -24,7 +24,7 @@ from reconcilers.core.view import Query
 from reconcilers.kube.endpoint import Endpoint
 from reconcilers.kube.faults import Cause, Fault, not_kubernetes
 from reconcilers.kube.nesting import capped
-from reconcilers.kube.transport import Transport
+from reconcilers.kube.transport import CountRequest, Transport
 
 PAGE_SIZE = 500
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
@@ -54,11 +54,11 @@ class _Discovery(msgspec.Struct):
 
 
 class Connection:
-    def __init__(self, endpoint: Endpoint, limits: Limits) -> None:
+    def __init__(self, endpoint: Endpoint, limits: Limits, count: CountRequest) -> None:
         self.endpoint, self.limits = endpoint, limits
         self.slots = asyncio.Semaphore(limits.concurrency)
         self._next_turn = 0.0
-        self._transport = Transport(endpoint, limits.timeout)
+        self._transport = Transport(endpoint, limits.timeout, count)
         self._raw = httpx2.AsyncClient(base_url=endpoint.server, transport=self._transport, trust_env=False)
         # The transport does the TLS. `insecure` only stops lightkube loading roots that it would not use.
         config = KubeConfig.from_one(cluster=Cluster(server=endpoint.server, insecure=True), user=User())
@@ -122,6 +122,14 @@ class Connection:
         _segment(body["metadata"]["name"])  # what could not be addressed later is not made
         scope = _scope(resource, namespace_of(body))
         return _received(await self._lightkube.create(_class(resource)(body), dry_run=trial, **scope), resource)
+
+    async def replace(self, resource: Resource, body: Obj) -> Obj:
+        name, scope = _segment(body["metadata"]["name"]), _scope(resource, namespace_of(body))
+        return _received(await self._lightkube.replace(_class(resource)(body), name, **scope), resource)
+
+    async def review(self, resource: Resource, spec: Obj) -> Obj:
+        body = {"apiVersion": resource.kind.api_version, "kind": resource.kind.name, **({"spec": spec} if spec else {})}
+        return msgspec.json.decode(await self._send("POST", _path(resource, ""), json=body), type=Obj)
 
     async def patch(self, resource: Resource, name: str, namespace: str, patch: Obj, *, status: bool) -> Obj:
         target = _class(resource).Status if status else _class(resource)

@@ -1,6 +1,7 @@
 """The one place that decides whether a write may be sent."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 
 
@@ -9,13 +10,20 @@ class Stopped(Exception):
 
 
 class Gate:
-    def __init__(self, *, dry_run: bool, stop: asyncio.Event | None = None) -> None:
+    """One for each run."""
+
+    def __init__(
+        self, dry_run: bool, stop: asyncio.Event | None = None, leads: Callable[[], bool] = lambda: True
+    ) -> None:
         self.dry_run = dry_run
         self.stop = stop or asyncio.Event()
+        self.deposed = False  # it stays so: another leader may have acted since the run's reads
+        self._leads = leads
 
     def admit_write(self) -> None:
+        self.deposed = self.deposed or not self._leads()
         # lightkube's own dry_run flag does not cover deletes, so it is never relied on.
-        if self.dry_run or self.stop.is_set():
+        if self.dry_run or self.deposed or self.stop.is_set():
             raise Stopped
 
     async def pause(self, seconds: float) -> None:

@@ -5,6 +5,7 @@ It is an httpx2 transport, as lightkube needs, over aiohttp, which takes a fract
 
 import asyncio
 import logging
+from typing import Protocol
 
 import aiohttp
 import httpx2
@@ -19,11 +20,17 @@ from reconcilers.kube.tls import tls_context
 
 log = logging.getLogger(__name__)
 
+
+class CountRequest(Protocol):
+    def __call__(self, method: str, code: str, *, for_lease: bool) -> None: ...
+
+
 IDLE_CONNECTION = 85  # seconds; just short of the API server's own limit
 
 
 class Transport(httpx2.AsyncBaseTransport):
-    def __init__(self, endpoint: Endpoint, timeout: float) -> None:
+    def __init__(self, endpoint: Endpoint, timeout: float, count: CountRequest) -> None:
+        self._count = count
         self.credentials = Credentials(endpoint, timeout)
         self._endpoint = endpoint
         self._timeout = timeout
@@ -52,19 +59,24 @@ class Transport(httpx2.AsyncBaseTransport):
         if credential.authorization:
             headers.append(("Authorization", credential.authorization))
         session, url = await self._session(credential), str(request.url)
-        # One deadline for the whole exchange: a limit on each read would never stop a trickling answer.
-        async with (
-            asyncio.timeout(self._timeout),
-            session.request(
-                request.method,
-                URL(url, encoded=True),
-                headers=headers,
-                data=request.content or None,
-                allow_redirects=False,
-            ) as answer,
-        ):
-            content = await answer.read()
-        log.debug("%s %s: %s", request.method, url, answer.status)
+        code = "none"
+        try:
+            # One deadline for the whole exchange: a limit on each read would never stop a trickling answer.
+            async with (
+                asyncio.timeout(self._timeout),
+                session.request(
+                    request.method,
+                    URL(url, encoded=True),
+                    headers=headers,
+                    data=request.content or None,
+                    allow_redirects=False,
+                ) as answer,
+            ):
+                content = await answer.read()
+            code = str(answer.status)
+        finally:
+            self._count(request.method, code, for_lease="/leases" in url)
+            log.debug("%s %s: %s", request.method, url, code)
         self.credentials.answered(credential, accepted=answer.status != 401)
         for text in answer.headers.getall("Warning", ()):
             self._warn(_without_token(text, credential), about_secret="/secrets" in url)

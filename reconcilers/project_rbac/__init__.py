@@ -4,19 +4,21 @@ The rules are a policy, and nothing here knows any platform. Kubermatic's rules 
 """
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
 from reconcilers.core.intents import Intent
+from reconcilers.core.objects import CLUSTER_ROLE, ROLE
 from reconcilers.core.reconciler import Reconciler
+from reconcilers.core.rights import MANAGING, READING, Right
 from reconcilers.core.settings import ClusterName, Included
 from reconcilers.core.view import Topology, View
 from reconcilers.project_rbac.access import access
 from reconcilers.project_rbac.policy import Policy
 from reconcilers.project_rbac.pooling import pool
-from reconcilers.project_rbac.survey import Layout, Survey
+from reconcilers.project_rbac.survey import RBAC_KINDS, Layout, Survey
 from reconcilers.project_rbac.tenants import tenant_intents
 
 POLICIES = Included({"kubermatic": Path(__file__).with_name("kubermatic.yaml")}, default="kubermatic")
@@ -36,6 +38,18 @@ class ProjectRbac(Reconciler, frozen=True):
 
     def targets(self, topology: Topology) -> Sequence[str]:
         return self.layout(topology).all
+
+    def rights(self, cluster: str, topology: Topology) -> Iterator[Right]:
+        layout, tenant = self.layout(topology), self.policy.tenant
+        yield from (Right(kind, MANAGING) for kind in RBAC_KINDS)
+        # Without these it would need every right that it grants, and could not mend a role that has more.
+        yield from (Right(kind, ("escalate", "bind")) for kind in (ROLE, CLUSTER_ROLE))
+        for rule in self.policy.rules:
+            yield from (Right(rule.source, ("list",), cluster=source) for source in layout.feeding(rule, cluster))
+        if cluster == layout.master and tenant.phase:
+            yield from (Right(tenant.kind, READING), Right(tenant.kind, ("patch",), status=True))
+        if cluster == layout.master and tenant.drop_finalizer:
+            yield Right(tenant.kind, (*READING, "patch"))
 
     async def reconcile(self, view: View) -> Iterable[Intent]:
         layout = self.layout(view.topology)

@@ -1,5 +1,6 @@
 """Logs on stderr. In the loop they are the report: a line for each change and for each new problem."""
 
+import json
 import logging
 import sys
 from datetime import UTC, datetime
@@ -8,6 +9,7 @@ from reconcilers.core.changes import Change, Report
 from reconcilers.core.objects import timestamp
 from reconcilers.core.problems import Problem
 from reconcilers.core.text import printable
+from reconcilers.report.json import change_fields, problem_fields
 from reconcilers.report.outline import origin, summary, verb
 
 log = logging.getLogger(__name__)
@@ -19,6 +21,13 @@ class _TextFormat(logging.Formatter):
         return f"{moment} {record.levelname.lower()} {printable(record.getMessage())}"
 
 
+class _JsonFormat(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        moment = timestamp(datetime.fromtimestamp(record.created, UTC))
+        line = {"time": moment, "level": record.levelname.lower(), "message": record.getMessage()}
+        return json.dumps(getattr(record, "fields", {}) | line)
+
+
 class _Stderr(logging.Handler):
     """Looks stderr up each time, as the progress bar swaps it to keep lines above itself."""
 
@@ -26,10 +35,10 @@ class _Stderr(logging.Handler):
         print(self.format(record), file=sys.stderr, flush=True)
 
 
-def start_logging(verbosity: int) -> None:
+def start_logging(verbosity: int, *, as_json: bool = False) -> None:
     """Only our own loggers get a voice: those of libraries would print headers and tracebacks."""
     handler = _Stderr()
-    handler.setFormatter(_TextFormat())
+    handler.setFormatter(_JsonFormat() if as_json else _TextFormat())
     ours = logging.getLogger("reconcilers")
     ours.handlers, ours.propagate = [handler], False
     ours.setLevel(logging.DEBUG if verbosity >= 2 else logging.INFO)
@@ -47,13 +56,14 @@ class LoopLog:
     def __call__(self, report: Report) -> None:
         for change in report.changes:
             if (line := _line(change)) not in self._unmade:
-                log.info("%s", line)
+                log.info("%s", line, extra={"fields": change_fields(change)})
         for problem in report.problems:
             if problem not in self._problems:
                 level = logging.ERROR if problem.severity == "error" else logging.WARNING
                 about = f" {problem.about}:" if problem.about else ""
-                log.log(level, "%s%s:%s %s", problem.reason, origin(problem), about, problem.message)
-        if self._verbose:
+                line = f"{problem.reason}{origin(problem)}:{about} {problem.message}"
+                log.log(level, "%s", line, extra={"fields": problem_fields(problem)})
+        if self._verbose and not report.standby:
             log.info("%s", summary(report))
         self._problems = set(report.problems)
         self._unmade = {_line(change) for change in report.changes if change.result != "done"}

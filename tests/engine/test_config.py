@@ -3,8 +3,9 @@ from pathlib import Path
 import pytest
 
 from reconcilers.catalog import RECONCILERS
+from reconcilers.core.changes import Job
 from reconcilers.core.problems import BadInput
-from reconcilers.engine.config import Job, load_config, select_jobs
+from reconcilers.engine.config import load_config, select_jobs
 
 EXAMPLE = Path(__file__).parents[2] / "config.example.yaml"
 BUNDLE = "reconcilers:\n  root-ca:\n    bundles:\n    - sources: [{file: ca.pem}]\n"

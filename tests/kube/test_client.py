@@ -2,12 +2,15 @@
 
 import asyncio
 import traceback
+from functools import partial
 
 import pytest
 
+from reconcilers.core.kinds import KUBERNETES_KINDS
 from reconcilers.core.objects import BUILT_IN, CLUSTER_ROLE, CONFIG_MAP, NAMESPACE, SECRET, Kind, Ref, name_of, new
 from reconcilers.core.problems import ReadFailed, WriteFailed
 from reconcilers.core.view import Query
+from reconcilers.engine.pulse import Pulse
 from reconcilers.kube.client import Client, Stale
 from reconcilers.kube.connection import LAST_APPLIED, Connection, Limits
 from reconcilers.kube.gate import Gate, Stopped
@@ -22,7 +25,9 @@ def call(cluster, reconcile):
     """Calls one method of a new client."""
 
     async def run(method, arguments, dry_run):
-        connection = Connection(find_endpoint(reconcile.folder / "kubeconfig", None), Limits())
+        connection = Connection(
+            find_endpoint(reconcile.folder / "kubeconfig", None), Limits(), partial(Pulse().count_request, "test")
+        )
 
         async def connect():
             return connection
@@ -51,6 +56,7 @@ def test_a_dry_run_sends_no_write_of_any_sort(cluster, reconcile, call):
         ("validate", MAPS, new(CONFIG_MAP, "b", "default")),
         ("patch", MAPS, Ref.of(obj), version(obj), {"data": {"k": "v"}}),
         ("delete", MAPS, *deletion(obj)),
+        ("replace", MAPS, obj),
     ):
         with pytest.raises(Stopped):
             call(*write, dry_run=True)
@@ -138,10 +144,15 @@ def test_plural_scope_and_status_come_from_discovery(call):
     assert call("resources", "absent.example/v1") == []
 
 
-def test_the_built_in_table_agrees_with_discovery(call):
-    assert set(BUILT_IN.values()) <= {*call("resources", "v1"), *call("resources", CLUSTER_ROLE.api_version)}
+def test_the_built_in_tables_agree_with_discovery(call):
+    versions = {kind.api_version for kind in KUBERNETES_KINDS}
+    served = {version: call("resources", version) for version in versions}
+    assert set(BUILT_IN.values()) <= {resource for version in versions for resource in served[version]}
+    assert {(kind, kind.plural, kind.namespaced) for kind in KUBERNETES_KINDS} <= {
+        r[:3] for v in versions for r in served[v]
+    }
 
 
 def test_qps_spaces_requests_out(reconcile, cluster):
-    connection = Connection(find_endpoint(reconcile.folder / "kubeconfig", None), Limits(qps=0.001))
+    connection = Connection(find_endpoint(reconcile.folder / "kubeconfig", None), Limits(qps=0.001), None)
     assert [round(connection.delay(), -2) for _ in range(3)] == [0, 1000, 2000]

@@ -200,8 +200,8 @@ class Cluster:
 
 
 def _is_the_servers(obj):
-    """It makes these two a moment after it is ready."""
-    return name_of(obj) in (
+    """It makes these a moment after it is ready."""
+    return name_of(obj).startswith("apiserver-") or name_of(obj) in (
         "extension-apiserver-authentication",
         "kube-apiserver-legacy-service-account-token-tracking",
     )

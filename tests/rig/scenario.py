@@ -7,8 +7,8 @@ import yaml
 
 from reconcilers.cert_merge.spec import CERT_MERGE
 from reconcilers.core.objects import CONFIG_MAP, NAMESPACE, SECRET, new
-from reconcilers.engine.applying import Progress
 from reconcilers.engine.loop import run_once
+from reconcilers.engine.pulse import Pulse
 from reconcilers.engine.setup import Options, prepare
 from reconcilers.sandbox.pki import issue
 from tests.rig.crds import shipped
@@ -66,7 +66,7 @@ RECONCILERS = {
 def run_here(reconcile):
     """`--once` without the cost of a new process."""
     options = Options(config=reconcile.folder / "config.yaml", kubeconfig=reconcile.folder / "kubeconfig")
-    return asyncio.run(run_once(prepare(options), Progress()))
+    return asyncio.run(run_once(prepare(options), Pulse()))
 
 
 def _merge(name, *sources):

@@ -1,0 +1,153 @@
+"""`reconcile doctor`: checks files, connections, CRDs and rights, and says how to mend each gap. It changes nothing."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterator, Sequence
+from typing import NamedTuple
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from reconcilers.catalog import SHIPPED_KINDS
+from reconcilers.core.certificates import read_certificates
+from reconcilers.core.objects import BUILT_IN, Kind, Resource, dig
+from reconcilers.core.problems import ClusterError, Unreachable
+from reconcilers.core.rights import Right
+from reconcilers.core.text import counted, printable
+from reconcilers.engine.config import find_config, read_config, select_jobs
+from reconcilers.engine.fleet import Fleet
+from reconcilers.engine.pulse import Pulse
+from reconcilers.engine.setup import Setup
+from reconcilers.files import read_file
+from reconcilers.install.permissions import Permission, needed, permissions
+from reconcilers.kube.client import Client
+from reconcilers.kube.gate import Gate
+
+WHO_AM_I = Resource(Kind("authentication.k8s.io/v1", "SelfSubjectReview"), "selfsubjectreviews", False)
+MAY_I = Resource(Kind("authorization.k8s.io/v1", "SelfSubjectAccessReview"), "selfsubjectaccessreviews", False)
+
+
+class Check(NamedTuple):
+    name: str
+    finding: str
+    remedy: str = ""  # empty if all is well
+
+
+async def examine(setup: Setup) -> dict[str, list[Check]]:
+    """The checks, under a title for the configuration and one for each cluster."""
+    options, config = setup.options, setup.config
+    jobs = select_jobs(config, options.only)
+    async with Fleet(Pulse()) as fleet, fleet.clients(setup, Gate(dry_run=True), {}) as clients:
+
+        async def on(name: str) -> list[Check]:
+            rights = needed(name, config, jobs, [options.shard], read_only=options.dry_run)
+            flags = " --read-only" * options.dry_run + f" --cluster {name}" * (name != config.topology.home)
+            return [check async for check in _cluster(clients[name], rights, f"reconcile manifests{flags}")]
+
+        names = options.clusters or config.topology.names
+        results = await asyncio.gather(*map(on, names))
+    return {"configuration": list(_files(setup)), **{f"cluster {n}": r for n, r in zip(names, results, strict=True)}}
+
+
+def _files(setup: Setup) -> Iterator[Check]:
+    path, only = find_config(setup.options.config), setup.options.only
+    yield Check("file", f"{path} is valid")
+    for file in read_config(path).files:
+        if file.place.keys[0] == "reconcilers" and (not only or file.place.keys[1] in only):
+            try:
+                content = read_file(file.path)
+                what = (
+                    counted(len(read_certificates(content)), "certificate")
+                    if file.holds == "certificates"
+                    else "readable"
+                )
+                yield Check("file", f"{file.path}: {what}")
+            except ValueError as cause:
+                yield Check("file", f"{file.path}: {cause}", f"mend it, or line {file.place.node.line} of {path}")
+
+
+async def _cluster(client: Client, rights: Sequence[Right], manifests: str) -> AsyncIterator[Check]:
+    try:
+        version = await client.version()
+        yield Check("connection", await client.address())
+        yield await _identity(client)
+        yield Check("version", version)
+        served = dict(BUILT_IN)
+        kinds = sorted({right.kind for right in rights} - served.keys(), key=str)
+        for resources in await asyncio.gather(*map(client.resources, {kind.api_version for kind in kinds})):
+            served |= {resource.kind: resource for resource in resources}
+        for kind in kinds:
+            if kind not in served:
+                install = (
+                    "reconcile manifests --crds | kubectl apply -f -" if kind in SHIPPED_KINDS else "install its CRD"
+                )
+                yield Check("CRD", f"{kind} is not served", install)
+        if present := [kind.name for kind in kinds if kind in served]:
+            yield Check("CRD", ", ".join(present))
+        for check in await _rights(client, rights, served, f"{manifests} | kubectl apply -f -"):
+            yield check
+    except ClusterError as failure:
+        address = "check the address, the network and the CA in the kubeconfig; try it with kubectl version"
+        yield Check(
+            "connection",
+            str(failure),
+            address if isinstance(failure, Unreachable) else "log in again, or check the credentials in the kubeconfig",
+        )
+
+
+async def _identity(client: Client) -> Check:
+    try:
+        user = dig(await client.review(WHO_AM_I, {}), ("status", "userInfo")) or {}
+    except Unreachable:
+        raise
+    except ClusterError as failure:
+        if "404" in str(failure):
+            return Check("identity", "servers before 1.28 do not say")
+        return Check("identity", str(failure), "give the kubeconfig's user valid credentials")
+    return Check("identity", f"{user.get('username')}, in {', '.join(user.get('groups') or ['no group'])}")
+
+
+async def _rights(client: Client, rights: Sequence[Right], served: dict[Kind, Resource], remedy: str) -> list[Check]:
+    with_status = {(r.kind.group, r.plural) for r in served.values() if r.has_status}
+    asked = sorted(
+        {p._replace(status=p.status and (p.group, p.plural) in with_status) for p in permissions(rights, served)}
+    )
+    answers = await asyncio.gather(*(_may(client, permission) for permission in asked))
+    lacking = defaultdict(list)
+    for permission, allowed in zip(asked, answers, strict=True):
+        if not allowed:
+            lacking[_target(permission)].append(permission.verb)
+    gaps = [Check("rights", f"cannot {', '.join(verbs)} {target}", remedy) for target, verbs in lacking.items()]
+    return gaps or [Check("rights", f"all {len(asked)} that are needed")]
+
+
+async def _may(client: Client, p: Permission) -> bool:
+    attributes = {"namespace": p.namespace, "group": p.group, "resource": p.plural, "name": p.name, "verb": p.verb}
+    review = await client.review(MAY_I, {"resourceAttributes": attributes | {"subresource": "status" * p.status}})
+    return bool(dig(review, ("status", "allowed")))
+
+
+def _target(p: Permission) -> str:
+    resource = p.plural + f".{p.group}" * bool(p.group) + "/status" * p.status
+    return resource + f" named {p.name}" * bool(p.name) + f" in {p.namespace}" * bool(p.namespace)
+
+
+def print_checks(results: dict[str, list[Check]], console: Console) -> int:
+    """Gives the number of gaps."""
+    for title, checks in results.items():
+        table = Table(box=None, show_header=False, padding=(0, 1))
+        table.add_column(no_wrap=True)
+        table.add_column(no_wrap=True)
+        table.add_column(overflow="fold")
+        for check in checks:
+            text = Text(printable(check.finding))
+            if check.remedy:
+                text.append(f"\nto mend: {printable(check.remedy)}", "cyan")
+            table.add_row(Text("gap", "bold red") if check.remedy else Text("ok", "green"), check.name, text)
+        console.print(printable(title), style="bold")
+        console.print(table, soft_wrap=False)
+        console.print()
+    gaps = sum(bool(check.remedy) for checks in results.values() for check in checks)
+    console.print(f"{counted(gaps, 'gap')}." if gaps else "No gaps.", style="bold")
+    return gaps
