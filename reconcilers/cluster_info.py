@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 from reconcilers.core import documents
-from reconcilers.core.certificates import holds_private_key, inspect_pair
+from reconcilers.core.certificates import inspect_pair, read_certificates
 from reconcilers.core.intents import Intent, Share
 from reconcilers.core.objects import CONFIG_MAP, SECRET, Kind, Obj, data_value, dig, new
 from reconcilers.core.problems import ClusterError, MissingKind, Problem, error, warning
@@ -186,6 +186,8 @@ def _connection_of(cluster: Any) -> tuple[str, str]:
         authority = base64.b64decode("".join(encoded.split()), validate=True)
     except ValueError:
         raise ValueError("its certificate-authority-data is not base64") from None
-    if holds_private_key(authority):
-        raise ValueError("its certificate-authority-data holds a private key")
+    try:
+        read_certificates(authority)  # without --raw, `kubectl config view` writes DATA+OMITTED, which is base64 too
+    except ValueError as cause:
+        raise ValueError(f"its certificate-authority-data is no CA: {cause}") from None
     return server, base64.b64encode(authority).decode()

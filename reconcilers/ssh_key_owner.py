@@ -46,7 +46,7 @@ class SshKeyOwner(Reconciler, frozen=True):
             return [error("BadScope", f"{message}: choose a cluster-scoped owner")]
         # Dependents first. With older owners, a correct reference to a new uid would be replaced by a dead one.
         dependents = await view.list(self.dependent, metadata_only=self._metadata_is_enough())
-        owners = {(namespace_of(o), name_of(o)): o for o in await view.list(self.owner, metadata_only=True)}
+        owners = {(namespace_of(o), name_of(o)): o for o in await view.list_anew(self.owner)}
         return self._references(dependents, owners, owner_is_namespaced)
 
     def _metadata_is_enough(self) -> bool:

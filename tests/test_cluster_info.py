@@ -83,12 +83,13 @@ def test_it_waits_for_a_missing_source(absent):
         (source(entry(server="")), "must be a URL"),
         (source(entry(server=["x"])), "must be a URL"),
         (source(entry(authority=None, **{"certificate-authority": "ca.pem"})), "no embedded CA"),
+        (source(entry(authority="DATA+OMITTED")), "no certificate"),
         (source(entry(authority="not base64!")), "not base64"),
         (source(entry(authority=b64(CA.certificate + CA.key))), "private key"),
         (source(entry("a"), entry("b", "https://b.example")), "several clusters"),
         (source(text="[" * 100 + "]" * 100), "nested deeper"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_bad_source_leaves_what_is_published(config_map, cause):
     result = plan(config_map, PUBLISHED)

@@ -45,18 +45,16 @@ class CertMerges(OnEveryCluster, frozen=True):
 
         outcomes: dict[Ref, Outcome] = {}
         rivals: dict[Ref, list[Request]] = defaultdict(list)
-        stalled = []
+        made_for = {source_of(target): target for target in targets.values() if view.claim.owns(target)}
         for merge in merges:
-            match None if is_deleting(merge) else self._admit(merge):
+            match None if is_deleting(merge) else self._admit(merge, made_for.get(source_mark(Ref.of(merge)))):
                 case Request() as request:
                     rivals[request.spec.target].append(request)
-                case refusal:
-                    stalled.append(merge)
-                    if refusal:
-                        outcomes[Ref.of(merge)] = Outcome([refusal])
+                case Problem() as refusal:
+                    outcomes[Ref.of(merge)] = Outcome([refusal])
         sources = Sources(secrets)
         for decided in await asyncio.gather(
-            *(_serve(requests, stalled, sources, targets.get(target), view) for target, requests in rivals.items())
+            *(_serve(requests, merges, sources, targets.get(target), view) for target, requests in rivals.items())
         ):
             outcomes |= decided
 
@@ -75,7 +73,7 @@ class CertMerges(OnEveryCluster, frozen=True):
                     sound[source_mark(Ref.of(merge))] = Ref.of(outcome.want.obj)
         return [*intents, *_prune(targets.values(), merges, sound)]
 
-    def _admit(self, merge: Obj) -> Request | Problem:
+    def _admit(self, merge: Obj, former: Obj | None) -> Request | Problem:
         try:
             spec = read_spec(merge)
         except ValueError as fault:
@@ -85,14 +83,14 @@ class CertMerges(OnEveryCluster, frozen=True):
         if spec.target.namespace != own and not trusted:
             message = f"the target {spec.target.path} is in another namespace, and {own} is not in trustedNamespaces"
             return error("NotAllowed", message, merge)
-        return Request(merge, spec, trusted)
+        return Request(merge, spec, trusted, former)
 
 
 async def _serve(
-    rivals: Sequence[Request], stalled: Sequence[Obj], sources: Sources, live: Obj | None, view: View
+    rivals: Sequence[Request], merges: Sequence[Obj], sources: Sources, live: Obj | None, view: View
 ) -> dict[Ref, Outcome]:
     """The outcomes of the CertMerges that want one target."""
-    target, winner = rivals[0].spec.target, entitled(rivals, stalled, live)
+    target, winner = rivals[0].spec.target, entitled(rivals, merges, live)
     outcomes = {}
     for request in rivals:
         if request.merge is not winner:

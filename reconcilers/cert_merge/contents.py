@@ -61,12 +61,13 @@ class Contents:
         size, needed, left_out = 0, 0, []
         for source in sources:
             ref, stem = source.ref, _stem(source.ref, self._qualified)
-            if (first := taken.setdefault(stem, ref)) != ref:
+            if first := taken.get(stem):
                 message = f"{first.path} and {ref.path} both give {stem}.crt, and only the first is merged"
                 self._error("KeyCollision", f"{message}: set qualifyKeys to merge both")
             elif (length := len(f"{stem}.crt")) > MAX_NAME:
                 self._error("TooLarge", f"{ref.path} is left out: its key name has {length} characters of {MAX_NAME}")
             elif values := self._values(source):
+                taken[stem] = ref
                 weight = sum(len(value.rstrip("=")) * 3 // 4 for value in values)
                 needed += weight
                 if size + weight > MAX_DATA:

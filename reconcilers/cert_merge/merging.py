@@ -21,6 +21,7 @@ class Request(Opaque, frozen=True):
     merge: Obj
     spec: Spec
     trusted: bool
+    former: Obj | None  # a target that was made for it, perhaps under another name
 
 
 class Outcome(Struct):
@@ -39,7 +40,7 @@ def holds(merge: Obj, target: Obj) -> bool:
 def merge_sources(request: Request, sources: Sources, live: Obj | None, view: View) -> Outcome:
     merge, spec = request.merge, request.spec
     held = live if live and holds(merge, live) else None
-    previous = Previous(merge, held)
+    previous = Previous(merge, held or request.former)
     choice = sources.choose(merge, spec, trusted=request.trusted)
     contents = Contents(merge, previous, view.now, qualified=spec.qualify_keys)
     contents.fill(choice.sources)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from itertools import chain
 
 from reconcilers.cert_merge.merging import Request, holds
 from reconcilers.cert_merge.spec import CREATOR
@@ -27,13 +28,14 @@ async def find_occupant(target: Ref, view: View) -> Obj | None:
     return found
 
 
-def entitled(rivals: Sequence[Request], stalled: Sequence[Obj], live: Obj | None) -> Obj:
+def entitled(rivals: Sequence[Request], merges: Sequence[Obj], live: Obj | None) -> Obj:
     """The CertMerge that gets a target: the one that holds it, or else the oldest that wants it.
 
-    A stalled one is being deleted or has a spec that cannot be used. It keeps what it holds.
+    A holder that now names another target keeps this one too, until it is safe to delete.
     """
     wanting = sorted((request.merge for request in rivals), key=_seniority)
-    return next((merge for merge in (*wanting, *stalled) if live and holds(merge, live)), wanting[0])
+    holders = (merge for merge in chain(wanting, merges) if holds(merge, live)) if live else iter(())
+    return next(holders, wanting[0])
 
 
 def _seniority(merge: Obj) -> tuple[str, Ref]:

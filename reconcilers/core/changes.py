@@ -1,5 +1,6 @@
 """A change is one write as plain data. A report is what a run made of its changes."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
@@ -15,6 +16,7 @@ Action = Literal["create", "update", "replace", "delete"]
 Result = Literal["planned", "done", "failed", "held"]
 
 ACTIONS: tuple[Action, ...] = ("create", "update", "replace", "delete")
+PEM_CERTIFICATE = "-----BEGIN CERTIFICATE-----"
 _CUT_SHORT = ("ReadFailed", "Unreachable", "MissingKind", "InternalError")
 
 
@@ -43,7 +45,12 @@ class Change(Opaque, frozen=True):
         """The changed fields, one by one, with nothing secret in them. All output is made from this."""
         for edit in leaves(_initial_fields(self.payload) if self.action == "create" else self.edits):
             secret = is_secret(self.ref) and edit.path[0] not in ("metadata", "type")
-            yield Edit(edit.path, _redacted(edit.before, secret), _redacted(edit.after, secret))
+            if secret or edit.path[0] == "binaryData":
+                yield Edit(edit.path, _hidden(edit.before), _hidden(edit.after))
+            elif edit.path[0] == "data" and _may_be_a_key(edit.before):
+                yield Edit(edit.path, Hidden(), edit.after)
+            else:
+                yield edit
 
 
 def _initial_fields(body: Obj) -> Iterator[Edit]:
@@ -55,11 +62,14 @@ def _initial_fields(body: Obj) -> Iterator[Edit]:
             yield from compare(("metadata", key), None, value)
 
 
-def _redacted(value: Any, secret: bool) -> Any:
-    # People paste keys into ConfigMaps too.
-    if value is not None and (secret or (isinstance(value, str) and "PRIVATE KEY" in value)):
-        return Hidden()
-    return value
+def _hidden(value: Any) -> Hidden | None:
+    return None if value is None else Hidden()
+
+
+def _may_be_a_key(value: Any) -> bool:
+    """People paste keys and tokens into ConfigMaps too. Of certificates, only a count is ever shown."""
+    text = str(value)
+    return "PRIVATE KEY" in text or (PEM_CERTIFICATE not in text and bool(re.search(r"[\w+/=.-]{20}", text)))
 
 
 class Job(NamedTuple):

@@ -1,6 +1,7 @@
 """Dotted paths to an object's fields, as settings write them: spec.project, metadata.labels.acme.example/team."""
 
 import re
+from difflib import get_close_matches
 from typing import Any, Self
 
 from msgspec import Struct
@@ -9,6 +10,7 @@ from reconcilers.core.objects import Obj
 from reconcilers.core.text import quoted, suggestion
 
 _PATH = re.compile(r"[\w/-]+(?:\.[\w/-]+){0,19}", re.ASCII)
+_ROOTS = ("metadata", "spec", "status")
 _METADATA = ("name", "generateName", "namespace", "uid", "labels", "annotations", "creationTimestamp", "generation")
 
 
@@ -20,6 +22,8 @@ class Field(Struct, frozen=True):
         if not _PATH.fullmatch(text):
             raise ValueError(f"{quoted(text)} is not a field path: write keys with dots between, as in spec.project")
         keys = tuple(text.split("."))
+        if keys[0] not in _ROOTS and (meant := get_close_matches(keys[0].lower(), _ROOTS, cutoff=0.75)):
+            raise ValueError(f"objects have no field {quoted(keys[0])}; did you mean {meant[0]}?")
         if keys[0] == "metadata" and (key := "".join(keys[1:2])) not in _METADATA:
             raise ValueError(f"metadata has no usable field {quoted(key)}; {suggestion(key, _METADATA)}")
         return cls(keys)

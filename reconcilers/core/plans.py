@@ -86,7 +86,7 @@ def hold_dependents(plan: Plan) -> Plan:
 
 def guard_deletions(plan: Plan, max_deletes: int) -> Plan:
     """Holds every deletion if, less the creations, they exceed both the limit and half of what is ours."""
-    planned = [change.action for change in plan.changes if change.result == "planned"]
+    planned = [change.action for change in plan.changes if change.result in ("planned", "done")]
     deletions = planned.count("delete")
     loss = deletions - planned.count("create")
     if loss <= max_deletes or loss <= len(plan.owned) / 2:

@@ -102,6 +102,10 @@ class View(Struct, frozen=True):
         query = Query(namespace, labels, fields, metadata_only)
         return await self.reads.once(self._reader.list, await self.discover(kind), query)
 
+    async def list_anew(self, kind: Kind) -> Sequence[Obj]:
+        """Metadata that is sure to be newer than all read so far. An equal read may have started earlier."""
+        return await self._reader.list(await self.discover(kind), Query(metadata_only=True))
+
     async def get(self, kind: Kind, name: str, namespace: str = "", *, metadata_only: bool = False) -> Obj | None:
         return await self.reads.once(self._reader.get, await self.discover(kind), name, namespace, metadata_only)
 

@@ -17,28 +17,28 @@ from reconcilers.kube.gate import Stopped
 
 
 class Applier:
-    def __init__(self, client: Client, view: View, pulse: Pulse) -> None:
+    def __init__(self, client: Client, view: View, pulse: Pulse, concurrency: int) -> None:
         self.changes: list[Change] = []  # with their results, less those that were stale or skipped
         self.problems: list[Problem] = []
         self.stale: list[Ref] = []
+        self.unmade: set[Ref] = set()  # not as wanted, so whatever waits for them is held
         self.timed_out: dict[Ref, Problem] = {}
         self._client, self._view, self._pulse = client, view, pulse
-        self._unmade: set[Ref] = set()
+        self._concurrency = concurrency
         self._namespaces: dict[str, bool] | None = None
 
-    async def apply(self, changes: list[Change], unmade: set[Ref], concurrency: int) -> None:
-        """`unmade` names objects that are known not to be as wanted, and that others may wait for."""
-        self._unmade = unmade
+    async def apply(self, changes: list[Change]) -> None:
+        """What others wait for goes first."""
         self._pulse.planned += len(changes)
-        for stage in range(3):
-            queue = iter([change for change in changes if _stage(change) == stage])
-            await asyncio.gather(*(self._work(queue) for _ in range(min(concurrency, len(changes)))))
+        for stage in ([c for c in changes if not c.after], [c for c in changes if c.after]):
+            queue = iter(stage)
+            await asyncio.gather(*(self._work(queue) for _ in range(min(self._concurrency, len(stage)))))
 
     async def _work(self, queue: Iterator[Change]) -> None:
         for change in queue:
-            result = "held" if change.after in self._unmade else await self._attempt(change)
+            result = "held" if change.after in self.unmade else await self._attempt(change)
             if result != "done":
-                self._unmade.add(change.ref)
+                self.unmade.add(change.ref)
             if result:
                 self.changes.append(replace(change, result=result))
             self._pulse.written += 1
@@ -80,13 +80,6 @@ class Applier:
         return namespace in self._namespaces
 
 
-def _stage(change: Change) -> int:
-    """What others wait for goes first, and deletions go last."""
-    if change.action == "delete":
-        return 2
-    return 1 if change.after else 0
-
-
 async def _write(client: Client, resource: Resource, change: Change) -> None:
     ref, version = change.ref, change.resource_version
     if change.action == "delete":
@@ -100,7 +93,7 @@ async def _write(client: Client, resource: Resource, change: Change) -> None:
         await client.validate(resource, rest)
         await client.delete(resource, ref, change.uid, version)
     if change.action != "update":
-        version = _version(await client.create(resource, rest))
+        version = _version(await client.create(resource, rest, finishing=change.action == "replace"))
     if status:
         version = _version(await client.patch(resource, ref, version, {"status": status}, status=True))
     if change.action == "update" and rest:  # last, as releasing a finalizer may end the object

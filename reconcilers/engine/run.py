@@ -9,9 +9,8 @@ from datetime import UTC, datetime
 from msgspec.structs import replace
 
 from reconcilers.core.changes import Change, Job, Report
-from reconcilers.core.objects import Ref
 from reconcilers.core.ownership import Claim
-from reconcilers.core.plans import Plan
+from reconcilers.core.plans import Plan, guard_deletions
 from reconcilers.core.problems import Problem, error
 from reconcilers.core.view import Reads, View
 from reconcilers.engine.applying import Applier
@@ -69,7 +68,7 @@ class Run:
         config, ledger = self._config, self._ledgers[job]
         claim = Claim(f"{config.instance}.{job.reconciler}", self._setup.options.adopt)
         view = View(job.cluster, config.topology, claim, self._now, reads)
-        applier = Applier(client, view, self._pulse)
+        applier = Applier(client, view, self._pulse, config.concurrency)
         try:
             planning = plan_job(config.reconcilers[job.reconciler], view, config.max_deletes)
             plan = await unless_stopped(planning, self._gate.stop)
@@ -83,21 +82,28 @@ class Run:
         """Writes the changes that are worth trying, and gives the plan with the rest."""
         due: list[Change] = []
         rest = replace(plan, changes=[], problems=list(plan.problems))
-        unmade: set[Ref] = set()
         for change in plan.changes:
             if change.result == "held":
                 rest.changes.append(change)
             elif change.ref in ledger.timed_out:
                 rest.changes.append(replace(change, result="failed"))
                 rest.problems.append(ledger.timed_out[change.ref])
-                unmade.add(change.ref)
+                applier.unmade.add(change.ref)
             elif ledger.repeats(change):
                 if change.ref not in ledger.fights:
                     ledger.fights[change.ref] = await fight(change, view)
-                unmade.add(change.ref)
+                applier.unmade.add(change.ref)
             else:
                 due.append(change)
-        await applier.apply(due, unmade, self._config.concurrency)
+        await applier.apply([change for change in due if change.action != "delete"])
+        # Creations offset deletions only if they really happened, so the guard looks again.
+        deletions = [change for change in due if change.action == "delete"]
+        guarded = guard_deletions(Plan(applier.changes + deletions, owned=plan.owned), self._config.max_deletes)
+        if guarded.problems:
+            rest.changes.extend(change for change in guarded.changes if change.action == "delete")
+            rest.problems.extend(guarded.problems)
+        else:
+            await applier.apply(deletions)
         return rest
 
     def _report(self) -> Report:
@@ -125,9 +131,8 @@ class Run:
 
     async def _record_events(self, report: Report) -> None:
         async with self._clients() as clients:
-            await asyncio.gather(
-                *(record_events(client, report, self._config.instance, self._now) for client in clients.values())
-            )
+            written_to = (clients[name] for name in {job.cluster for job in self._ledgers})
+            await asyncio.gather(*(record_events(c, report, self._config.instance, self._now) for c in written_to))
 
 
 def _order(problem: Problem) -> tuple[object, ...]:

@@ -114,8 +114,9 @@ class Client:
             ref = Ref(resource.kind.api_version, resource.kind.name, namespace, name)
             raise await self._read_failure(f"get {ref}", fault) from None
 
-    async def create(self, resource: Resource, body: Obj) -> Obj:
-        return await self._write("create", resource, lambda c: c.create(resource, body))
+    async def create(self, resource: Resource, body: Obj, *, finishing: bool = False) -> Obj:
+        """`finishing` is for the second half of a replace, which a request to stop must not cut off."""
+        return await self._write("create", resource, lambda c: c.create(resource, body), finishing)
 
     async def replace(self, resource: Resource, body: Obj) -> Obj:
         """The body must be as it was read, with its uid and resourceVersion."""
@@ -138,9 +139,11 @@ class Client:
         preconditions = {"uid": uid, "resourceVersion": version}
         await self._write("delete", resource, lambda c: c.delete(resource, ref.name, ref.namespace, preconditions))
 
-    async def _write(self, verb: str, resource: Resource, request: Callable[[Connection], Awaitable[T]]) -> T:
+    async def _write(
+        self, verb: str, resource: Resource, request: Callable[[Connection], Awaitable[T]], finishing: bool = False
+    ) -> T:
         try:
-            return await self._retried(lambda: self._send(request, resource, write=True))
+            return await self._retried(lambda: self._send(request, resource, write=True, finishing=finishing))
         except Fault as fault:
             match fault.cause:
                 case Cause.STALE:
@@ -202,15 +205,20 @@ class Client:
             raise Stopped
 
     async def _send(
-        self, request: Callable[[Connection], Awaitable[T]], about: Resource | None = None, *, write: bool = False
+        self,
+        request: Callable[[Connection], Awaitable[T]],
+        about: Resource | None = None,
+        *,
+        write: bool = False,
+        finishing: bool = False,
     ) -> T:
         connection = await self._connect()
         async with nullcontext() if self._urgent else connection.slots:
-            if not self._urgent and (delay := connection.delay()):
+            if not (self._urgent or finishing) and (delay := connection.delay()):
                 await self._pause(delay)
             self._check_reachable()
             if write:
-                self._gate.admit_write()
+                self._gate.admit_write(finishing=finishing)
             try:
                 return await request(connection)
             except EXPECTED as failure:

@@ -20,10 +20,10 @@ class Gate:
         self.deposed = False  # it stays so: another leader may have acted since the run's reads
         self._leads = leads
 
-    def admit_write(self) -> None:
+    def admit_write(self, *, finishing: bool = False) -> None:
         self.deposed = self.deposed or not self._leads()
         # lightkube's own dry_run flag does not cover deletes, so it is never relied on.
-        if self.dry_run or self.deposed or self.stop.is_set():
+        if self.dry_run or self.deposed or (self.stop.is_set() and not finishing):
             raise Stopped
 
     async def pause(self, seconds: float) -> None:

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 
 from reconcilers.core.diff import same
 from reconcilers.core.intents import Intent, Keep, Prune, Share, Want
-from reconcilers.core.objects import Obj, Ref, annotations_of, is_deleting
-from reconcilers.core.ownership import PAUSED, describe_source, is_paused, marked_owner, source_of
+from reconcilers.core.objects import Obj, Ref, annotations_of, is_deleting, namespace_of
+from reconcilers.core.ownership import PAUSED, describe_source, is_paused, kind_mark, marked_owner, source_of
 from reconcilers.core.problems import Problem, error, warning
 from reconcilers.core.text import counted, some
 from reconcilers.project_rbac.pooling import SOURCE_KINDS, Wanted, subject_key, subject_keys
@@ -22,7 +22,7 @@ def access(survey: Survey, wanted: Mapping[Ref, Wanted]) -> Iterator[Intent]:
         live = survey.live.get(ref)
         if claim.obj is None:
             yield Keep([live] if live else [])
-        elif live and _is_frozen(live, survey) and _is_attributed(live):
+        elif live and (survey.unread or survey.deleting) and _is_in_doubt(live, claim, survey):
             yield Keep([live])
             if source_of(live) in survey.deleting and not _grants_the_same(live, claim.obj):
                 yield warning("Waiting", f"it stays as it is until {describe_source(source_of(live))} is gone", live)
@@ -44,9 +44,12 @@ def _is_frozen(live: Obj, survey: Survey) -> bool:
     return bool(survey.unread & set(kinds.split(",")) if kinds else survey.unread)
 
 
-def _is_attributed(live: Obj) -> bool:
-    """With both annotations lost, nothing says that it has another source, and it is repaired."""
-    return bool(source_of(live) or SOURCE_KINDS in annotations_of(live))
+def _is_in_doubt(live: Obj, claim: Wanted, survey: Survey) -> bool:
+    """Whether a wanted object may also rest on something that gave no grants in this pass."""
+    if survey.view.claim.owns(live) and (source_of(live) or SOURCE_KINDS in annotations_of(live)):
+        return _is_frozen(live, survey)
+    pooled = {kind_mark(r.source.api_version, r.source.name) for r in survey.policy.rules if r.shared_on}
+    return claim.grants[0].shared and bool(pooled & survey.unread)
 
 
 def _grants_the_same(live: Obj, obj: Obj) -> bool:
@@ -75,7 +78,22 @@ def _grant(ref: Ref, claim: Wanted, obj: Obj, survey: Survey, wanted: Mapping[Re
             yield _without(live, leaving)
         if subject_keys(live) > subject_keys(obj):
             return
+    elif live and mendable and waits and not is_paused(live) and not _role_is_leaving(live, survey, wanted):
+        yield from _empty(live)
     yield Want(obj, live, claim.source, legacy=True, after=role if waits else None)
+
+
+def _role_is_leaving(binding: Obj, survey: Survey, wanted: Mapping[Ref, Wanted]) -> bool:
+    """Whether the role that a binding points at now is one of ours that this pass deletes."""
+    kind, name = binding["roleRef"]["kind"], binding["roleRef"]["name"]
+    ref = Ref(binding["apiVersion"], kind, namespace_of(binding) if kind == "Role" else "", name)
+    role = survey.live.get(ref)
+    return bool(
+        role
+        and ref not in wanted
+        and survey.view.claim.owns(role)
+        and not (is_paused(role) or _is_frozen(role, survey))
+    )
 
 
 def _revoke(live: Obj, survey: Survey) -> Iterator[Intent]:
@@ -87,7 +105,7 @@ def _revoke(live: Obj, survey: Survey) -> Iterator[Intent]:
 
 
 def _empty(binding: Obj) -> Iterator[Share]:
-    """A deleted binding goes on granting access for as long as a finalizer holds it."""
+    """For one that cannot go yet. Even deleted, it grants access for as long as a finalizer holds it."""
     if binding.get("subjects"):
         yield Share(binding, {("subjects",): []})
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
-from reconcilers.core.changes import Change, Hidden
+from reconcilers.core.changes import PEM_CERTIFICATE, Change, Hidden
 from reconcilers.core.diff import Edit, FieldPath, canonical
 from reconcilers.core.objects import Obj
 from reconcilers.core.ownership import LABELS, MANAGED_BY, OWNER, SOURCE
@@ -70,7 +70,7 @@ def _value(value: Any) -> str:
         return "(hidden)"
     if not isinstance(value, str):
         return _flow(value)
-    if certificates := value.count("-----BEGIN CERTIFICATE-----"):
+    if certificates := value.count(PEM_CERTIFICATE):
         return f"({counted(certificates, 'certificate')})"
     return f'"{shorten(value, _LONGEST_VALUE)}"'
 

@@ -168,6 +168,14 @@ def test_a_bad_pair_never_replaces_a_good_one(bad):
     assert after(requalified, old)["data"]["edge_b.key"] == b64(OTHER.key)
 
 
+def test_a_bad_pair_neither_evicts_a_namesake_nor_is_lost_in_a_rename():
+    served, empty = tls("shop/web", **PROD, **SHARED), tls("edge/web", Pair("", ""), **PROD)
+    old = target(served, merge(selector=BY_LABEL))
+    assert secret_actions(plan(served, empty, merge(selector=BY_LABEL), old)) == []
+    half_renewed = tls("shop/web", Pair("", ""), **PROD, **SHARED)
+    assert target(half_renewed, merge(selector=BY_LABEL, name="next"), old)["data"] == old["data"]
+
+
 def test_a_bad_pair_does_not_keep_a_namesakes_key():
     old = target(tls("shop/web", **SHARED), merge("shop/web"))
     result = plan(tls("edge/a"), tls("edge/web", Pair("", "")), merge("edge/a", "edge/web"), old)
@@ -319,7 +327,7 @@ def test_a_contested_target_goes_to_its_holder_or_else_to_the_older():
     state = [tls("edge/a"), tls("edge/b"), old]
     assert stems(target(*state, young)) == ["b"]
     held = target(tls("edge/a"), young)
-    for holder in (young, stored(young, **DELETING), young | {"spec": 1}):
+    for holder in (young, stored(young, **DELETING), young | {"spec": 1}, young | {"spec": {"name": "next"}}):
         result = plan(*state, holder, held)
         assert (secret_actions(result), ready(result, old)) == ([], (False, "Conflict"))
     inherited = after(plan(*state, held), held)

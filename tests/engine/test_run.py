@@ -100,6 +100,26 @@ def test_mass_deletion_waits_for_a_person_while_the_rest_goes_on(cluster, reconc
     assert cluster.copies() == {"default": {"ca.crt": ca}}
 
 
+def test_creations_that_fail_do_not_offset_deletions(cluster, reconcile, ca):
+    reconcile.once()
+    renamed = root_ca(name="next")
+    renamed["root-ca"]["retired"] = ["company-ca"]
+    reconcile.configure(renamed, maxDeletes=1)
+    with proxied(reconcile, cluster, lambda request: request.method == "POST" and status(403)):
+        assert "TooManyDeletes" in reconcile.once(code=1).reasons
+    assert len(cluster.copies()) == 4
+    reconcile.once()
+    assert (cluster.copies(), len(cluster.copies("next"))) == ({}, 4)
+
+
+def test_an_event_goes_to_its_own_cluster_only(cluster, seed, reconcile, ca):
+    cluster.create(COPY)
+    seed.create(new(CONFIG_MAP, "company-ca", "kube-public"))
+    reconcile.once(code=1)
+    events = [each.list(EVENT, fieldSelector="reason=ReconcilingError") for each in (cluster, seed)]
+    assert [[event["metadata"]["namespace"] for event in found] for found in events] == [["default"], ["kube-public"]]
+
+
 def test_a_paused_or_immutable_copy_stays_as_it_is(cluster, reconcile, ca):
     reconcile.once()
     cluster.patch(cluster.pause(COPY), {"data": {"ca.crt": "on trial"}})

@@ -148,6 +148,21 @@ def test_a_replacement_that_would_be_refused_deletes_nothing(cluster, seed, reco
     assert seed.get(CLUSTER_ROLE_BINDING, "kubermatic:cluster-maple:etcd-launcher")
 
 
+def test_sigterm_does_not_cut_a_replace_in_half(cluster, seed, reconcile):
+    maple = seed.create(user_cluster("maple", "apollo", namespace="cluster-apollo"))
+    reconcile.once()
+    seed.patch(maple, {"metadata": {"labels": {"project-id": "borealis"}}})
+
+    def stop_on_delete(request):
+        if request.method == "DELETE" and request.path.endswith("cluster-maple:etcd-launcher"):
+            loop.terminate()
+            wait_for(lambda: "stopping" in reconcile.stderr())
+
+    with proxied(reconcile, seed, stop_on_delete), reconcile.started("-vv") as loop:
+        assert loop.wait() == 0
+    assert "borealis" in seed.get(CLUSTER_ROLE_BINDING, "kubermatic:cluster-maple:etcd-launcher")["roleRef"]["name"]
+
+
 def test_roles_are_written_before_bindings_and_a_failed_write_abandons_nothing_else(cluster, seed, reconcile):
     long = "p" * 48  # "projectmanagers-" makes that one character too many for a label
     cluster.create(project(long))

@@ -185,6 +185,13 @@ def test_nobody_is_bound_to_a_role_that_cannot_be_put_right_but_revocation_goes_
     ]
 
 
+def test_a_binding_to_the_wrong_role_is_emptied_while_the_right_one_is_not_there():
+    objects = altered(granted(MAPLE), "ClusterRoleBinding", OWNERS, {"roleRef": {"name": "cluster-admin"}})
+    objects.remove(find(objects, "ClusterRole", OWNERS))
+    _, emptying, replacement = plan(MAPLE, *objects).changes
+    assert (emptying.payload, emptying.after, replacement.action) == ({"subjects": []}, None, "replace")
+
+
 def test_shared_subjects_are_exactly_the_live_projects_in_order():
     projects = [project("b"), project("a", labels={"worker-name": "dev"}), project("c", **DELETING)]
     objects = granted(*projects)

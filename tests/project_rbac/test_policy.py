@@ -90,8 +90,9 @@ def test_subjects_pooled_from_the_seeds_wait_for_every_seed():
     seeds = {"eu": Snapshot([thing()]), "us": Snapshot([thing(team="red")])}
     objects = created(plan_for("project-rbac", settings, [], others=seeds))
     assert [subject["name"] for subject in objects[1]["subjects"]] == ["blue", "red"]
-    result = plan_for("project-rbac", settings, objects, others=seeds | {"us": Failing([], plurals=["configmaps"])})
-    assert (result.changes, reasons(result)) == ([], ["ReadFailed"])
+    for live in (objects, [stored(obj, labels=None, annotations=None) for obj in objects]):
+        result = plan_for("project-rbac", settings, live, others=seeds | {"us": Failing([], plurals=["configmaps"])})
+        assert (result.changes, reasons(result)) == ([], ["ReadFailed"])
 
 
 def test_a_field_cannot_turn_a_resource_into_a_wildcard():
@@ -129,6 +130,7 @@ def test_any_template_is_refused_or_renders_with_its_other_text_intact(text):
         ("  name: x\n  verb: {}", "policy.yaml:7: grants[0].verb: unknown key; did you mean verbs?"),
         ("  name: '{tennant}'", 'policy.yaml:6: grants[0].name: unknown placeholder "{tennant}"'),
         ("  name: '{metadata.nam}'", "did you mean name?"),
+        ("  name: '{metdata.name}'", "did you mean metadata?"),
         ("  name: 'a{role'", "a brace without its partner"),
         ("  from: master", "policy.yaml:4: grants[0]: the key name is missing"),
         ("  name: x\n  from: seed", 'policy.yaml:7: grants[0].from: "seed" is not allowed here; did you mean seeds?'),

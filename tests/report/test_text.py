@@ -3,6 +3,7 @@ import threading
 from reconcilers.core.objects import CONFIG_MAP, new
 from reconcilers.sandbox.pki import issue
 from tests.rig.proxy import proxied
+from tests.rig.states import b64
 from tests.rig.terminal import on_terminal
 
 COPY = new(CONFIG_MAP, "company-ca", "default")
@@ -21,10 +22,16 @@ def test_equal_changes_are_shown_once_and_verbose_names_them_all(cluster, reconc
 def test_text_from_the_cluster_stays_text_and_a_pasted_key_is_hidden(cluster, reconcile, ca):
     reconcile.once()
     key = issue("Oops").key
-    cluster.patch(COPY, {"data": {"ca.crt": "\x1b[2J[bold]:smile:\nDone: \u202e\x9b", "key": key}})
+    cluster.patch(
+        COPY,
+        {
+            "data": {"ca.crt": "\x1b[2J[bold]:smile:\nDone: \u202e\x9b", "key": key, "token": b64(key)},
+            "binaryData": {"der": "MAA="},
+        },
+    )
     text = reconcile("--dry-run").stdout
     assert r'"\x1b[2J[bold]:smile:\nDone: \u202e\x9b"' in text
-    assert "- data.key: (hidden)" in text
+    assert all(f"- {field}: (hidden)" in text for field in ("data.key", "data.token", "binaryData.der"))
     assert key.splitlines()[1][:20] not in text
 
 

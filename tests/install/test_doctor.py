@@ -1,0 +1,25 @@
+from reconcilers.sandbox.processes import free_port
+from tests.rig.command import root_ca
+
+
+def test_a_sound_setup_has_no_gap_and_nothing_is_written(cluster, reconcile, ca):
+    result = reconcile("doctor")
+    assert all(
+        words in result.stdout for words in (cluster.plane.url, "reconcile, in system:masters", "v1.", "No gaps.")
+    )
+    assert {resource for _, resource in result.writes} == {"selfsubjectreviews", "selfsubjectaccessreviews"}
+
+
+def test_each_gap_comes_with_its_remedy(cluster, seed, reconcile):
+    cluster.serve()
+    reconcile.configure(root_ca() | {"cert-merge": None})
+    reconcile.detours["seed"] = f"https://127.0.0.1:{free_port()}"
+    reconcile.log_in("limited")
+    text = " ".join(reconcile("doctor", code=1).stdout.split())
+    for words in (
+        "ca.pem: it does not exist to mend:",
+        "CertMerge is not served to mend: reconcile manifests --crds",
+        "cannot delete, get, list, patch configmaps named company-ca to mend: reconcile manifests | kubectl apply",
+        "cluster seed gap connection cannot reach",
+    ):
+        assert words in text

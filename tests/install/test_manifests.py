@@ -1,0 +1,210 @@
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from reconcilers.core.objects import CLUSTER_ROLE, CONFIG_MAP, EVENT, SECRET, Kind, new
+from reconcilers.install.workloads import schedule
+from reconcilers.sandbox.pki import issue
+from reconcilers.sandbox.processes import free_port
+from tests.rig.cluster import kind_of, wait_for
+from tests.rig.command import root_ca
+from tests.rig.scenario import POLICY, RECONCILERS, arrange, run_here, state
+from tests.rig.states import b64
+
+LEASE = {"namespace": "ops"}
+# The command as a pod starts it, except for where the service account is mounted.
+IN_POD = (
+    "import pathlib, cli, reconcilers.kube.kubeconfig as k;"
+    "k.SERVICE_ACCOUNT = pathlib.Path('account').absolute(); cli.main()"
+)
+
+
+def manifests(reconcile, *arguments):
+    result = reconcile("manifests", "--namespace", "ops", *arguments)
+    assert result.requests == []
+    return list(yaml.safe_load_all(result.stdout))
+
+
+def one(objects, kind):
+    [found] = [obj for obj in objects if obj["kind"] == kind]
+    return found
+
+
+def install(cluster, reconcile, *arguments):
+    """Applies the very text that is printed, and gives the objects and the account's token."""
+    if not cluster.get(Kind("v1", "Namespace"), "ops"):
+        cluster.namespace("ops", **{"pod-security.kubernetes.io/enforce": "restricted"})
+    text = reconcile("manifests", "--namespace", "ops", *arguments).stdout
+    objects = list(yaml.safe_load_all(text))
+    for obj in objects:
+        cluster.track(kind_of(obj))
+    cluster.plane.kubectl("apply", "-f", "-", stdin=text)
+    account = one(objects, "ServiceAccount")["metadata"]["name"]
+    cluster.plane.tokens["pod"] = cluster.plane.kubectl("-n", "ops", "create", "token", account).strip()
+    return objects
+
+
+def pod_of(objects):
+    spec = objects[-1]["spec"]
+    return spec.get("jobTemplate", {"spec": spec})["spec"]["template"]["spec"]
+
+
+def test_the_pods_own_command_line_and_rights_do_the_whole_job(cluster, seed, reconcile):
+    arrange(cluster, seed, reconcile)
+    run_here(reconcile)
+    expected = state(cluster, seed)
+    for each in (cluster, seed):
+        each.reset()
+    arrange(cluster, seed, reconcile)
+    reconcile.write("rbac/policy.yaml", POLICY)
+    reconcile.configure(RECONCILERS | {"project-rbac": {"policy": "rbac/policy.yaml"}}, lease=LEASE, interval="200ms")
+    objects = install(cluster, reconcile)
+    assert {obj["kind"] for obj in install(seed, reconcile, "--cluster", "seed")} == {
+        "ServiceAccount",
+        "ClusterRole",
+        "ClusterRoleBinding",
+    }
+    stored = reconcile.log_in("pod") | {"current-context": "seed"}
+    cluster.create(new(SECRET, "reconcile-kubeconfig-seed", "ops", data={"kubeconfig": b64(yaml.safe_dump(stored))}))
+    for name, content in cluster.fresh(one(objects, "ConfigMap"))["data"].items():
+        reconcile.write(f"pod/mount/{name}", content)
+    reconcile.write("pod/account/token", cluster.plane.tokens["pod"])
+    reconcile.write("pod/account/ca.crt", cluster.plane.authority.certificate)
+    [container] = pod_of(objects)["containers"]
+    arguments = [
+        a.replace("/etc/reconcile", "mount").replace(":8080", f"127.0.0.1:{free_port()}") for a in container["args"]
+    ]
+    env = {
+        "KUBERNETES_SERVICE_HOST": "127.0.0.1",
+        "KUBERNETES_SERVICE_PORT": str(cluster.plane.port),
+        "HOME": "/nowhere",
+    }
+    reconcile.new_requests()
+    with subprocess.Popen([sys.executable, "-c", IN_POD, *arguments], cwd=reconcile.folder / "pod", env=env) as pod:
+        try:
+            wait_for(lambda: expected.items() <= state(cluster, seed).items())
+            cluster.patch(new(CONFIG_MAP, "company-ca", "shop"), {"immutable": True, "data": {"ca.crt": "x"}})
+            wait_for(lambda: cluster.list(EVENT, fieldSelector="reason=ReconcilingError"))
+        finally:
+            pod.terminate()
+    requests = reconcile.new_requests()
+    assert {request["user"]["username"] for request in requests} == {"system:serviceaccount:ops:reconcile"}
+    assert (pod.returncode, [r["requestURI"] for r in requests if r.get("responseStatus", {}).get("code") == 403]) == (
+        0,
+        [],
+    )
+
+
+def test_the_doctor_notices_any_one_rule_that_is_taken_away(cluster, seed, reconcile):
+    arrange(cluster, seed, reconcile)
+    reconcile.clusters.remove(seed)
+    reconcile.configure(RECONCILERS, lease=LEASE, clusters={"master": None})
+    roles = [obj for obj in install(cluster, reconcile) if "rules" in obj]
+    assert not {"*", "watch"} & {
+        word for role in roles for rule in role["rules"] for words in rule.values() for word in words
+    }
+    reconcile.log_in("pod")
+    assert "system:serviceaccount:ops:reconcile" in reconcile("doctor").stdout
+    reconcile.env["COLUMNS"] = "200"
+    for role in roles:
+        for rule in role["rules"]:
+            cluster.patch(role, {"rules": [other for other in role["rules"] if other is not rule]})
+            gaps = [line for line in reconcile("doctor", code=1).stdout.splitlines() if " gap " in line]
+            assert gaps
+            assert all(any(name.removesuffix("/status") in gap for name in rule["resources"]) for gap in gaps), rule
+        cluster.patch(role, {"rules": role["rules"]})
+
+
+def test_read_only_rights_are_enough_for_a_diff_and_nothing_else(cluster, seed, reconcile):
+    arrange(cluster, seed, reconcile)
+    diff = reconcile.dry_run().changes
+    objects = install(cluster, reconcile, "--read-only") + install(seed, reconcile, "--read-only", "--cluster", "seed")
+    assert {verb for obj in objects for rule in obj.get("rules", []) for verb in rule["verbs"]} == {"get", "list"}
+    assert not {"ConfigMap", "Deployment"} & {obj["kind"] for obj in objects}
+    reconcile.log_in("pod")
+    assert reconcile.dry_run().changes == diff
+    reconcile("doctor", "--read-only")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "kind"),
+    [
+        ([], "Deployment"),
+        (["--shards", "3"], "StatefulSet"),
+        (["--mode", "cronjob"], "CronJob"),
+        (["--mode", "cronjob", "--shards", "3"], "CronJob"),
+    ],
+)
+def test_each_workload_is_valid_and_restricted(cluster, reconcile, ca, arguments, kind):
+    reconcile.configure(root_ca(), instance="2024", lease=LEASE)
+    objects = install(cluster, reconcile, "--image", "example.com/reconcile:1", *arguments)
+    assert objects[-1]["kind"] == kind
+    assert not {"Namespace", "CustomResourceDefinition", "Secret"} & {obj["kind"] for obj in objects}
+    pod = new(Kind("v1", "Pod"), "trial", "ops", spec=pod_of(objects))
+    cluster.plane.kubectl("create", "--dry-run=server", "-f", "-", stdin=yaml.safe_dump(pod))
+    assert ("$(SHARD)/3" in pod["spec"]["containers"][0]["args"]) == ("--shards" in arguments)
+    assert ("reconcile-2024-shard-2" in str(one(objects, "Role"))) == ("--shards" in arguments)
+
+
+def test_the_schedule_follows_the_interval():
+    assert [schedule(seconds) for seconds in (30, 300, 7200, 10**6)] == [
+        "* * * * *",
+        "*/5 * * * *",
+        "0 */2 * * *",
+        "0 0 * * *",
+    ]
+
+
+def test_the_config_map_has_the_certificates_and_never_a_key_or_a_kubeconfig(reconcile):
+    one_ca, other_ca, signer = issue("One"), issue("Other"), issue("Signer")
+    reconcile.write("a/ca.pem", f"# CANARY\r\n{one_ca.certificate}".encode("utf-16"))
+    reconcile.write("b/ca.pem", other_ca.certificate)
+    reconcile.write("signer.pem", signer.certificate + signer.key)
+    reconcile.write("eu.yaml", "token: CANARY")
+    signing = {"namespace": "a", "signingKey": {"files": {"certificate": "signer.pem", "key": "signer.pem"}}}
+    reconcilers = root_ca(sources=[{"file": "a/ca.pem"}, {"file": "b/ca.pem"}], dropExpired=True) | {
+        "cluster-info": signing
+    }
+    reconcile.configure(
+        reconcilers, clusters={"master": {"context": "laptop"}, "eu": {"kubeconfig": "eu.yaml"}}, qps=2.5
+    )
+    result = reconcile("manifests", "-n", "ops")
+    assert not any(words in result.output for words in ("PRIVATE", "CANARY", "laptop", str(reconcile.folder)))
+    assert all(
+        words in result.stderr for words in ("reconcile-files --from-file=signer.pem=", "reconcile-kubeconfig-eu")
+    )
+    data = one(yaml.safe_load_all(result.stdout), "ConfigMap")["data"]
+    packed = yaml.safe_load(data.pop("config.yaml"))
+    [bundle] = packed["reconcilers"]["root-ca"]["bundles"]
+    assert [data.pop(source["file"][2:]) for source in bundle["sources"]] == [one_ca.certificate, other_ca.certificate]
+    assert (data, packed["qps"], bundle["dropExpired"]) == ({}, 2.5, True)
+
+    for sources in ([{"file": "signer.pem"}], [{"inline": signer.key}], [{"file": "eu.yaml"}]):
+        reconcile.configure(root_ca(sources=sources))
+        assert reconcile("manifests", code=2).stdout == ""
+
+
+def test_only_narrows_rights_and_configuration_and_reading_secrets_is_warned_of(reconcile, ca):
+    reconcile.configure(root_ca() | {"cert-merge": None})
+    assert "every Secret" in reconcile("manifests").stderr
+    narrow = reconcile("manifests", "--only", "root-ca")
+    assert not any(word in narrow.output for word in ("ecrets", "Secret", "cert-merge"))
+    rules = one(yaml.safe_load_all(narrow.stdout), CLUSTER_ROLE.name)["rules"]
+    assert [rule["verbs"] for rule in rules if rule["resources"] == ["configmaps"] and "resourceNames" not in rule] == [
+        ["create"]
+    ]
+
+
+def test_a_kind_that_only_discovery_knows_must_be_spelled_out(reconcile):
+    reconcile.configure({"ssh-key-owner": {"dependent": "acme.example/v1/Mouse", "owner": "apps/v1/Deployment"}})
+    assert "{kind: acme.example/v1/Mouse, plural:" in reconcile("manifests", code=2).stderr
+    reconcile.configure(
+        {"ssh-key-owner": {"dependent": {"kind": "acme.example/v1/Mouse", "plural": "mice", "namespaced": True}}}
+    )
+    assert "mice" in str(manifests(reconcile))
+
+
+def test_crds_come_on_their_own_and_need_no_configuration(reconcile):
+    assert [obj["kind"] for obj in manifests(reconcile, "--crds")] == ["CustomResourceDefinition"] * 2
