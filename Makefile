@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test sweep lint pins
+.PHONY: demo test sweep picture lint pins
 
 demo: .venv/ready
 	@$(BIN)/reconcile demo
@@ -11,6 +11,9 @@ test: .venv/ready
 
 sweep: .venv/ready
 	SWEEP=all $(MAKE) test ARGS="tests/faults/test_sweep.py -rP"
+
+picture: .venv/ready
+	$(BIN)/python docs/picture.py
 
 lint: .venv/ready
 	$(BIN)/ruff check .

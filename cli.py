@@ -35,6 +35,7 @@ class Exit(IntEnum):
 class Output(StrEnum):
     TEXT = "text"
     JSON = "json"
+    MARKDOWN = "markdown"
 
 
 class LogFormat(StrEnum):
@@ -75,6 +76,13 @@ def reconcile(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the diff and change nothing.")] = False,
     check: Annotated[bool, typer.Option("--check", help="A dry run that exits 3 if anything differs.")] = False,
     once: Annotated[bool, typer.Option("--once", help="Reconcile until settled, then exit.")] = False,
+    expect_plan: Annotated[
+        str | None, typer.Option(metavar="FINGERPRINT", help="With --once: apply only the plan that a dry run gave.")
+    ] = None,
+    dumps: Annotated[
+        list[str] | None,
+        typer.Option("--from", metavar="[CLUSTER=]FILE", help="Diff against a file, a folder or -. Repeatable."),
+    ] = None,
     config: ConfigFile = None,
     kubeconfig: Kubeconfig = None,
     context: Context = None,
@@ -110,10 +118,16 @@ def reconcile(
         return
     dry_run = dry_run or check
     loop = not (dry_run or once)
-    if adopt and loop:
-        _fail("--adopt is a person's decision, so the loop refuses it: add --once or --dry-run", Exit.BAD_INPUT)
-    if listen and not loop:
-        _fail("--listen serves the loop, so it cannot go with --once, --dry-run or --check", Exit.BAD_INPUT)
+    for wrong, complaint in (
+        (adopt and loop, "--adopt is a person's decision, so the loop refuses it: add --once or --dry-run"),
+        (expect_plan is not None and loop, "--expect-plan is for one pass, so the loop refuses it: add --once"),
+        (expect_plan is not None and not expect_plan.strip(), "--expect-plan is empty: give a dry run's fingerprint"),
+        (output is Output.MARKDOWN and loop, "-o markdown is for one run: add --once or --dry-run"),
+        (listen and not loop, "--listen serves the loop, so it cannot go with --once, --dry-run or --check"),
+        (dumps and not dry_run, "--from has no cluster to write to: add --dry-run or --check"),
+    ):
+        if wrong:
+            _fail(complaint, Exit.BAD_INPUT)
 
     from reconcilers.core.durations import parse_duration
     from reconcilers.engine.setup import Options, prepare
@@ -131,6 +145,8 @@ def reconcile(
         max_deletes=max_deletes,
         adopt=adopt,
         dry_run=dry_run,
+        expect_plan=expect_plan and expect_plan.strip(),
+        dumps=tuple(dumps or ()),
     )
     start_logging(verbose, as_json=log_format is LogFormat.JSON)
     setup = prepare(options)
@@ -143,14 +159,19 @@ def reconcile(
 
 
 @app.command()
-def demo(keep: Annotated[bool, typer.Option("--keep", help="Leave the sandbox running until Ctrl-C.")] = False) -> None:
+def demo(
+    keep: Annotated[bool, typer.Option("--keep", help="Leave the sandbox running until Ctrl-C.")] = False,
+    offline: Annotated[bool, typer.Option("--offline", help="Diff against files, with no control plane.")] = False,
+) -> None:
     """Start a local control plane and show diff, apply, drift and repair."""
     from reconcilers.report.terminal import console
     from reconcilers.sandbox.demo import run_demo
     from reconcilers.sandbox.programs import SandboxError
 
+    if keep and offline:
+        _fail("--offline starts nothing that --keep could leave running", Exit.BAD_INPUT)
     try:
-        run_demo(console(), keep=keep)
+        run_demo(console(), keep=keep, offline=offline)
     except (SandboxError, OSError) as failure:
         _fail(str(failure), Exit.ERROR)
 
@@ -259,6 +280,10 @@ def _run_once(setup: "Setup") -> "Report":
     from reconcilers.engine.pulse import Pulse
     from reconcilers.report.terminal import progress_bar
 
+    if setup.options.dumps:
+        from reconcilers.engine.offline import read_dumps, run_offline
+
+        return asyncio.run(run_offline(setup, read_dumps(setup.options.dumps, setup.config.topology)))
     pulse = Pulse()
     with progress_bar(lambda: (pulse.written, pulse.planned)):
         return asyncio.run(run_once(setup, pulse))
@@ -293,6 +318,10 @@ def _print_report(report: "Report", output: Output, verbose: bool) -> None:
         from reconcilers.report.json import render_json
 
         print(render_json(report), flush=True)
+    elif output is Output.MARKDOWN:
+        from reconcilers.report.markdown import render_markdown
+
+        print(render_markdown(report, verbose=verbose), end="", flush=True)
     else:
         from reconcilers.report.terminal import console
         from reconcilers.report.text import print_text

@@ -77,7 +77,7 @@ def _want(request: Request, live: Obj | None, data: dict[str, str], borrowed: It
     return Want(
         new(SECRET, target.name, target.namespace, meta=meta, type="Opaque", data=data),
         live,
-        source=Ref.of(merge),
+        source=merge,
         legacy=bool(live and holds(merge, live)),
         caveat=f"certmerge-operator made it, and it would lose the keys {some(lost, 40)}" if lost else "",
     )

@@ -43,6 +43,16 @@ class Certificate(Struct, frozen=True):
     def fingerprint(self) -> str:
         return hashlib.sha256(self.der).hexdigest()
 
+    def names(self) -> list[str]:
+        """The host names and addresses that it is for."""
+        with warnings.catch_warnings(action="ignore"):
+            try:
+                extensions = x509.load_der_x509_certificate(self.der).extensions
+                alternatives = extensions.get_extension_for_class(x509.SubjectAlternativeName).value
+            except (*_UNPARSABLE, x509.ExtensionNotFound, x509.DuplicateExtension, x509.UnsupportedGeneralNameType):
+                return []
+        return [str(name.value) for name in alternatives if isinstance(name, x509.DNSName | x509.IPAddress)]
+
     def expiry(self, name: str) -> Expiry:
         return Expiry(name, self.subject, self.fingerprint, self.expires)
 
@@ -65,6 +75,12 @@ def read_certificates(content: bytes) -> list[Certificate]:
     if not certificates:
         raise BadCertificate(f"it holds no certificate{_hint(text)}")
     return certificates
+
+
+def find_certificates(content: bytes) -> Iterator[Certificate]:
+    """The readable PEM certificates, whatever else is beside them."""
+    for block in re.findall(rb"-----BEGIN CERTIFICATE-----([^-]*)-----END", content):
+        yield from _parse(_base64(block), _single)
 
 
 def _from_pem(text: bytes) -> Iterator[Certificate]:

@@ -24,6 +24,13 @@ class Hidden(Struct, frozen=True):
     """Stands in for a value that must not be shown."""
 
 
+class Note(NamedTuple):
+    """One line of what a change means. "-" marks what is taken away, and is never folded out of sight."""
+
+    sign: Literal["+", "-", "~", " "]
+    text: str
+
+
 class Change(Opaque, frozen=True):
     action: Action
     ref: Ref
@@ -33,6 +40,9 @@ class Change(Opaque, frozen=True):
     resource_version: str = ""
     after: Ref | None = None
     result: Result = "planned"
+    origin: str = ""  # what it derives from, in words
+    source_uid: str = ""
+    notes: tuple[Note, ...] = ()
     cluster: str = ""
     reconciler: str = ""
 
@@ -87,6 +97,7 @@ class Report(Struct, frozen=True):
     jobs: list[Job] = []
     expiries: dict[Job, list[Expiry]] = {}
     pass_seconds: list[float] = []
+    plan: str | None = None  # the fingerprint of a dry run, or of what was expected
     standby: bool = False  # no pass was made, as we do not hold the lease
 
     @property

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
+from msgspec.structs import replace
+
 from reconcilers.core.changes import Action, Change, Result
 from reconcilers.core.diff import Edit, compare, merge_patch, patched
 from reconcilers.core.intents import Share, Want
@@ -34,7 +36,12 @@ _IDENTITY = ("apiVersion", "kind", "metadata")
 
 
 def decide(intent: Want | Share, claim: Claim) -> Decision:
-    return _decide_want(intent, claim) if isinstance(intent, Want) else _decide_share(intent)
+    if isinstance(intent, Share):
+        return _decide_share(intent)
+    decision = _decide_want(intent, claim)
+    if isinstance(decision, Change) and (source := intent.source):
+        return replace(decision, origin=str(Ref.of(source)), source_uid=source["metadata"]["uid"])
+    return replace(decision, origin=intent.origin) if isinstance(decision, Change) and intent.origin else decision
 
 
 def change_of(
@@ -95,7 +102,7 @@ def _labels(want: Want, claim: Claim) -> dict[str, str]:
 def _annotations(want: Want) -> dict[str, str]:
     annotations = dict(annotations_of(want.obj))
     if want.source:
-        annotations[SOURCE] = source_mark(want.source)
+        annotations[SOURCE] = source_mark(Ref.of(want.source))
     if want.labels:
         annotations[LABELS] = ",".join(sorted(want.labels))
     return annotations
@@ -136,7 +143,7 @@ def _entries(field: str, live: Mapping[str, str], wanted: Mapping[str, str | Non
 def _owners(want: Want, live: Obj) -> list[Obj]:
     """Other people's owner references and then ours, since a merge patch replaces the whole list."""
     ours = owners_of(want.obj)
-    sources = (source_of(live), source_mark(want.source) if want.source else "")
+    sources = (source_of(live), source_mark(Ref.of(want.source)) if want.source else "")
     theirs = [
         reference
         for reference in owners_of(live)

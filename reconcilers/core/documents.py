@@ -61,19 +61,22 @@ def parse(content: bytes) -> Node:
     """The one document in a file. An empty file gives a null."""
     if len(content) > MAX_BYTES:
         raise BadDocument(f"it is larger than the limit of {MAX_BYTES >> 20} MiB")
-    text = decode_text(content)
+    documents = parse_all(decode_text(content))
+    if len(documents) > 1:
+        raise BadDocument("a second YAML document starts here, and only one is read", documents[1].line)
+    return documents[0] if documents else Node(None, 1)
+
+
+def parse_all(text: str, max_nodes: int = MAX_NODES) -> list[Node]:
+    """The documents that are not empty."""
     try:
-        documents = [node for node in _Builder(text).documents() if node.value is not None]
+        return [node for node in _Builder(text, max_nodes).documents() if node.value is not None]
     except yaml.YAMLError as failure:
-        problem = syntax_error(failure, text)
-    else:
-        if len(documents) > 1:
-            raise BadDocument("a second YAML document starts here, and only one is read", documents[1].line)
-        return documents[0] if documents else Node(None, 1)
+        problem = _syntax_error(failure, text)
     raise problem
 
 
-def syntax_error(failure: yaml.YAMLError, text: str) -> BadDocument:
+def _syntax_error(failure: yaml.YAMLError, text: str) -> BadDocument:
     """PyYAML's complaint, without its excerpt of the source."""
     if not isinstance(failure, yaml.MarkedYAMLError) or failure.problem_mark is None:
         lines = text.split("\n")
@@ -87,7 +90,8 @@ def syntax_error(failure: yaml.YAMLError, text: str) -> BadDocument:
 
 
 class _Builder:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, max_nodes: int) -> None:
+        self._max_nodes = max_nodes
         self._events: Iterator[Any] = yaml.parse(text, _LOADER)
         self._anchors: dict[str, Node] = {}
         self._nodes = 0
@@ -130,8 +134,8 @@ class _Builder:
         self._nodes += nodes
         if depth > MAX_DEPTH:
             raise BadDocument(f"it is nested deeper than the limit of {MAX_DEPTH} levels", line)
-        if self._nodes > MAX_NODES:
-            raise BadDocument(f"with aliases expanded, it has more than the limit of {MAX_NODES:,} values", line)
+        if self._nodes > self._max_nodes:
+            raise BadDocument(f"with aliases expanded, it has more than the limit of {self._max_nodes:,} values", line)
 
 
 def _mapping(children: list[Node]) -> dict[str, Node]:

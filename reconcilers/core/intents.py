@@ -29,11 +29,12 @@ class Want(Opaque, frozen=True):
 
     obj: Obj
     live: Obj | None
-    source: Ref | None = None  # the one object that it derives from
+    source: Obj | None = None  # the one live object that it derives from
     labels: Mapping[str, str] = {}  # from configuration: removed again once they are no longer named
     legacy: bool = False  # if unmarked, it was left by the controller that we replace, and is adopted
     caveat: str = ""  # why adopting it needs --adopt all the same
     after: Ref | None = None  # write it only once this other object is as wanted
+    origin: str = ""  # with no one source: what it derives from, in words
 
 
 class Share(Opaque, frozen=True):
@@ -45,6 +46,10 @@ class Share(Opaque, frozen=True):
     obj: Obj
     fields: Mapping[tuple[str, ...], Any]
     missing: bool = False
+
+    @property
+    def live(self) -> Obj | None:
+        return None if self.missing else self.obj
 
 
 class Keep(Opaque, frozen=True):

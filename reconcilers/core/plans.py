@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reconcilers.core.changes import Change
-from reconcilers.core.decisions import change_of, decide
+from reconcilers.core.changes import Change, Note
+from reconcilers.core.decisions import Decision, change_of, decide
 from reconcilers.core.intents import Expiry, Intent, Keep, Prune, Share, Want
-from reconcilers.core.objects import Ref, is_deleting
-from reconcilers.core.ownership import PAUSED, Claim
+from reconcilers.core.meaning import explained
+from reconcilers.core.objects import Obj, Ref, is_deleting
+from reconcilers.core.ownership import PAUSED, Claim, describe_source, source_of
 from reconcilers.core.problems import Problem, error
 from reconcilers.core.text import counted
 
@@ -19,21 +20,21 @@ class Plan(Struct):
     problems: list[Problem] = []
     expiries: list[Expiry] = []
     unchanged: set[Ref] = set()
-    owned: set[Ref] = set()  # our live objects, of those that the reconciler looked at
+    owned: int = 0  # how many of the live objects that the reconciler named are ours
 
 
 def make_plan(intents: Iterable[Intent], claim: Claim) -> Plan:
     plan = Plan()
-    named: set[Ref] = set()
+    named: dict[Ref, Obj | None] = {}  # with the live object
     prunes: list[Prune] = []
     for intent in intents:
         match intent:
             case Want() | Share():
-                named.add(_add_decision(plan, intent, claim))
+                ref = Ref.of(intent.obj)
+                named[ref] = intent.live
+                _add_decision(plan, ref, decide(intent, claim))
             case Keep():
-                ours = [Ref.of(obj) for obj in intent.objects if claim.owns(obj)]
-                named.update(ours)
-                plan.owned.update(ours)
+                named |= {Ref.of(obj): obj for obj in intent.objects}
             case Prune():
                 prunes.append(intent)
             case Problem():
@@ -41,32 +42,31 @@ def make_plan(intents: Iterable[Intent], claim: Claim) -> Plan:
             case Expiry():
                 plan.expiries.append(intent)
     for prune in prunes:
-        _add_deletions(plan, prune, named, claim)
+        for obj in prune.objects:
+            if claim.owns(obj) and (ref := Ref.of(obj)) not in named:
+                named[ref] = obj
+                plan.changes += [] if is_deleting(obj) else [_deletion(obj, prune)]
+    live = {ref: obj for ref, obj in named.items() if obj}
+    plan.owned = sum(map(claim.owns, live.values()))
+    plan.changes = explained(plan.changes, live) if plan.changes else []
     plan.problems += [_paused(change) for change in plan.changes if change.result == "held"]
     return hold_dependents(plan)
 
 
-def _add_decision(plan: Plan, intent: Want | Share, claim: Claim) -> Ref:
-    ref = Ref.of(intent.obj)
-    if isinstance(intent, Want) and intent.live and claim.owns(intent.live):
-        plan.owned.add(ref)
-    match decide(intent, claim):
+def _add_decision(plan: Plan, ref: Ref, decision: Decision) -> None:
+    match decision:
         case None:
             plan.unchanged.add(ref)
-        case Change() as change:
-            plan.changes.append(change)
-        case Problem() as problem:
-            plan.problems.append(problem)
-    return ref
+        case Change():
+            plan.changes.append(decision)
+        case Problem():
+            plan.problems.append(decision)
 
 
-def _add_deletions(plan: Plan, prune: Prune, named: set[Ref], claim: Claim) -> None:
-    for obj in prune.objects:
-        if claim.owns(obj) and (ref := Ref.of(obj)) not in named:
-            named.add(ref)
-            plan.owned.add(ref)
-            if not is_deleting(obj):
-                plan.changes.append(change_of("delete", obj, after=prune.after))
+def _deletion(obj: Obj, prune: Prune) -> Change:
+    origin = describe_source(source) if (source := source_of(obj)) else ""
+    why = Note(" ", f"no longer wanted: {prune.why}")
+    return replace(change_of("delete", obj, after=prune.after), origin=origin, notes=(why,))
 
 
 def _paused(change: Change) -> Problem:
@@ -86,13 +86,13 @@ def hold_dependents(plan: Plan) -> Plan:
 
 def guard_deletions(plan: Plan, max_deletes: int) -> Plan:
     """Holds every deletion if, less the creations, they exceed both the limit and half of what is ours."""
-    planned = [change.action for change in plan.changes if change.result in ("planned", "done")]
+    planned = [change.action for change in plan.changes if change.result == "planned"]
     deletions = planned.count("delete")
     loss = deletions - planned.count("create")
-    if loss <= max_deletes or loss <= len(plan.owned) / 2:
+    if loss <= max_deletes or loss <= plan.owned / 2:
         return plan
     message = (
-        f"{counted(deletions, 'deletion')} of its {counted(len(plan.owned), 'object')} are held: "
+        f"{counted(deletions, 'deletion')} of its {counted(plan.owned, 'object')} are held: "
         f"review them with --dry-run, then run once with --max-deletes {loss}"
     )
     changes = [replace(c, result="held") if c.action == "delete" else c for c in plan.changes]

@@ -15,6 +15,9 @@ class Snapshot:
             of_kind = self._objects.setdefault(Kind(obj["apiVersion"], obj["kind"]), {})
             of_kind[namespace_of(obj), name_of(obj)] = obj
 
+    def has(self, kind: Kind) -> bool:
+        return kind in self._objects
+
     async def resources(self, api_version: str) -> Sequence[Resource]:
         return [resource for resource in self._served if resource.kind.api_version == api_version]
 

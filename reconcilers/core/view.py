@@ -26,6 +26,8 @@ class Query(NamedTuple):
     labels: str = ""
     fields: str = ""
     metadata_only: bool = False
+    managers: bool = False  # keep managedFields, which are bulky
+    object_size: int = 0  # about how many bytes each has, if that is many
 
 
 class Reader(Protocol):
@@ -96,11 +98,9 @@ class View(Struct, frozen=True):
                 return resource
         raise MissingKind(self.cluster, f"the cluster does not serve {kind}: install its CRD")
 
-    async def list(
-        self, kind: Kind, *, namespace: str = "", labels: str = "", fields: str = "", metadata_only: bool = False
-    ) -> Sequence[Obj]:
-        query = Query(namespace, labels, fields, metadata_only)
-        return await self.reads.once(self._reader.list, await self.discover(kind), query)
+    async def list(self, kind: Kind, **query: Any) -> Sequence[Obj]:
+        """The keywords are the fields of Query."""
+        return await self.reads.once(self._reader.list, await self.discover(kind), Query(**query))
 
     async def list_anew(self, kind: Kind) -> Sequence[Obj]:
         """Metadata that is sure to be newer than all read so far. An equal read may have started earlier."""

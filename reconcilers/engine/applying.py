@@ -1,15 +1,17 @@
-"""The writing half of a pass: carries out one job's changes, side by side and in a safe order."""
+"""The writing half of a pass: carries out one job's plan, side by side and in a safe order."""
 
 import asyncio
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
 from reconcilers.core.changes import Change, Result
 from reconcilers.core.objects import Kind, Obj, Ref, Resource
+from reconcilers.core.plans import Plan, guard_deletions
 from reconcilers.core.problems import ClusterError, Problem, Unreachable
 from reconcilers.core.text import unexpected
 from reconcilers.core.view import View
+from reconcilers.engine.config import Config
+from reconcilers.engine.fights import fight
+from reconcilers.engine.ledger import Ledger
 from reconcilers.engine.planning import known_namespaces
 from reconcilers.engine.pulse import Pulse
 from reconcilers.kube.client import Client, NamespaceMissing, NamespaceTerminating, Stale, WriteTimedOut
@@ -17,51 +19,66 @@ from reconcilers.kube.gate import Stopped
 
 
 class Applier:
-    def __init__(self, client: Client, view: View, pulse: Pulse, concurrency: int) -> None:
-        self.changes: list[Change] = []  # with their results, less those that were stale or skipped
-        self.problems: list[Problem] = []
-        self.stale: list[Ref] = []
-        self.unmade: set[Ref] = set()  # not as wanted, so whatever waits for them is held
-        self.timed_out: dict[Ref, Problem] = {}
-        self._client, self._view, self._pulse = client, view, pulse
-        self._concurrency = concurrency
+    def __init__(self, ledger: Ledger, client: Client, view: View, config: Config, pulse: Pulse) -> None:
+        self._ledger, self._client, self._view, self._config, self._pulse = ledger, client, view, config, pulse
+        self._unmade: set[Ref] = set()  # not as wanted, so whatever waits for them is held
         self._namespaces: dict[str, bool] | None = None
 
-    async def apply(self, changes: list[Change]) -> None:
-        """What others wait for goes first."""
-        self._pulse.planned += len(changes)
-        for stage in ([c for c in changes if not c.after], [c for c in changes if c.after]):
-            queue = iter(stage)
-            await asyncio.gather(*(self._work(queue) for _ in range(min(self._concurrency, len(stage)))))
+    async def apply(self) -> None:
+        """First what others wait for, then those, and deletions last."""
+        plan = self._ledger.plan
+        due = [change for change in plan.changes if change.result == "planned"]
+        plan.changes = [change for change in plan.changes if change.result != "planned"]
+        self._pulse.planned += len(due)
+        writes = [change for change in due if change.action != "delete"]
+        await self._stage([change for change in writes if not change.after])
+        await self._stage([change for change in writes if change.after])
+
+        # Creations offset deletions only if they really happened, so the guard looks again.
+        rest = [change for change in due if change.action == "delete" or change.ref not in self._unmade]
+        guarded = guard_deletions(Plan(rest, owned=plan.owned), self._config.max_deletes)
+        plan.problems += guarded.problems
+        await self._stage([change for change in guarded.changes if change.action == "delete"])
+
+    async def _stage(self, changes: list[Change]) -> None:
+        queue = iter(changes)
+        await asyncio.gather(*(self._work(queue) for _ in range(min(self._config.concurrency, len(changes)))))
 
     async def _work(self, queue: Iterator[Change]) -> None:
         for change in queue:
-            result = "held" if change.after in self.unmade else await self._attempt(change)
+            result = "held" if change.result == "held" or change.after in self._unmade else await self._attempt(change)
             if result != "done":
-                self.unmade.add(change.ref)
+                self._unmade.add(change.ref)
             if result:
-                self.changes.append(replace(change, result=result))
+                self._ledger.record(change, result)
             self._pulse.written += 1
 
     async def _attempt(self, change: Change) -> Result | None:
+        """None leaves the change out of the report."""
+        ledger, ref = self._ledger, change.ref
         try:
-            resource = await self._view.discover(Kind(change.ref.api_version, change.ref.kind))
-            await _write(self._client, resource, change)
+            if ref in ledger.timed_out:
+                ledger.plan.problems.append(ledger.timed_out[ref])
+                return "failed"
+            if ledger.repeats(change):
+                ledger.fights[ref] = ledger.fights.get(ref) or await fight(change, self._view)
+                return None
+            await _write(self._client, await self._view.discover(Kind(ref.api_version, ref.kind)), change)
         except Stopped:
             return "held"
         except Stale:
-            self.stale.append(change.ref)
+            ledger.record_stale(change)
             return None
         except NamespaceTerminating:
             return None
         except NamespaceMissing:
-            if await self._has_just_gone(change.ref.namespace):
+            if await self._has_just_gone(ref.namespace):
                 return None
-            self._fail(change, "WriteFailed", f"the namespace {change.ref.namespace} does not exist")
+            self._fail(change, "WriteFailed", f"the namespace {ref.namespace} does not exist")
         except WriteTimedOut as failure:
-            self.timed_out[change.ref] = self._fail(change, "WriteFailed", str(failure))
+            ledger.timed_out[ref] = self._fail(change, "WriteFailed", str(failure))
         except Unreachable as failure:
-            self.problems.append(failure.problem)
+            ledger.plan.problems.append(failure.problem)
         except ClusterError as failure:
             self._fail(change, "WriteFailed", str(failure))
         except Exception as bug:
@@ -71,8 +88,9 @@ class Applier:
         return "failed"
 
     def _fail(self, change: Change, reason: str, message: str) -> Problem:
-        self.problems.append(Problem("error", reason, message, change.ref, change.uid))
-        return self.problems[-1]
+        problem = Problem("error", reason, message, change.ref, change.uid)
+        self._ledger.plan.problems.append(problem)
+        return problem
 
     async def _has_just_gone(self, namespace: str) -> bool:
         if self._namespaces is None:

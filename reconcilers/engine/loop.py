@@ -20,14 +20,19 @@ JITTER = 0.1
 
 
 async def run_once(setup: Setup, pulse: Pulse) -> Report:
-    stop, dry_run = stop_on_signals(), setup.options.dry_run
+    stop, options = stop_on_signals(), setup.options
     async with Fleet(pulse) as fleet, Leadership(fleet) as leadership:
-        if not dry_run:
-            await leadership.follow(setup)
-        if await leadership.wait(setup.config.timeout, stop):
-            report = await Run(setup, fleet, Gate(dry_run, stop, leadership.holds), pulse).settle()
+        gate = Gate(options.dry_run, stop, leadership.holds)
+        run = Run(setup, gate, pulse)
+        if options.dry_run:
+            async with fleet.clients(setup, gate, {}) as clients:
+                report = await run.preview(clients)
         else:
-            report = Report(dry_run, [], list(filter(None, [leadership.obstacle])))
+            await leadership.follow(setup)
+            if await leadership.wait(setup.config.timeout, stop):
+                report = await (run.apply_reviewed(fleet) if options.expect_plan else run.settle(fleet))
+            else:
+                report = Report(False, [], list(filter(None, [leadership.obstacle])))
     if stop.is_set():
         report.problems.append(error("Interrupted", "told to stop before the end: run it again to finish"))
     return report
@@ -43,7 +48,7 @@ async def run_forever(setup: Setup, pulse: Pulse, publish: Callable[[Report], No
             pulse.beat(setup.config.timeout)
             await leadership.follow(setup)
             if await leadership.wait(0, stop):
-                report = await Run(setup, fleet, gate, pulse).settle()
+                report = await Run(setup, gate, pulse).settle(fleet)
                 publish(replace(report, problems=complaints + report.problems))
                 pulse.beat(setup.config.timeout + setup.config.interval)
                 await gate.pause(rest(setup.config.interval, time.monotonic() - started))

@@ -3,19 +3,20 @@
 import asyncio
 import logging
 import time
-from contextlib import AbstractAsyncContextManager, aclosing, suppress
+from collections.abc import AsyncIterator, Iterable, Mapping
+from contextlib import aclosing, asynccontextmanager, suppress
 from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
-from reconcilers.core.changes import Change, Job, Report
+from reconcilers.core.changes import Job, Report
+from reconcilers.core.fingerprint import fingerprint
 from reconcilers.core.ownership import Claim
-from reconcilers.core.plans import Plan, guard_deletions
+from reconcilers.core.plans import Plan
 from reconcilers.core.problems import Problem, error
-from reconcilers.core.view import Reads, View
+from reconcilers.core.view import Reader, Reads, View
 from reconcilers.engine.applying import Applier
 from reconcilers.engine.events import record_events
-from reconcilers.engine.fights import fight
 from reconcilers.engine.fleet import Fleet
 from reconcilers.engine.ledger import Ledger
 from reconcilers.engine.planning import plan_job
@@ -32,107 +33,99 @@ MAX_PASSES = 5
 
 
 class Run:
-    def __init__(self, setup: Setup, fleet: Fleet, gate: Gate, pulse: Pulse) -> None:
-        self._setup, self._fleet, self._gate, self._pulse = setup, fleet, gate, pulse
-        self._config = setup.config
+    def __init__(self, setup: Setup, gate: Gate, pulse: Pulse) -> None:
+        self._setup, self._config, self._gate, self._pulse = setup, setup.config, gate, pulse
         self._now = datetime.now(UTC)
         self._given_up: dict[str, str] = {}
         self._pass_seconds: list[float] = []
-        self._ledgers = {job: Ledger() for job in setup.jobs}
+        self._ledgers = {job: Ledger(job) for job in setup.jobs}
 
-    async def settle(self) -> Report:
-        await self._fleet.begin_run(self._setup)
-        for number in range(1, MAX_PASSES + 1):
-            log.debug("pass %d", number)
-            started = time.monotonic()
-            async with self._clients() as clients, aclosing(Reads(clients, read_file)) as reads:
-                await asyncio.gather(*(self._pass(job, clients[job.cluster], reads) for job in self._ledgers))
-            self._pass_seconds.append(time.monotonic() - started)
-            if self._cut_short or not any(ledger.moved for ledger in self._ledgers.values()):
-                break
-        report = self._report()
-        if not self._gate.dry_run:
-            with suppress(Stopped):
-                await unless_stopped(self._record_events(report), self._gate.stop)
-        return report
+    async def settle(self, fleet: Fleet) -> Report:
+        """Each job writes as soon as it has read, so that a slow cluster delays no other's writes."""
 
-    @property
-    def _cut_short(self) -> bool:
-        return self._gate.stop.is_set() or self._gate.deposed
+        async def reconcile(job: Job, view: View, client: Client) -> None:
+            await self._plan(job, view)
+            await self._apply(job, view, client)
 
-    def _clients(self) -> AbstractAsyncContextManager[dict[str, Client]]:
-        return self._fleet.clients(self._setup, self._gate, self._given_up)
+        await fleet.begin_run(self._setup)
+        for _ in range(MAX_PASSES):
+            async with fleet.clients(self._setup, self._gate, self._given_up) as clients, self._pass(clients) as views:
+                await asyncio.gather(*(reconcile(job, view, clients[job.cluster]) for job, view in views.items()))
+            if self._gate.is_shut or not any(ledger.moved for ledger in self._ledgers.values()):
+                return await self._with_events(self._report(), fleet)
+        unsettled = (ledger.not_settled(MAX_PASSES) for ledger in self._ledgers.values() if ledger.moved)
+        return await self._with_events(self._report(unsettled), fleet)
 
-    async def _pass(self, job: Job, client: Client, reads: Reads) -> None:
-        """One job's share of a pass: read, plan, write."""
-        config, ledger = self._config, self._ledgers[job]
-        claim = Claim(f"{config.instance}.{job.reconciler}", self._setup.options.adopt)
-        view = View(job.cluster, config.topology, claim, self._now, reads)
-        applier = Applier(client, view, self._pulse, config.concurrency)
-        try:
-            planning = plan_job(config.reconcilers[job.reconciler], view, config.max_deletes)
-            plan = await unless_stopped(planning, self._gate.stop)
-            if not self._gate.dry_run:
-                plan = await self._apply(plan, ledger, applier, view)
-        except Stopped:
-            plan = Plan()
-        ledger.record(plan, applier)
+    async def preview(self, readers: Mapping[str, Reader], remarks: Iterable[Problem] = ()) -> Report:
+        """The dry run: the reading half of one pass."""
+        async with self._pass(readers) as views:
+            return await self._plan_all(views, remarks)
 
-    async def _apply(self, plan: Plan, ledger: Ledger, applier: Applier, view: View) -> Plan:
-        """Writes the changes that are worth trying, and gives the plan with the rest."""
-        due: list[Change] = []
-        rest = replace(plan, changes=[], problems=list(plan.problems))
-        for change in plan.changes:
-            if change.result == "held":
-                rest.changes.append(change)
-            elif change.ref in ledger.timed_out:
-                rest.changes.append(replace(change, result="failed"))
-                rest.problems.append(ledger.timed_out[change.ref])
-                applier.unmade.add(change.ref)
-            elif ledger.repeats(change):
-                if change.ref not in ledger.fights:
-                    ledger.fights[change.ref] = await fight(change, view)
-                applier.unmade.add(change.ref)
-            else:
-                due.append(change)
-        await applier.apply([change for change in due if change.action != "delete"])
-        # Creations offset deletions only if they really happened, so the guard looks again.
-        deletions = [change for change in due if change.action == "delete"]
-        guarded = guard_deletions(Plan(applier.changes + deletions, owned=plan.owned), self._config.max_deletes)
-        if guarded.problems:
-            rest.changes.extend(change for change in guarded.changes if change.action == "delete")
-            rest.problems.extend(guarded.problems)
-        else:
-            await applier.apply(deletions)
-        return rest
+    async def apply_reviewed(self, fleet: Fleet) -> Report:
+        """One pass, which writes only if the whole plan is the expected one."""
+        async with fleet.clients(self._setup, self._gate, self._given_up) as clients, self._pass(clients) as views:
+            planned = await self._plan_all(views)
+            if planned.plan != self._setup.options.expect_plan:
+                return replace(planned, changes=[replace(change, result="held") for change in planned.changes])
+            await asyncio.gather(*(self._apply(job, view, clients[job.cluster]) for job, view in views.items()))
+        overtaken = (problem for ledger in self._ledgers.values() for problem in ledger.overtaken())
+        return await self._with_events(replace(self._report(overtaken), plan=planned.plan), fleet)
 
-    def _report(self) -> Report:
-        stopped = self._cut_short
-        changes: list[Change] = []
-        problems = [error("LeaseLost", "the lease ran out in mid-run, so writing stopped")] * self._gate.deposed
-        for job, ledger in self._ledgers.items():
-            changes += (replace(c, cluster=job.cluster, reconciler=job.reconciler) for c in ledger.changes)
-            unsettled = [error("NotSettled", ledger.not_settled(MAX_PASSES))] if ledger.moved and not stopped else []
-            problems += (
-                replace(problem, cluster=problem.cluster or job.cluster, reconciler=job.reconciler)
-                for problem in ledger.problems + unsettled
-            )
-        changes.sort(key=lambda change: (change.cluster, change.reconciler, change.ref))
-        unchanged = sum(ledger.unchanged for ledger in self._ledgers.values())
+    @asynccontextmanager
+    async def _pass(self, readers: Mapping[str, Reader]) -> AsyncIterator[dict[Job, View]]:
+        """A view for each job. What is read through them is forgotten afterwards."""
+        log.debug("pass %d", len(self._pass_seconds) + 1)
+        config, adopt, started = self._config, self._setup.options.adopt, time.monotonic()
+        async with aclosing(Reads(readers, read_file)) as reads:
+            yield {
+                job: View(
+                    job.cluster, config.topology, Claim(f"{config.instance}.{job.reconciler}", adopt), self._now, reads
+                )
+                for job in self._ledgers
+            }
+        self._pass_seconds.append(time.monotonic() - started)
+
+    async def _plan(self, job: Job, view: View) -> None:
+        self._ledgers[job].begin_pass(Plan())
+        with suppress(Stopped):
+            planning = plan_job(self._config.reconcilers[job.reconciler], view, self._config.max_deletes)
+            self._ledgers[job].begin_pass(await unless_stopped(planning, self._gate.stop))
+
+    async def _plan_all(self, views: Mapping[Job, View], remarks: Iterable[Problem] = ()) -> Report:
+        await asyncio.gather(*(self._plan(job, view) for job, view in views.items()))
+        plan = fingerprint(change for ledger in self._ledgers.values() for change in ledger.changes)
+        if (expected := self._setup.options.expect_plan) and expected != plan:
+            message = f"the plan is now {plan}, not the expected {expected}, so nothing is written: review it again"
+            remarks = [*remarks, error("PlanChanged", message)]
+        return replace(self._report(remarks), plan=plan)
+
+    async def _apply(self, job: Job, view: View, client: Client) -> None:
+        await Applier(self._ledgers[job], client, view, self._config, self._pulse).apply()
+
+    def _report(self, remarks: Iterable[Problem] = ()) -> Report:
+        ledgers = self._ledgers.values()
+        problems = {*remarks, *(problem for ledger in ledgers for problem in ledger.problems)}
+        if self._gate.deposed:
+            problems.add(error("LeaseLost", "the lease ran out in mid-run, so writing stopped"))
         return Report(
             self._gate.dry_run,
-            changes,
-            sorted(set(problems), key=_order),
-            unchanged,
+            [change for ledger in ledgers for change in ledger.changes],
+            sorted(problems, key=_order),
+            sum(ledger.unchanged for ledger in ledgers),
             jobs=self._setup.jobs,
-            expiries={job: ledger.latest.expiries for job, ledger in self._ledgers.items()},
+            expiries={job: ledger.plan.expiries for job, ledger in self._ledgers.items()},
             pass_seconds=self._pass_seconds,
         )
 
-    async def _record_events(self, report: Report) -> None:
-        async with self._clients() as clients:
-            written_to = (clients[name] for name in {job.cluster for job in self._ledgers})
-            await asyncio.gather(*(record_events(c, report, self._config.instance, self._now) for c in written_to))
+    async def _with_events(self, report: Report, fleet: Fleet) -> Report:
+        async def record() -> None:
+            async with fleet.clients(self._setup, self._gate, self._given_up) as clients:
+                written_to = (clients[name] for name in {job.cluster for job in self._ledgers})
+                await asyncio.gather(*(record_events(c, report, self._config.instance, self._now) for c in written_to))
+
+        with suppress(Stopped):
+            await unless_stopped(record(), self._gate.stop)
+        return report
 
 
 def _order(problem: Problem) -> tuple[object, ...]:

@@ -29,6 +29,8 @@ class Options(Struct, frozen=True, kw_only=True):
     shard: Shard | None = None
     adopt: bool = False
     dry_run: bool = False
+    expect_plan: str | None = None
+    dumps: tuple[str, ...] = ()  # to diff against, in place of clusters
 
 
 class Setup(Struct, frozen=True):
@@ -48,7 +50,7 @@ def prepare(options: Options) -> Setup:
     config = replace(config, **{key: value for key, value in overrides.items() if value is not None})
     jobs = select_jobs(config, options.only, options.clusters)
     share = [job for job in jobs if not options.shard or options.shard.takes(job.cluster)]
-    return Setup(options, config, share, _endpoints(config, options))
+    return Setup(options, config, share, {} if options.dumps else _endpoints(config, options))
 
 
 def _endpoints(config: Config, options: Options) -> dict[str, Endpoint]:

@@ -20,6 +20,10 @@ class Gate:
         self.deposed = False  # it stays so: another leader may have acted since the run's reads
         self._leads = leads
 
+    @property
+    def is_shut(self) -> bool:
+        return self.deposed or self.stop.is_set()
+
     def admit_write(self, *, finishing: bool = False) -> None:
         self.deposed = self.deposed or not self._leads()
         # lightkube's own dry_run flag does not cover deletes, so it is never relied on.

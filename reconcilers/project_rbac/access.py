@@ -64,7 +64,7 @@ def _grant(ref: Ref, claim: Wanted, obj: Obj, survey: Survey, wanted: Mapping[Re
     if ref == role:
         if live and mendable and is_deleting(live) and not _grants_the_same(live, obj):
             yield Share(live, {(key,): obj[key] for key in _ACCESS if key in obj})
-        yield Want(obj, live, claim.source, claim.grants[0].labels, legacy=True)
+        yield Want(obj, live, claim.source, claim.grants[0].labels, legacy=True, origin=claim.origin)
         return
 
     # Nobody is bound to a role until it grants exactly what is wanted...
@@ -80,7 +80,7 @@ def _grant(ref: Ref, claim: Wanted, obj: Obj, survey: Survey, wanted: Mapping[Re
             return
     elif live and mendable and waits and not is_paused(live) and not _role_is_leaving(live, survey, wanted):
         yield from _empty(live)
-    yield Want(obj, live, claim.source, legacy=True, after=role if waits else None)
+    yield Want(obj, live, claim.source, legacy=True, after=role if waits else None, origin=claim.origin)
 
 
 def _role_is_leaving(binding: Obj, survey: Survey, wanted: Mapping[Ref, Wanted]) -> bool:

@@ -16,7 +16,11 @@ SOURCE_KINDS = "reconcile/source-kinds"
 class Wanted(NamedTuple):
     obj: Obj | None  # None: the grants disagree
     grants: list[Grant]
-    source: Ref | None = None  # if there is exactly one, and it is not shared
+    source: Obj | None = None  # if there is exactly one, and it is not shared
+
+    @property
+    def origin(self) -> str:
+        return "" if self.source else f"all {self.grants[0].source['kind']}s" if self.grants[0].shared else ""
 
 
 def pool(grants: Iterable[Grant]) -> dict[Ref, Wanted]:
@@ -43,7 +47,7 @@ def _wanted(ref: Ref, grants: list[Grant]) -> Wanted:
         return Wanted(None, grants)
 
     sources = {Ref.of(grant.source): grant for grant in grants}
-    only = next(iter(sources)) if len(sources) == 1 and not any(grant.shared for grant in grants) else None
+    only = first.source if len(sources) == 1 and not any(grant.shared for grant in grants) else None
     kinds = None if only else ",".join(sorted({kind_mark(source.api_version, source.kind) for source in sources}))
     metadata: Obj = {"name": ref.name, "annotations": {SOURCE_KINDS: kinds}}
     if ref.namespace:

@@ -1,78 +1,92 @@
-"""Words the changed fields of one change as lines of a diff."""
+"""Words one change as lines: what it means, and then its fields."""
 
 import re
 from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
-from reconcilers.core.changes import PEM_CERTIFICATE, Change, Hidden
+from reconcilers.core.changes import PEM_CERTIFICATE, Change, Hidden, Note
 from reconcilers.core.diff import Edit, FieldPath, canonical
-from reconcilers.core.objects import Obj
-from reconcilers.core.ownership import LABELS, MANAGED_BY, OWNER, SOURCE
+from reconcilers.core.objects import Obj, is_secret
+from reconcilers.core.ownership import MANAGED_BY
 from reconcilers.core.text import counted, shorten
 
-_MARKS = {("labels", MANAGED_BY), ("labels", OWNER), ("annotations", SOURCE), ("annotations", LABELS)}
+_OWNERS = ("metadata", "ownerReferences")
+_BASE64_PEM = "LS0tLS1CRUdJTi"  # "-----BEGIN"
 _LONGEST_VALUE = 200
 
 
-class Line(NamedTuple):
-    sign: Literal["+", "-", "~", " "]
-    text: str
+def note_lines(change: Change) -> Iterator[Note]:
+    """No namespace is named as an owner, so that equal changes in many namespaces read the same."""
+    own = f"with Namespace {change.ref.namespace}"
+    for note in change.notes:
+        yield Note(note.sign, f"{note.text[: -len(own)]}with its Namespace") if note.text.endswith(own) else note
 
 
-def field_lines(change: Change, *, verbose: bool) -> Iterator[Line]:
+def field_lines(change: Change, *, verbose: bool) -> Iterator[Note]:
     for edit in change.shown():
-        if verbose or change.action != "create" or edit.path[1:] not in _MARKS:  # every new object has them
+        if verbose or not _goes_without_saying(edit, change):
             yield from _lines(edit, change)
+
+
+def _goes_without_saying(edit: Edit, change: Change) -> bool:
+    """The notes have it, or every new object does."""
+    if is_secret(change.ref) and edit.path[0] == "data":
+        return True
+    mark = edit.path[0] == "metadata" and (edit.path[-1] == MANAGED_BY or edit.path[-1].startswith("reconcile/"))
+    return change.action == "create" and (mark or edit.path == _OWNERS)
 
 
 def field_name(path: FieldPath) -> str:
     return "".join(f".{key}" if re.fullmatch(r"\w+", key) else f'["{key}"]' for key in path).removeprefix(".")
 
 
-def _lines(edit: Edit, change: Change) -> Iterator[Line]:
+def _lines(edit: Edit, change: Change) -> Iterator[Note]:
     name = field_name(edit.path)
     if isinstance(edit.before, list | None) and isinstance(edit.after, list | None):
         yield from _list_lines(edit, name, change)
     elif edit.before is None:
-        yield Line("+", f"{name}: {_value(edit.after)}")
+        yield Note("+", f"{name}: {_value(edit.after)}")
     elif edit.after is None:
-        yield Line("-", f"{name}: {_value(edit.before)}")
+        yield Note("-", f"{name}: {_value(edit.before)}")
     elif (before := _value(edit.before)) == (after := _value(edit.after)):
-        yield Line("~", f"{name}: changed, {after}")
+        yield Note("~", f"{name}: changed {after}")
     else:
-        yield Line("~", f"{name}: {before} -> {after}")
+        yield Note("~", f"{name}: {before} -> {after}")
 
 
-def _list_lines(edit: Edit, name: str, change: Change) -> Iterator[Line]:
+def _list_lines(edit: Edit, name: str, change: Change) -> Iterator[Note]:
     before, after = ({canonical(item): item for item in side or []} for side in (edit.before, edit.after))
-    owners = edit.path == ("metadata", "ownerReferences")
 
     def show(item: Any) -> str:
-        return _owner(item, change) if owners else _value(item)
+        return _owner(item, change) if edit.path == _OWNERS else _value(item)
 
-    gone = [show(item) for key, item in before.items() if key not in after]
-    come = [show(item) for key, item in after.items() if key not in before]
-    yield from (Line("-", f"{name}: {text}") for text in gone if text not in come)
-    yield from (Line("~" if text in gone else "+", f"{name}: {text}") for text in come)
+    gone = dict.fromkeys(show(item) for key, item in before.items() if key not in after)
+    come = dict.fromkeys(show(item) for key, item in after.items() if key not in before)
+    yield from (Note("-", f"{name}: {text}") for text in gone if text not in come)
+    yield from (Note("~" if text in gone else "+", f"{name}: {text}") for text in come)
     if not gone and not come:
-        yield Line("~", f"{name}: repeated entries are removed")
+        yield Note("~", f"{name}: repeated entries are removed")
 
 
 def _owner(reference: Obj, change: Change) -> str:
-    """No uid and no namespace's name, so that equal changes in many namespaces read the same."""
     if (reference["kind"], reference["name"]) == ("Namespace", change.ref.namespace):
         return "its Namespace"
     return f"{reference['kind']} {reference['name']}"
 
 
 def _value(value: Any) -> str:
-    if isinstance(value, Hidden):
-        return "(hidden)"
-    if not isinstance(value, str):
-        return _flow(value)
-    if certificates := value.count(PEM_CERTIFICATE):
-        return f"({counted(certificates, 'certificate')})"
-    return f'"{shorten(value, _LONGEST_VALUE)}"'
+    match value:
+        case Hidden():
+            return "(hidden)"
+        case str() if certificates := value.count(PEM_CERTIFICATE):
+            return f"({counted(certificates, 'certificate')})"
+        case str():
+            return "(PEM in base64)" if value.startswith(_BASE64_PEM) else f'"{shorten(value, _LONGEST_VALUE)}"'
+        case {"type": kind, "status": status, "reason": reason, "message": message}:  # a condition
+            return shorten(f"{kind}={status} ({reason}): {message}", _LONGEST_VALUE)
+        case {"kind": kind, "name": name}:  # a subject
+            return f"{kind} {value['namespace']}/{name}" if "namespace" in value else f"{kind} {name}"
+    return _flow(value)
 
 
 def _flow(value: Any) -> str:

@@ -15,6 +15,7 @@ def render_json(report: Report) -> str:
         {
             "version": VERSION,
             "dryRun": report.dry_run,
+            "plan": report.plan,
             "changes": [change_fields(change) for change in report.changes],
             "problems": [problem_fields(problem) for problem in report.problems],
             "summary": report.summary,
@@ -33,6 +34,7 @@ def change_fields(change: Change) -> dict[str, Any]:
         "namespace": change.ref.namespace or None,
         "name": change.ref.name,
         "fields": [edit.path for edit in change.shown()],
+        "notes": [note.text for note in change.notes],
     }
 
 

@@ -9,8 +9,9 @@ from reconcilers.core.changes import Change, Report
 from reconcilers.core.objects import timestamp
 from reconcilers.core.problems import Problem
 from reconcilers.core.text import printable
+from reconcilers.report.blocks import verb
 from reconcilers.report.json import change_fields, problem_fields
-from reconcilers.report.outline import origin, summary, verb
+from reconcilers.report.outline import origin, summary
 
 log = logging.getLogger(__name__)
 

@@ -8,9 +8,8 @@ from rich.text import Text
 
 from reconcilers.core.changes import Report
 from reconcilers.core.text import printable
-from reconcilers.report.outline import complaints, sections, summary
+from reconcilers.report.outline import SIGNS, complaints, plan_flags, sections, summary
 
-_SIGNS = {"create": "+", "update": "~", "replace": "!", "delete": "-"}
 _COLOURS = {"+": "green", "~": "yellow", "!": "magenta", "-": "red", " ": "cyan"}
 
 
@@ -31,7 +30,7 @@ def _rows(report: Report, verbose: bool) -> Iterator[tuple[str, str, str]]:
     for heading, blocks in sections(report, verbose=verbose).items():
         yield "", heading, "bold"
         for block in blocks:
-            sign = _SIGNS[block.action]
+            sign = SIGNS[block.action]
             yield f"{sign} ", block.title, f"bold {_COLOURS[sign]}"
             for line in block.lines:
                 yield f"    {line.sign} ", line.text, _COLOURS[line.sign]
@@ -45,4 +44,6 @@ def _rows(report: Report, verbose: bool) -> Iterator[tuple[str, str, str]]:
         yield "      ", complaint.message, ""
     if report.problems:
         yield blank
+    if flags := plan_flags(report):
+        yield "", f"To apply exactly this: {flags}", "dim"
     yield "", summary(report), "bold"

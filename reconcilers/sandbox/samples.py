@@ -2,6 +2,7 @@
 
 import base64
 from dataclasses import replace
+from pathlib import Path
 
 import yaml
 
@@ -9,7 +10,6 @@ from reconcilers import crds
 from reconcilers.cert_merge.spec import CERT_MERGE
 from reconcilers.core.objects import CONFIG_MAP, NAMESPACE, SECRET, Kind, Obj, new
 from reconcilers.project_rbac import POLICIES
-from reconcilers.sandbox.control_plane import ControlPlane, kubeconfig
 from reconcilers.sandbox.pki import issue
 from reconcilers.ssh_key_owner import PROJECT, SSH_KEY
 
@@ -34,8 +34,14 @@ reconcilers:
 """
 
 
-def files() -> dict[str, str]:
-    return {"config.yaml": CONFIG, "ca.pem": issue("Example Root CA", days=3650).certificate}
+HAND_EDIT = new(CONFIG_MAP, "company-ca", "shop"), {"data": {"ca.crt": "oops"}}
+MOVE = new(Kind(PROJECT.api_version, "Cluster"), "maple"), {"metadata": {"labels": {"project-id": "borealis"}}}
+
+
+def write_files(folder: Path) -> None:
+    (folder / "config.yaml").write_text(CONFIG)
+    for name, subject in (("ca.pem", "Example Root CA"), ("next-ca.pem", "Example Root CA 2")):
+        (folder / name).write_text(issue(subject, days=3650).certificate)
 
 
 def kubermatic_kinds() -> dict[str, Kind]:
@@ -55,12 +61,14 @@ def definitions() -> list[Obj]:
     ]
 
 
-def seed_objects() -> list[Obj]:
-    return [new(kubermatic_kinds()["Cluster"], "maple", meta={"labels": {"project-id": "apollo"}})]
+def objects(server: str, authority: str) -> dict[str, list[Obj]]:
+    maple = MOVE[0] | {"metadata": {"name": "maple", "labels": {"project-id": "apollo"}}}
+    return {"master": _on_master(server, authority), "seed": [maple]}
 
 
-def master_objects(plane: ControlPlane) -> list[Obj]:
-    public = {"clusters": kubeconfig([plane], "admin")["clusters"]}
+def _on_master(server: str, authority: str) -> list[Obj]:
+    cluster = {"server": server, "certificate-authority-data": base64.b64encode(authority.encode()).decode()}
+    public = {"clusters": [{"name": "", "cluster": cluster}]}
     selector = {"labelselector": {"matchLabels": {"gateway": "public"}}}
     return [
         *(new(NAMESPACE, name) for name in ("billing", "edge", "kubermatic", "shop")),

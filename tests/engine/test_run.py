@@ -1,5 +1,7 @@
 """The engine's contract, seen through root-ca on a real API server."""
 
+from unittest.mock import ANY
+
 from reconcilers.core.objects import CONFIG_MAP, EVENT, NAMESPACE, SECRET, Kind, new
 from reconcilers.sandbox.pki import issue
 from tests.rig.cluster import INITIAL_NAMESPACES, wait_for
@@ -27,6 +29,7 @@ def test_diff_check_apply_and_silence(cluster, reconcile, ca):
             ["metadata", "labels", "app.kubernetes.io/managed-by"],
             ["metadata", "labels", "reconcile/owner"],
         ],
+        "notes": [ANY, "will be deleted along with Namespace default"],
     }
     assert (report["version"], report["dryRun"], report["problems"]) == (1, True, [])
     assert reconcile("--check", code=3).writes == reconcile("--once", "--dry-run").writes == []

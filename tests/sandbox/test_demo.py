@@ -1,12 +1,15 @@
 import re
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from reconcilers.sandbox.programs import program
 from tests.rig.cluster import wait_for
+
+REVIEW = "adds certificate CN=Example Root CA 2.*owners-borealis gains.*owners-apollo loses"
 
 
 @pytest.fixture
@@ -28,7 +31,7 @@ def test_the_tour_then_the_suggested_commands_then_ctrl_c(reconcile, scratch):
     with reconcile.started("demo", "--keep") as demo:
         wait_for(lambda: "Press Ctrl-C" in reconcile.stdout() or demo.poll() is not None, 180)
         text = reconcile.stdout()
-        assert re.search(r"to create.*created.*no changes.* 0 writes.*oops.*1 updated", text, re.DOTALL)
+        assert re.search(rf"to create.*created.*no changes.* 0 writes.*oops.*1 updated.*{REVIEW}", text, re.DOTALL)
         create, diff, _ = re.findall(r"^  (/.*)$", text, re.MULTILINE)
         shown = subprocess.run(f"{create} && {diff}", shell=True, env=reconcile.env, capture_output=True, text=True)
         assert "+ create ConfigMap mine/company-ca" in shown.stdout
@@ -46,6 +49,16 @@ def test_nothing_is_left_running_however_the_start_is_cut_short(reconcile, scrat
     wait_for(lambda: not running_in(scratch))
     assert "Traceback" not in reconcile.stderr()
     assert how == signal.SIGKILL or not list(scratch.iterdir())
+
+
+def test_with_no_control_plane_to_be_had_the_tour_is_on_files(reconcile):
+    without_the_extra = "import sys, cli; sys.modules['rattler'] = None; cli.main()"
+    done = subprocess.run(
+        [sys.executable, "-c", without_the_extra, "demo"], env=reconcile.env, capture_output=True, text=True
+    )
+    assert (done.returncode, "KUBEBUILDER_ASSETS" in done.stdout) == (0, True)
+    for text in (done.stdout, reconcile("demo", "--offline").stdout):
+        assert re.search(rf"to create.*no changes.*{REVIEW}", text, re.DOTALL)
 
 
 def test_a_wrong_assets_folder_is_named(reconcile):

@@ -1,0 +1,40 @@
+"""Draws the README's picture from a real dry run against the sandbox. Run it with `make picture`."""
+
+import io
+import subprocess
+import sys
+from pathlib import Path
+
+from rich.console import Console
+from rich.text import Text
+
+from reconcilers.sandbox import samples
+from reconcilers.sandbox.control_plane import sandbox
+from reconcilers.sandbox.stages import Clusters
+
+COLUMNS = 112
+# Rich's own template fetches a font from the web.
+SVG = """<svg viewBox="0 0 {width} {height}" xmlns="http://www.w3.org/2000/svg">
+<style>.{unique_id}-matrix {{ font: {char_height}px "DejaVu Sans Mono", Menlo, monospace; }}
+{styles}</style>
+<defs>{lines}</defs>
+{chrome}
+<g transform="translate({terminal_x}, {terminal_y})">{backgrounds}<g class="{unique_id}-matrix">{matrix}</g></g>
+</svg>
+"""
+
+with sandbox("master", "seed") as planes:
+    stage = Clusters(planes)
+
+    def reconcile(mode: str) -> str:
+        env = {"KUBECONFIG": "kubeconfig", "FORCE_COLOR": "1", "COLUMNS": str(COLUMNS)}
+        return subprocess.check_output([sys.executable, "-P", "-m", "cli", mode], cwd=stage.folder, env=env, text=True)
+
+    reconcile("--once")
+    (stage.folder / "next-ca.pem").replace(stage.folder / "ca.pem")
+    stage.edit("seed", *samples.MOVE)
+    diff = reconcile("--dry-run")
+
+console = Console(record=True, width=COLUMNS, file=io.StringIO())
+console.print(Text("$ reconcile --dry-run\n", "bold") + Text.from_ansi(diff.rstrip()))
+Path(__file__).with_name("diff.svg").write_text(console.export_svg(title="", code_format=SVG, unique_id="diff"))

@@ -1,0 +1,97 @@
+"""The report for a pull request or a job summary. Text from a cluster only ever stands inside a code fence."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from reconcilers.core.changes import ACTIONS, Report
+from reconcilers.core.text import counted, printable, shorten
+from reconcilers.report.blocks import Block
+from reconcilers.report.outline import SIGNS, by_job, complaints, plan_flags, sections, summary
+
+LIMIT = 64_000  # bytes; a comment on GitHub holds 65,536 characters
+MAX_ROWS = 60
+
+
+class _Part(NamedTuple):
+    title: str
+    lines: list[str]
+    unfolded: bool
+    share: float = 1  # the most that it may take of the room that is left
+
+
+def render_markdown(report: Report, *, verbose: bool = False) -> str:
+    head = [f"### {summary(report)}", *_table(report)]
+    if flags := plan_flags(report):
+        head.append(f"To apply exactly this: `reconcile {flags}`")
+    room, cut, body = LIMIT - 200 - sum(map(_size, head)), 0, []
+    for part in _parts(report, verbose):
+        text, left_out = _details(part, int(room * part.share))
+        room, cut = room - _size(text), cut + left_out
+        body.append(text)
+    note = f"**Cut to fit:** {counted(cut, 'line')} not shown in full. `-o text` and `-o json` have all." if cut else ""
+    return "\n\n".join(filter(None, [*head, note, *body])) + "\n"
+
+
+def _table(report: Report) -> Iterator[str]:
+    rows = []
+    for heading, changes in by_job(report).items():
+        counts: Counter[str] = Counter(c.action if c.result in ("planned", "done") else c.result for c in changes)
+        rows.append([_inline(heading), *(f"{counts[column]:,}" for column in (*ACTIONS, "held", "failed"))])
+    if len(rows) > MAX_ROWS:
+        rows[MAX_ROWS:] = [[f"and {len(rows) - MAX_ROWS:,} more", *[""] * 6]]
+    if rows:
+        header = [["", "Create", "Update", "Replace", "Delete", "Held", "Failed"], ["---", *["---:"] * 6]]
+        yield "\n".join(f"| {' | '.join(row)} |" for row in header + rows)
+
+
+def _parts(report: Report, verbose: bool) -> Iterator[_Part]:
+    """In the order of what must survive a cut."""
+    found = sections(report, verbose=verbose)
+    problems = [
+        line
+        for c in reversed(complaints(report, verbose=verbose))
+        for line in (f"{'-' if c.severity == 'error' else '!'} {c.severity} {c.title}", f"      {c.message}")
+    ]
+    yield _Part("Problems", problems, unfolded=True, share=0.3)
+    losses = {heading: [block for block in blocks if block.takes_away] for heading, blocks in found.items()}
+    lines = [line for heading, blocks in losses.items() if blocks for line in (f"# {heading}", *_lines(blocks))]
+    yield _Part("Deletions, removals and revocations", lines, unfolded=True)
+    for heading, blocks in found.items():
+        yield _Part(heading, list(_lines(block for block in blocks if not block.takes_away)), unfolded=False)
+
+
+def _lines(blocks: Iterable[Block]) -> Iterator[str]:
+    for block in blocks:
+        yield f"{SIGNS[block.action]} {block.title}"
+        yield from (f"{line.sign}     {line.text}" for line in block.lines)
+
+
+def _details(part: _Part, room: int) -> tuple[str, int]:
+    """As much of a part as fits, and how many lines did not."""
+    lines = [printable(line) for line in part.lines]
+    fence = "`" * max(3, 1 + max((len(run) for line in lines for run in re.findall("`+", line)), default=0))
+    # Inside <details>, a fence counts only with blank lines around it.
+    start = f"<details{' open' * part.unfolded}><summary>{_inline(part.title)}</summary>\n\n{fence}diff"
+    end = f"{fence}\n\n</details>"
+    room -= _size(start) + _size(end)
+    kept: list[str] = []
+    for line in lines:
+        if _size(line) > room:
+            whole = len(kept)
+            if room > 400:
+                kept.append(shorten(line, (room - 200) // (1 if line.isascii() else 4)))
+            return "\n".join([start, *kept, end]) if kept else "", len(lines) - whole
+        kept.append(line)
+        room -= _size(line)
+    return "\n".join([start, *kept, end]) if kept else "", 0
+
+
+def _size(text: str) -> int:
+    return len(text.encode()) + 2 if text else 0
+
+
+def _inline(text: str) -> str:
+    """Names from the configuration, outside a fence. As entities, no character can be markup."""
+    return re.sub(r"[^A-Za-z0-9 ,-]", lambda match: f"&#{ord(match[0])};", shorten(printable(text), 100))

@@ -1,0 +1,107 @@
+"""Large and hostile reports, in text and in Markdown."""
+
+import io
+import re
+from functools import cache
+
+from markdown_it import MarkdownIt
+from msgspec.structs import replace
+from rich.console import Console
+
+from reconcilers.core.changes import Report
+from reconcilers.core.objects import CONFIG_MAP, new
+from reconcilers.core.problems import error
+from reconcilers.core.snapshot import Snapshot
+from reconcilers.report.markdown import render_markdown
+from reconcilers.report.text import print_text
+from reconcilers.sandbox.pki import issue
+from tests.rig.kubermatic import SERVED, user_cluster
+from tests.rig.states import created, namespace, plan_for, stored
+
+
+def report_of(plan, **job):
+    job = {"cluster": "main", "reconciler": "test"} | job
+    return Report(True, [replace(change, **job) for change in plan.changes], plan.problems, plan="0" * 32)
+
+
+def text_of(report, verbose=False):
+    console = Console(file=io.StringIO(), width=80, force_terminal=True, color_system=None, soft_wrap=True)
+    print_text(report, console, verbose=verbose)
+    return console.file.getvalue()
+
+
+def root_ca(state, certificate, **settings):
+    return plan_for("root-ca", {"bundles": [{"name": "ca", "sources": [{"inline": certificate}]} | settings]}, state)
+
+
+def rbac(*objects):
+    return plan_for("project-rbac", {}, Snapshot(map(stored, objects), SERVED))
+
+
+@cache
+def published():
+    spaces = [namespace(f"team-{number}") for number in range(5000)]
+    return spaces + created(root_ca(spaces, issue("Old Root").certificate))
+
+
+def test_a_rotation_over_5000_namespaces_fits_one_screen():
+    lines = text_of(report_of(root_ca(published(), issue("New Root").certificate))).splitlines()
+    assert (len(lines) <= 24, max(map(len, lines)) <= 80) == (True, True)
+    assert all(words in "".join(lines) for words in ("5,000 namespaces", "Old Root", "New Root"))
+
+
+def test_deletions_name_every_namespace():
+    text = text_of(report_of(root_ca(published(), issue("x").certificate, namespaces={"include": []})))
+    assert len(set(re.findall(r"team-\d+", text))) == 5000
+
+
+def test_new_grants_are_grouped_by_source_while_a_revocation_among_them_is_spelled_out():
+    clusters = [user_cluster(f"c{number}", "apollo") for number in range(200)]
+    report = report_of(rbac(*clusters, user_cluster("moved", "b"), *created(rbac(user_cluster("moved", "apollo")))))
+    for output in (text_of(report), render_markdown(report)):
+        flat = " ".join(output.split())
+        assert len(output.splitlines()) < 250
+        assert "create 41 objects for each of 200 Clusters: c0, c1," in flat
+        assert all(change.ref.name in flat for change in report.changes if change.action == "delete")
+        assert all(note.text in flat for change in report.changes for note in change.notes if note.sign == "-")
+    assert "Cut to fit" not in render_markdown(report)
+    few = report_of(rbac(*clusters[:5]))
+    assert "kubermatic:cluster-c4:etcd-launcher" not in text_of(few)
+    assert all(change.ref.name in text_of(few, verbose=True) for change in few.changes)
+
+
+def test_markdown_is_cut_with_a_note_and_deletions_come_before_the_rest():
+    clusters = [user_cluster(f"c{number}", "apollo") for number in range(40)]
+    report = report_of(rbac(*clusters, *created(rbac(user_cluster("gone", "apollo")))))
+    report.problems.extend(error("Conflict", f"{number} {'é' * 300}") for number in range(500))
+    markdown = render_markdown(report, verbose=True)
+    assert (55_000 < len(markdown.encode()) < 65_000, "Cut to fit" in markdown) == (True, True)
+    assert all(change.ref.name in markdown for change in report.changes if change.action == "delete")
+    assert markdown.count("<details") == markdown.count("</details>") == 3
+
+
+def test_nothing_from_a_cluster_breaks_out_of_markdown():
+    hostile = "```\n````\n</details><img src=x> [a](http://b) @team | # \x1b[2J"
+    state = [
+        namespace("a"),
+        stored(created(root_ca([namespace("a")], issue("x").certificate))[0] | {"data": {"k": hostile}}),
+    ]
+    report = report_of(root_ca(state, issue("</details>```").certificate), cluster="<b>|*x*")
+    report.problems.append(error("Conflict", hostile, stored(new(CONFIG_MAP, hostile, "a"))))
+    html = MarkdownIt("commonmark").enable("table").render(render_markdown(report))
+    assert set(re.findall(r"<(\w+)", html)) == {
+        "h3",
+        "p",
+        "code",
+        "pre",
+        "details",
+        "summary",
+        "table",
+        "thead",
+        "tbody",
+        "tr",
+        "th",
+        "td",
+    }
+    assert (html.count("</details>"), html.count("<td"), "\x1b" in html) == (2, 7, False)
+    assert "@team" not in re.sub(r"<pre>.*?</pre>", "", html, flags=re.DOTALL)
