@@ -22,7 +22,10 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-app = typer.Typer(pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]})
+# Plain help, as Rich's takes longer to load than all the rest.
+app = typer.Typer(
+    rich_markup_mode=None, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
+)
 
 
 class Exit(IntEnum):
@@ -235,7 +238,7 @@ def doctor(
     read_only: Annotated[bool, typer.Option("--read-only", help="Check only the rights for a dry run.")] = False,
 ) -> None:
     """Check files, connections, CRDs and rights, and say how to mend each gap."""
-    import asyncio
+    import uvloop
 
     from reconcilers.engine.setup import Options, prepare
     from reconcilers.engine.shards import Shard
@@ -253,7 +256,7 @@ def doctor(
         dry_run=read_only,
     )
     start_logging(0)
-    raise typer.Exit(Exit.ERROR if print_checks(asyncio.run(examine(prepare(options))), console()) else Exit.OK)
+    raise typer.Exit(Exit.ERROR if print_checks(uvloop.run(examine(prepare(options))), console()) else Exit.OK)
 
 
 @app.command()
@@ -274,7 +277,7 @@ def _parsed(flag: str, text: str | None, parse: Callable[[str], T]) -> T | None:
 
 
 def _run_once(setup: "Setup") -> "Report":
-    import asyncio
+    import uvloop
 
     from reconcilers.engine.loop import run_once
     from reconcilers.engine.pulse import Pulse
@@ -283,14 +286,14 @@ def _run_once(setup: "Setup") -> "Report":
     if setup.options.dumps:
         from reconcilers.engine.offline import read_dumps, run_offline
 
-        return asyncio.run(run_offline(setup, read_dumps(setup.options.dumps, setup.config.topology)))
+        return uvloop.run(run_offline(setup, read_dumps(setup.options.dumps, setup.config.topology)))
     pulse = Pulse()
     with progress_bar(lambda: (pulse.written, pulse.planned)):
-        return asyncio.run(run_once(setup, pulse))
+        return uvloop.run(run_once(setup, pulse))
 
 
 def _run_forever(setup: "Setup", listen: str | None, output: Output, verbose: bool) -> None:
-    import asyncio
+    import uvloop
 
     from reconcilers.engine.loop import run_forever
     from reconcilers.engine.pulse import Pulse
@@ -310,7 +313,7 @@ def _run_forever(setup: "Setup", listen: str | None, output: Output, verbose: bo
             from reconcilers.engine.probes import serving
 
             metrics = stack.enter_context(serving(listen, pulse))
-        asyncio.run(run_forever(setup, pulse, publish))
+        uvloop.run(run_forever(setup, pulse, publish))
 
 
 def _print_report(report: "Report", output: Output, verbose: bool) -> None:

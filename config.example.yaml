@@ -36,6 +36,7 @@ reconcilers:
         selector: "!legacy"  # kubectl's label selector syntax
       labels: {}
       dropExpired: false
+      compare: content  # metadata: for a large bundle, download only the copies that were edited
     retired: []  # names of former bundles, whose copies are to be deleted
 
   # Merges the TLS Secrets that each CertMerge object names into one Secret.

@@ -5,6 +5,8 @@ import pytest
 from reconcilers.core.objects import CONFIG_MAP, SECRET, new
 from reconcilers.core.snapshot import Snapshot
 from reconcilers.sandbox.pki import issue
+from tests.rig.command import root_ca
+from tests.rig.proxy import proxied
 from tests.rig.states import DELETING, Failing, actions, b64, created, namespace, plan_for, reasons, stored
 
 ROOT, OTHER = issue("Root"), issue("Other").certificate
@@ -70,7 +72,7 @@ def test_namespaces_are_chosen_and_the_others_lose_their_copy(namespaces, chosen
 def test_a_damaged_copy_is_repaired(damage, meta, field):
     [copy] = created(plan(SPACES[:1]))
     [change] = plan([SPACES[0], stored(copy | damage, **meta)]).changes
-    assert (change.action, [edit.path for edit in change.edits]) == ("update", [field])
+    assert (change.action, [edit.path for edit in change.shown()]) == ("update", [field])
 
 
 def test_a_label_that_leaves_the_configuration_leaves_the_copies():
@@ -182,3 +184,37 @@ def test_expiry(days, drop, kept, problems):
 def test_dropping_the_last_certificate_is_an_error_and_changes_nothing():
     result = plan(published(), bundle(sources=[{"inline": issue("Old", days=-1).certificate}], dropExpired=True))
     assert (result.changes, reasons(result)) == ([], ["BadSource"])
+
+
+def test_a_large_bundle_gets_a_hint_unless_it_is_compared_by_metadata():
+    large = [{"inline": "".join(issue(f"Root {number}").certificate for number in range(160))}]
+    assert reasons(plan(SPACES, bundle(sources=large))) == ["LargeBundle"]
+    assert reasons(plan(SPACES, bundle(sources=large, compare="metadata"))) == []
+
+
+def test_comparing_metadata_downloads_no_copy_yet_repairs_every_edit(cluster, reconcile, ca):
+    edits = {
+        "edited": {"data": {"ca.crt": "junk"}},
+        "added": {"data": {"more": ""}},
+        "binary": {"binaryData": {"more": "AA=="}},
+        "removed": {"data": {"ca.crt": None}},
+        "untracked": {"data": {"ca.crt": "junk"}, "metadata": {"managedFields": [{}]}},
+    }
+    for name in (*edits, "labelled"):
+        cluster.namespace(name)
+    reconcile.once()
+    reconcile.configure(root_ca(compare="metadata"))
+    assert reconcile.once().report["summary"]["update"] == 10
+    for name, edit in (edits | {"labelled": {"metadata": {"labels": {"a": "b"}}}}).items():
+        cluster.patch(new(CONFIG_MAP, "company-ca", name), edit)
+    assert {namespace for _, _, namespace, _ in reconcile.once().changes} == set(edits)
+    assert list(cluster.copies().values()) == [{"ca.crt": ca}] * 10
+
+    cluster.destroy(cluster.get(CONFIG_MAP, "company-ca", "untracked"))  # with no managedFields it is always fetched
+    reconcile.once()
+    with proxied(reconcile, cluster) as proxy:
+        assert reconcile.settled().report["summary"]["unchanged"] == 10
+    assert (len(proxy.answers), any(b"BEGIN" in answer.body for answer in proxy.answers)) == (2, False)
+    reconcile.write("ca.pem", OTHER)
+    assert "removes certificate CN=Test Root" in reconcile.once().stdout
+    assert list(cluster.copies().values()) == [{"ca.crt": OTHER}] * 10

@@ -15,7 +15,7 @@ from reconcilers.core.kinds import KUBERNETES_KINDS
 from reconcilers.core.objects import NAMESPACE, RBAC, SECRET, Kind, Obj
 from reconcilers.core.problems import BadInput
 from reconcilers.files import read_file
-from reconcilers.kube.connection import LAST_APPLIED
+from reconcilers.kube.answers import LAST_APPLIED
 from reconcilers.kube.nesting import capped
 
 MAX_DUMP = 512 * 1024 * 1024

@@ -186,18 +186,21 @@ class Client:
             raise Unreachable(self.name, self._given_up[self.name])
 
     async def _retried(self, attempt: Callable[[], Awaitable[T]]) -> T:
-        retrying = AsyncRetrying(
-            retry=retry_if_exception(_may_pass),
-            stop=stop_after_attempt(ATTEMPTS),
-            wait=_backoff,
-            sleep=self._pause,
-            reraise=True,
-        )
+        try:
+            return await attempt()  # nearly all succeed, and are spared the cost of setting tenacity up
+        except Fault as fault:
+            unjudged = [fault]
 
-        async def call() -> T:
+        async def again() -> T:
+            if unjudged:
+                raise unjudged.pop()
             return await attempt()
 
-        return await retrying(call)
+        stop = stop_after_attempt(ATTEMPTS)
+        retrying = AsyncRetrying(
+            sleep=self._pause, stop=stop, wait=_backoff, retry=retry_if_exception(_may_pass), reraise=True
+        )
+        return await retrying(again)
 
     async def _pause(self, seconds: float) -> None:
         await self._gate.pause(seconds)

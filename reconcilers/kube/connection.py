@@ -18,16 +18,15 @@ from lightkube.generic_resource import create_global_resource, create_namespaced
 from lightkube.types import PatchType
 
 from reconcilers.core.names import path_segment
-from reconcilers.core.objects import BUILT_IN, SECRET, Kind, Obj, Resource, namespace_of
-from reconcilers.core.ownership import MANAGER, PAUSED, is_paused
+from reconcilers.core.objects import Kind, Obj, Resource, namespace_of
 from reconcilers.core.view import Query
+from reconcilers.kube.answers import decode_page, received
 from reconcilers.kube.endpoint import Endpoint
 from reconcilers.kube.faults import Cause, Fault, not_kubernetes
-from reconcilers.kube.nesting import capped
 from reconcilers.kube.transport import CountRequest, Transport
 
 PAGE_SIZE = 500
-LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+PAGE_BYTES = 4 * 1024 * 1024
 _METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1"
 
 
@@ -35,12 +34,6 @@ class Limits(msgspec.Struct, frozen=True):
     timeout: float = 30
     concurrency: int = 16
     qps: float = 0
-
-
-class _Page(msgspec.Struct):
-    kind: str
-    items: list[Obj] | None  # null in an empty metadata-only list
-    metadata: Obj = {}
 
 
 class _Served(msgspec.Struct):
@@ -62,7 +55,7 @@ class Connection:
         self._raw = httpx2.AsyncClient(base_url=endpoint.server, transport=self._transport, trust_env=False)
         # The transport does the TLS. `insecure` only stops lightkube loading roots that it would not use.
         config = KubeConfig.from_one(cluster=Cluster(server=endpoint.server, insecure=True), user=User())
-        self._lightkube = AsyncClient(config, transport=self._transport, field_manager=MANAGER, trust_env=False)
+        self._lightkube = AsyncClient(config, transport=self._transport, trust_env=False)
 
     def begin_run(self) -> None:
         self._transport.credentials.forgive()
@@ -95,7 +88,12 @@ class Connection:
 
     async def page(self, resource: Resource, query: Query, token: str) -> tuple[list[Obj], str]:
         """One page of a list, and the token for the next."""
-        params = {"limit": PAGE_SIZE, "labelSelector": query.labels, "fieldSelector": query.fields, "continue": token}
+        params = {
+            "limit": min(PAGE_SIZE, PAGE_BYTES // (query.object_size + 1)),
+            "labelSelector": query.labels,
+            "fieldSelector": query.fields,
+            "continue": token,
+        }
         content = await self._send(
             "GET",
             _path(resource, query.namespace)
@@ -104,28 +102,27 @@ class Connection:
             params={key: value for key, value in params.items() if value},
             headers={"Accept": _METADATA.format("List") if query.metadata_only else "application/json"},
         )
-        page = msgspec.json.decode(content if resource.kind in BUILT_IN else capped(content), type=_Page)
-        if not page.kind.endswith("List") or (token and page.metadata.get("continue") == token):
+        items, next_token = decode_page(content, resource, query)
+        if token and next_token == token:  # something in between ignores the query, and this would never end
             raise not_kubernetes()
-        items = [_received(item, resource, query.metadata_only) for item in page.items or ()]
-        return items, page.metadata.get("continue") or ""
+        return items, next_token
 
     async def get(self, resource: Resource, name: str, namespace: str, metadata_only: bool) -> Obj:
         if metadata_only:
             path = f"{_path(resource, namespace)}/{_segment(name)}"
             content = await self._send("GET", path, headers={"Accept": _METADATA.format("")})
-            return _received(msgspec.json.decode(content), resource, metadata_only=True)
+            return received(msgspec.json.decode(content), resource, metadata_only=True)
         answer = await self._lightkube.get(_class(resource), _segment(name), **_scope(resource, namespace))
-        return _received(answer, resource, managers=True)
+        return received(answer, resource, managers=True)
 
     async def create(self, resource: Resource, body: Obj, *, trial: bool = False) -> Obj:
         _segment(body["metadata"]["name"])  # what could not be addressed later is not made
         scope = _scope(resource, namespace_of(body))
-        return _received(await self._lightkube.create(_class(resource)(body), dry_run=trial, **scope), resource)
+        return received(await self._lightkube.create(_class(resource)(body), dry_run=trial, **scope), resource)
 
     async def replace(self, resource: Resource, body: Obj) -> Obj:
         name, scope = _segment(body["metadata"]["name"]), _scope(resource, namespace_of(body))
-        return _received(await self._lightkube.replace(_class(resource)(body), name, **scope), resource)
+        return received(await self._lightkube.replace(_class(resource)(body), name, **scope), resource)
 
     async def review(self, resource: Resource, spec: Obj) -> Obj:
         body = {"apiVersion": resource.kind.api_version, "kind": resource.kind.name, **({"spec": spec} if spec else {})}
@@ -136,7 +133,7 @@ class Connection:
         answer = await self._lightkube.patch(
             target, _segment(name), patch, patch_type=PatchType.MERGE, **_scope(resource, namespace)
         )
-        return _received(answer, resource)
+        return received(answer, resource)
 
     async def delete(self, resource: Resource, name: str, namespace: str, preconditions: Obj) -> None:
         path = f"{_path(resource, namespace)}/{_segment(name)}"
@@ -177,19 +174,3 @@ def _class(resource: Resource) -> Any:
     create = create_namespaced_resource if resource.namespaced else create_global_resource
     unique = f"{resource.kind.name}:{resource.plural}:{resource.namespaced}:{resource.has_status}"
     return create(group, version, unique, resource.plural)
-
-
-def _received(answer: Any, resource: Resource, metadata_only: bool = False, *, managers: bool = False) -> Obj:
-    """An answer as a plain object, less what must not be held and what is bulky."""
-    meta = answer.get("metadata") if isinstance(answer, dict) else None
-    if not isinstance(meta, dict) or "name" not in meta or "uid" not in meta:
-        raise not_kubernetes()
-    if not managers:
-        meta.pop("managedFields", None)
-    # Annotations can hold a copy of a Secret's values, even in a metadata-only list.
-    if annotations := meta.get("annotations"):
-        annotations.pop(LAST_APPLIED, None)
-        if metadata_only and resource.kind == SECRET:
-            meta["annotations"] = {PAUSED: "true"} if is_paused(answer) else {}
-    fields = {"metadata": meta} if metadata_only else answer
-    return {**fields, "apiVersion": resource.kind.api_version, "kind": resource.kind.name}

@@ -13,6 +13,7 @@ from aiohttp_socks import ProxyConnector
 from yarl import URL
 
 from reconcilers import __version__
+from reconcilers.core.ownership import MANAGER
 from reconcilers.kube.credentials import Credentials, NoCredential
 from reconcilers.kube.endpoint import Credential, Endpoint
 from reconcilers.kube.proxies import proxy_for
@@ -59,6 +60,8 @@ class Transport(httpx2.AsyncBaseTransport):
         if credential.authorization:
             headers.append(("Authorization", credential.authorization))
         session, url = await self._session(credential), str(request.url)
+        if request.method in ("POST", "PATCH", "PUT"):  # here, as through lightkube it costs another parse of the URL
+            url += f"{'&' if '?' in url else '?'}fieldManager={MANAGER}"
         code = "none"
         try:
             # One deadline for the whole exchange: a limit on each read would never stop a trickling answer.

@@ -35,7 +35,7 @@ _AUDIT_POLICY = {
 class ControlPlane:
     def __init__(self, name: str, folder: Path, *, audit: bool = True) -> None:
         self.name, self.folder, self._audit = name, folder, audit
-        self.port, self._etcd_port = free_port(), free_port()
+        self.port, self.etcd_port = free_port(), free_port()
         self.url = f"https://127.0.0.1:{self.port}"
         self.authority = issue(f"{name} CA")  # signs the server's certificate, and is trusted for clients'
         self.tokens = {user: secrets.token_hex(16) for user in USERS}
@@ -57,7 +57,7 @@ class ControlPlane:
         self.folder.mkdir(mode=0o700)
         for name, content in files.items():
             (self.folder / name).write_text(content)
-        client, peer = f"http://127.0.0.1:{self._etcd_port}", f"http://127.0.0.1:{free_port()}"
+        client, peer = f"http://127.0.0.1:{self.etcd_port}", f"http://127.0.0.1:{free_port()}"
         self._spawn(
             "etcd",
             f"--data-dir={self.folder}/etcd",
@@ -74,7 +74,7 @@ class ControlPlane:
         audit = [f"--audit-policy-file={self.folder}/audit.yaml", f"--audit-log-path={self.folder}/audit.log"]
         self._spawn(
             "kube-apiserver",
-            f"--etcd-servers=http://127.0.0.1:{self._etcd_port}",
+            f"--etcd-servers=http://127.0.0.1:{self.etcd_port}",
             "--bind-address=127.0.0.1",
             "--advertise-address=127.0.0.1",
             "--endpoint-reconciler-type=none",

@@ -7,7 +7,7 @@ from cli import Output
 from reconcilers.cert_merge.spec import CERT_MERGE
 from reconcilers.cluster_info import PINNIPED
 from reconcilers.core.objects import CONFIG_MAP, EVENT, SECRET, new
-from reconcilers.kube.connection import LAST_APPLIED
+from reconcilers.kube.answers import LAST_APPLIED
 from reconcilers.sandbox.pki import Pair, issue
 from tests.rig.proxy import DROP, Answer, proxied, status
 from tests.rig.scenario import arrange, pair_of

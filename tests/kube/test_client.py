@@ -11,8 +11,9 @@ from reconcilers.core.objects import BUILT_IN, CLUSTER_ROLE, CONFIG_MAP, NAMESPA
 from reconcilers.core.problems import ReadFailed, WriteFailed
 from reconcilers.core.view import Query
 from reconcilers.engine.pulse import Pulse
+from reconcilers.kube.answers import LAST_APPLIED
 from reconcilers.kube.client import Client, Stale
-from reconcilers.kube.connection import LAST_APPLIED, Connection, Limits
+from reconcilers.kube.connection import Connection, Limits
 from reconcilers.kube.gate import Gate, Stopped
 from reconcilers.kube.kubeconfig import find_endpoint
 from tests.rig.states import b64

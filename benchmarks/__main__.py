@@ -1,0 +1,270 @@
+"""`make bench`: us and the peers, in turn, on the sandbox. Name workloads to run only those."""
+
+import json
+import sys
+import time
+from contextlib import contextmanager
+
+import httpx2
+import yaml
+from cryptography.hazmat.primitives.asymmetric import rsa
+
+from benchmarks.measuring import ROUNDS, Table, bench, cpu_of, memory_of
+from reconcilers.cert_merge.spec import CERT_MERGE
+from reconcilers.core.objects import CONFIG_MAP, NAMESPACE, SECRET, name_of, new, owner_reference
+from reconcilers.project_rbac.survey import RBAC_KINDS
+from reconcilers.sandbox.pki import issue
+from reconcilers.sandbox.processes import free_port, interrupt_on_termination
+from reconcilers.sandbox.programs import program
+from tests.rig.cluster import wait_for
+from tests.rig.command import root_ca
+from tests.rig.crds import shipped
+from tests.rig.kubermatic import CRDS, project, user_cluster
+from tests.rig.proxy import proxied
+from tests.rig.states import b64, tls_secret
+
+CA = issue("Root", key=rsa.generate_private_key(65537, 2048)).certificate
+TWO_LISTS = (("/api/v1/namespaces?", True), ("/api/v1/configmaps?fieldSelector=metadata.name%3Dcompany-ca", False))
+
+
+def with_namespaces(b, count, certificates=CA, **bundle):
+    """Gives the copies that root-ca is about to make."""
+    b.floor([new(NAMESPACE, f"team-{number}") for number in range(count - 4)])
+    b.reconcile.write("ca.pem", certificates)
+    b.reconcile.configure(root_ca(**bundle))
+    labels = {"app.kubernetes.io/managed-by": "reconcile", "reconcile/owner": "default.root-ca"}
+    owners = ([owner_reference(n, controller=True, blockOwnerDeletion=False)] for n in b.cluster.list(NAMESPACE))
+    return [
+        new(CONFIG_MAP, "company-ca", o[0]["name"], meta={"labels": labels, "ownerReferences": o}, data={"ca.crt": CA})
+        for o in owners
+    ]
+
+
+def publisher(b, count, *flags):
+    """From the start of kube-controller-manager until every namespace has its copy."""
+
+    def published():
+        time.sleep(0.05)
+        page = b.cluster.http.get("/api/v1/configmaps?limit=1").json()
+        return page["metadata"].get("remainingItemCount", 0) + 1 >= count
+
+    def work():
+        started, plane = time.perf_counter(), b.cluster.plane
+        ca = f"--root-ca-file={b.reconcile.folder}/ca.pem"
+        plane.start_controllers("root-ca-certificate-publisher-controller", flags=[ca, *flags])
+        wait_for(published, 3600)
+        seconds, pid = time.perf_counter() - started, plane.processes["kube-controller-manager"].pid
+        figures = seconds, cpu_of(pid), memory_of(pid)
+        plane.kill("kube-controller-manager")
+        return figures
+
+    b.wipe("configmaps/")
+    return b.measure(work)
+
+
+@contextmanager
+def loop(b):
+    """A loop that does not rest. Gives its process, and a function for its passes so far and their seconds."""
+    address = f"127.0.0.1:{free_port()}"
+    with (
+        b.reconcile.started("--interval", "1ms", "--listen", address) as process,
+        httpx2.Client(trust_env=False) as http,
+    ):
+
+        def passes():
+            time.sleep(0.2)
+            try:
+                lines = http.get(f"http://{address}/metrics").text.splitlines()
+            except httpx2.ConnectError:
+                return 0, 0
+            found = dict(line.split() for line in lines if line.startswith("reconcile_pass_duration_seconds_"))
+            return [float(found[f"reconcile_pass_duration_seconds_{name}"]) for name in ("count", "sum")]
+
+        yield process, passes
+
+
+def settled_pass(b, repeats=4):
+    with loop(b) as (process, passes):
+        wait_for(lambda: passes()[0] >= 1)
+        (count, seconds), cpu, done = passes(), cpu_of(process.pid), []
+
+        def work():
+            wait_for(lambda: passes()[0] >= count + repeats, 600)
+            count_after, seconds_after = passes()
+            done.append(count_after - count)
+            return (seconds_after - seconds) / done[0], (cpu_of(process.pid) - cpu) / done[0], memory_of(process.pid)
+
+        sample = b.measure(work)
+    return sample._replace(**{key: getattr(sample, key) / done[0] for key in ("requests", "read_mb", "server_cpu")})
+
+
+def from_nothing(b, count, copies, *, with_kubectl=False):
+    table = Table(f"`root-ca`, {count:,} namespaces, from nothing")
+    for _ in range(ROUNDS):
+        b.wipe("configmaps/")
+        table.add("`reconcile --once`", b.ours("--once"))
+        assert len(b.cluster.copies()) == count
+        table.add("publisher, unthrottled", publisher(b, count, "--kube-api-qps=100000", "--kube-api-burst=100000"))
+        if with_kubectl:
+            b.wipe("configmaps/")
+            table.add(
+                "`kubectl apply --server-side`", b.run(program("kubectl"), "apply", "--server-side", "-f", "all.yaml")
+            )
+        b.wipe("configmaps/")
+        table.add("floor", b.floor(TWO_LISTS, copies))
+    return table
+
+
+def thousand():
+    with bench() as b:
+        copies = with_namespaces(b, 1000)
+        b.reconcile.write(
+            "all.yaml", yaml.safe_dump({"apiVersion": "v1", "kind": "List", "items": json.loads(json.dumps(copies))})
+        )
+        table = from_nothing(b, 1000, copies, with_kubectl=True)
+        table.add("publisher, default limit (once)", publisher(b, 1000))
+        table.print()
+
+        b.wipe("configmaps/")
+        b.run(program("kubectl"), "apply", "--server-side", "-f", "all.yaml")
+        table = Table("Settled, 1,000 namespaces")
+        for _ in range(ROUNDS):
+            table.add("`reconcile --check`", b.ours("--check"))
+            table.add(
+                "`kubectl diff --server-side`", b.run(program("kubectl"), "diff", "--server-side", "-f", "all.yaml")
+            )
+            table.add("a pass of the loop", settled_pass(b, 20))
+        table.print()
+
+        with loop(b) as (process, passes):
+            resident = [
+                wait_for(lambda n=n: passes()[0] >= n, 3600) and memory_of(process.pid, "VmRSS") for n in (50, 250, 500)
+            ]
+        print("\nResident MB after 50, 250 and 500 passes:", ", ".join(f"{mb:.1f}" for mb in resident))
+
+
+def ten_thousand():
+    with bench() as b:
+        from_nothing(b, 10_000, with_namespaces(b, 10_000)).print()
+        table = Table("Settled, 10,000 namespaces")
+        for _ in range(ROUNDS):
+            table.add("a pass of the loop", settled_pass(b))
+            table.add("floor: the two lists", b.floor(TWO_LISTS, own_clock=True))
+        table.print()
+
+
+def large_bundle():
+    certificates = ""
+    while len(certificates) < 200 * 1024:
+        certificates += issue(f"Root {len(certificates)}").certificate
+    with bench() as b:
+        with_namespaces(b, 1000, certificates, compare="metadata")
+        table, first = Table("A 200 KiB bundle in 1,000 namespaces"), b.ours("--once")
+        for _ in range(ROUNDS):
+            table.add("settled `--once`, `compare: metadata`", b.ours("--once"))
+        table.add("from nothing (once)", first)
+        table.print()
+        with proxied(b.reconcile, b.cluster) as proxy:
+            b.reconcile.once()
+        read = sum(len(answer.body) for answer in proxy.answers)
+        share = read / (1000 * len(certificates))
+        print(f"\nA settled pass reads {read / 1e6:.2f} MB uncompressed: {share:.2%} of the copies.")
+
+
+def project_rbac():
+    with bench("master", "seed") as b:
+        master, seed = b.clusters
+        for cluster in b.clusters:
+            cluster.serve(*CRDS)
+        master.namespace("kubermatic")
+        master.create_all(project(f"p{number}") for number in range(20))
+        seed.create_all(new(NAMESPACE, f"cluster-c{number}") for number in range(200))
+        seed.create_all(user_cluster(f"c{number}", f"p{number % 20}") for number in range(200))
+        b.reconcile.configure({"project-rbac": None})
+        b.cluster, table, settled = seed, Table("`project-rbac`, 200 Clusters, 8,208 objects on the seed"), []
+        for _ in range(ROUNDS):
+            b.wipe(
+                "roles/cluster-", "rolebindings/cluster-", "clusterroles/kubermatic", "clusterrolebindings/kubermatic"
+            )
+            table.add("`reconcile --once`", b.ours("--once"))
+            settled.append(settled_pass(b, 2))
+            made = [obj for kind in RBAC_KINDS for obj in seed.list(kind) if name_of(obj).startswith("kubermatic:")]
+            assert len(made) == 8208
+            for obj in made:
+                for key in ("uid", "resourceVersion", "managedFields", "creationTimestamp"):
+                    del obj["metadata"][key]
+            b.wipe(
+                "roles/cluster-", "rolebindings/cluster-", "clusterroles/kubermatic", "clusterrolebindings/kubermatic"
+            )
+            table.add(
+                "floor (the seed alone)", b.floor(tuple((f"{seed.url(kind)}?", False) for kind in RBAC_KINDS), made)
+            )
+        for sample in settled:
+            table.add("a settled pass of the loop", sample)
+        table.print()
+
+
+def cert_merge():
+    key, release = rsa.generate_private_key(65537, 2048), b64("x" * 100 * 1024)
+    with bench() as b:
+        b.cluster.serve(shipped("certmerge"))
+        b.cluster.namespace("helm")
+        b.floor(
+            [
+                tls_secret(f"s{n}", "default", issue(f"s{n}", key=key), labels={"group": f"g{n // 10}"})
+                for n in range(1000)
+            ]
+            + [
+                new(SECRET, f"release-{n}", "helm", type="helm.sh/release.v1", data={"release": release})
+                for n in range(2000)
+            ]
+        )
+        selectors = ([{"labelselector": {"matchLabels": {"group": f"g{n}"}}}] for n in range(100))
+        merges = [new(CERT_MERGE, f"merged-{n}", "default", spec={"selector": s}) for n, s in enumerate(selectors)]
+        b.reconcile.configure({"cert-merge": None})
+        table, settled = Table("`cert-merge`, 100 CertMerges of 10 RSA Secrets, beside 2,000 Helm releases"), []
+        for _ in range(ROUNDS):
+            b.wipe("secrets/default/merged-", CERT_MERGE.group)
+            b.floor(merges)
+            b.wait_until_idle()
+            table.add("`reconcile --once`", b.ours("--once"))
+            settled.append(settled_pass(b, 2))
+        for sample in settled:
+            table.add("a settled pass of the loop", sample)
+        table.print()
+        with proxied(b.reconcile, b.cluster) as proxy:
+            b.reconcile.once()
+        print("\nAnswers that mention a Helm release:", sum(b"release-" in answer.body for answer in proxy.answers))
+
+
+def ten_clusters():
+    with bench(*(f"c{number}" for number in range(10))) as b:
+        for cluster in b.clusters:
+            b.cluster = cluster
+            with_namespaces(b, 300)
+        table = Table("`root-ca`, 300 namespaces in each cluster, from nothing")
+        for _ in range(ROUNDS):
+            for contender, flags in (("ten clusters", ()), ("one cluster", ("--cluster", "c0"))):
+                b.wipe("configmaps/")
+                table.add(contender, b.ours("--once", *flags))
+        table.print()
+
+
+def start_up():
+    with bench() as b:
+        b.wait_until_idle()
+        table = Table("Start-up")
+        for _ in range(ROUNDS * 3):
+            table.add("`reconcile --help`", b.ours("--help"))
+            table.add("importing lightkube", b.run(sys.executable, "-c", "import lightkube"))
+        table.print()
+
+
+WORKLOADS = [start_up, thousand, ten_thousand, project_rbac, cert_merge, large_bundle, ten_clusters]
+
+interrupt_on_termination()
+by_name = {workload.__name__: workload for workload in WORKLOADS}
+if unknown := set(sys.argv[1:]) - by_name.keys():
+    sys.exit(f"unknown workload {', '.join(unknown)}; the choices are {', '.join(by_name)}")
+for name in sys.argv[1:] or by_name:
+    by_name[name]()
