@@ -12,7 +12,7 @@ from reconcilers.cert_merge.merging import Outcome, Request, holds, merge_source
 from reconcilers.cert_merge.sources import Sources
 from reconcilers.cert_merge.spec import CERT_MERGE, read_spec
 from reconcilers.cert_merge.status import status
-from reconcilers.cert_merge.targets import entitled, find_occupant, list_targets
+from reconcilers.cert_merge.targets import entitled, find_occupant, other_targets, our_targets
 from reconcilers.core.intents import Intent, Keep, Prune
 from reconcilers.core.names import matches_any
 from reconcilers.core.objects import SECRET, Obj, Ref, is_deleting, namespace_of
@@ -40,7 +40,7 @@ class CertMerges(OnEveryCluster, frozen=True):
         except MissingKind as missing:
             return [error("MissingKind", f"{missing} {INSTALL_CRDS}")]
         # Targets first: one whose CertMerge is newer than the list of CertMerges would look abandoned.
-        targets, secrets = await asyncio.gather(list_targets(view), view.list(SECRET, fields="type=kubernetes.io/tls"))
+        targets, secrets = await asyncio.gather(our_targets(view), view.list(SECRET, fields="type=kubernetes.io/tls"))
         merges = await view.list(CERT_MERGE)
 
         outcomes: dict[Ref, Outcome] = {}
@@ -52,6 +52,8 @@ class CertMerges(OnEveryCluster, frozen=True):
                     rivals[request.spec.target].append(request)
                 case Problem() as refusal:
                     outcomes[Ref.of(merge)] = Outcome([refusal])
+        if rivals.keys() - targets.keys():  # only then, as the server may read every Secret for each list
+            targets = await other_targets(view) | targets
         sources = Sources(secrets)
         for decided in await asyncio.gather(
             *(_serve(requests, merges, sources, targets.get(target), view) for target, requests in rivals.items())

@@ -1,6 +1,5 @@
 """Reads the Secrets that CertMerges write to, and no others, and settles who gets each."""
 
-import asyncio
 from collections.abc import Sequence
 from itertools import chain
 
@@ -11,13 +10,14 @@ from reconcilers.core.ownership import OWNER, marked_owner
 from reconcilers.core.view import View
 
 
-async def list_targets(view: View) -> dict[Ref, Obj]:
-    """Ours, the operator's and other instances'."""
-    ours, others = await asyncio.gather(
-        view.list(SECRET, labels=f"{OWNER}={view.claim.owner}"),
-        view.list(SECRET, labels=f"{'='.join(CREATOR)},{OWNER}!={view.claim.owner}"),
-    )
-    return {Ref.of(secret): secret for secret in (*others, *ours)}
+async def our_targets(view: View) -> dict[Ref, Obj]:
+    return {Ref.of(secret): secret for secret in await view.list(SECRET, labels=f"{OWNER}={view.claim.owner}")}
+
+
+async def other_targets(view: View) -> dict[Ref, Obj]:
+    """The operator's and other instances'."""
+    secrets = await view.list(SECRET, labels=f"{'='.join(CREATOR)},{OWNER}!={view.claim.owner}")
+    return {Ref.of(secret): secret for secret in secrets}
 
 
 async def find_occupant(target: Ref, view: View) -> Obj | None:

@@ -1,6 +1,6 @@
 """Decides what one intent comes to: nothing, a change or a problem. The rules of ownership live here."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from msgspec.structs import replace
 
@@ -122,22 +122,24 @@ def _successor(obj: Obj) -> Obj:
     return obj | {"metadata": {key: obj["metadata"][key] for key in kept if key in obj["metadata"]}}
 
 
-def _edits(want: Want, live: Obj, claim: Claim) -> Iterator[Edit]:
+def _edits(want: Want, live: Obj, claim: Claim) -> list[Edit]:
+    """A settled pass spends its time here, so equal values are passed over before anything is built for them."""
+    edits: list[Edit] = []
     for key, value in want.obj.items():
         if key not in _IDENTITY and live.get(key) != value:
-            yield from compare((key,), live.get(key), value)
-    annotations = annotations_of(live)
-    set_before = annotations[LABELS].split(",") if LABELS in annotations else ()
-    yield from _entries("labels", labels_of(live), dict.fromkeys(set_before) | _labels(want, claim))
-    yield from _entries("annotations", annotations, dict.fromkeys((SOURCE, LABELS)) | _annotations(want))
+            edits += compare((key,), live.get(key), value)
+    labels, annotations = labels_of(live), annotations_of(live)
+    wanted_labels: Mapping[str, str | None] = _labels(want, claim)
+    if LABELS in annotations:
+        wanted_labels = {**dict.fromkeys(annotations[LABELS].split(",")), **wanted_labels}
+    wanted_annotations = {SOURCE: None, LABELS: None, **_annotations(want)}
+    for field, present, wanted in (("labels", labels, wanted_labels), ("annotations", annotations, wanted_annotations)):
+        for key, value in wanted.items():
+            if present.get(key) != value:
+                edits.append(Edit(("metadata", field, key), present.get(key), value))
     if owners_of(live) != owners_of(want.obj):
-        yield from compare(("metadata", "ownerReferences"), owners_of(live), _owners(want, live))
-
-
-def _entries(field: str, live: Mapping[str, str], wanted: Mapping[str, str | None]) -> Iterator[Edit]:
-    for key, value in wanted.items():
-        if live.get(key) != value:
-            yield Edit(("metadata", field, key), live.get(key), value)
+        edits += compare(("metadata", "ownerReferences"), owners_of(live), _owners(want, live))
+    return edits
 
 
 def _owners(want: Want, live: Obj) -> list[Obj]:

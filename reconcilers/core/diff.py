@@ -19,7 +19,13 @@ class Edit(Opaque, frozen=True):
 
 def same(one: Any, other: Any) -> bool:
     """Absent, null and empty collections are equal, and the order of a list means nothing."""
+    if one is None or other is None:
+        return _is_empty(one) and _is_empty(other)
     return bool(one == other or canonical(one) == canonical(other))
+
+
+def _is_empty(value: Any) -> bool:
+    return all(map(_is_empty, value.values())) if isinstance(value, dict) else value is None or value == []
 
 
 def canonical(value: Any) -> Any:
@@ -47,10 +53,10 @@ def compare(path: FieldPath, live: Any, wanted: Any) -> Iterator[Edit]:
 def leaves(edits: Iterable[Edit]) -> Iterator[Edit]:
     """Splits the edits that add or remove a whole mapping into one for each key."""
     for edit in edits:
-        before = {} if edit.before is None else edit.before
-        after = {} if edit.after is None else edit.after
-        if isinstance(before, dict) and isinstance(after, dict):
-            yield from leaves(compare(edit.path, before, after))
+        if edit.before is None and isinstance(edit.after, dict):
+            yield from leaves(compare(edit.path, {}, edit.after))
+        elif edit.after is None and isinstance(edit.before, dict):
+            yield from leaves(compare(edit.path, edit.before, {}))
         else:
             yield edit
 

@@ -47,4 +47,7 @@ path_segment = _rule("name", r"(?!\.\.?\Z)[^/%]+", 4096, "a name without '/' or 
 
 
 def matches_any(name: str, patterns: Iterable[str]) -> bool:
-    return any(fnmatchcase(name, pattern) for pattern in patterns)
+    for pattern in patterns:  # noqa: SIM110 (a generator costs more than the match, ten thousand times a pass)
+        if pattern == "*" or fnmatchcase(name, pattern):
+            return True
+    return False

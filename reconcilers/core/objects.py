@@ -94,7 +94,8 @@ BUILT_IN = {
 
 def new(kind: Kind, name: str, namespace: str = "", *, meta: Obj | None = None, **fields: Any) -> Obj:
     metadata = {"name": name, "namespace": namespace} if namespace else {"name": name}
-    return {"apiVersion": kind.api_version, "kind": kind.name, "metadata": metadata | (meta or {}), **fields}
+    metadata.update(meta or ())
+    return {"apiVersion": kind.api_version, "kind": kind.name, "metadata": metadata, **fields}
 
 
 def name_of(obj: Obj) -> str:

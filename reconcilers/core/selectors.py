@@ -86,7 +86,7 @@ class Selector(Struct, frozen=True):
         return cls(tuple(requirements))
 
     def matches(self, labels: Mapping[str, str]) -> bool:
-        return all(requirement.matches(labels) for requirement in self.requirements)
+        return not self.requirements or all(requirement.matches(labels) for requirement in self.requirements)
 
 
 def _requirement(term: re.Match[str]) -> Requirement:

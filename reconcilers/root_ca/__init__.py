@@ -5,11 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Annotated
 
-from reconcilers.core.certificates import Certificate as Certificate
-from reconcilers.core.certificates import read_certificates as read_certificates
 from reconcilers.core.intents import Intent, Keep, Prune, Want
-from reconcilers.core.names import MAX_DATA as MAX_DATA
-from reconcilers.core.names import matches_any as matches_any
 from reconcilers.core.objects import (
     CONFIG_MAP,
     NAMESPACE,
@@ -22,29 +18,13 @@ from reconcilers.core.objects import (
     new,
     owner_reference,
 )
-from reconcilers.core.objects import Kind as Kind
-from reconcilers.core.objects import data_value as data_value
-from reconcilers.core.objects import labels_of as labels_of
 from reconcilers.core.problems import ClusterError, warning
-from reconcilers.core.problems import Problem as Problem
-from reconcilers.core.problems import error as error
 from reconcilers.core.reconciler import OnEveryCluster
 from reconcilers.core.rights import MANAGING, Right
-from reconcilers.core.selectors import Selector as Selector
-from reconcilers.core.settings import CertificateFile as CertificateFile
-from reconcilers.core.settings import ClusterName as ClusterName
-from reconcilers.core.settings import DataKey as DataKey
 from reconcilers.core.settings import (
     Invalid,
     ObjectName,
 )
-from reconcilers.core.settings import LabelKey as LabelKey
-from reconcilers.core.settings import LabelSelector as LabelSelector
-from reconcilers.core.settings import LabelValue as LabelValue
-from reconcilers.core.settings import NamespaceName as NamespaceName
-from reconcilers.core.settings import NamespacePattern as NamespacePattern
-from reconcilers.core.settings import Settings as Settings
-from reconcilers.core.settings import exactly_one as exactly_one
 from reconcilers.core.text import counted
 from reconcilers.core.view import Topology, View
 from reconcilers.root_ca.bundles import KUBERNETES_BUNDLE, Bundle, assemble

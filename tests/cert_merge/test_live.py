@@ -89,7 +89,7 @@ def test_requests_do_not_grow_and_no_other_secret_is_downloaded(cluster, reconci
         assert reconcile.once(code=1).report["summary"]["create"] == 11
     assert not any(release.encode() in answer.body for answer in proxy.answers)
     cluster.delete(merge("m0"))
-    assert len(reconcile.settled().requests) == 5
+    assert len(reconcile.settled().requests) == 4
 
 
 @pytest.mark.parametrize("crd", [OURS, LOOSE], ids=["ours", "loose"])
