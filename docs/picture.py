@@ -36,5 +36,5 @@ with sandbox("master", "seed") as planes:
     diff = reconcile("--dry-run")
 
 console = Console(record=True, width=COLUMNS, file=io.StringIO())
-console.print(Text("$ reconcile --dry-run\n", "bold") + Text.from_ansi(diff.rstrip()))
+console.print(Text.assemble(("$ reconcile --dry-run\n", "bold"), Text.from_ansi(diff.rstrip())))
 Path(__file__).with_name("diff.svg").write_text(console.export_svg(title="", code_format=SVG, unique_id="diff"))

@@ -17,7 +17,6 @@ Result = Literal["planned", "done", "failed", "held"]
 
 ACTIONS: tuple[Action, ...] = ("create", "update", "replace", "delete")
 PEM_CERTIFICATE = "-----BEGIN CERTIFICATE-----"
-_CUT_SHORT = ("ReadFailed", "Unreachable", "MissingKind", "InternalError")
 
 
 class Hidden(Struct, frozen=True):
@@ -95,16 +94,11 @@ class Report(Struct, frozen=True):
     problems: list[Problem]
     unchanged: int = 0
     jobs: list[Job] = []
+    complete: set[Job] = set()  # those that could read all that they needed, whatever they found
     expiries: dict[Job, list[Expiry]] = {}
     pass_seconds: list[float] = []
     plan: str | None = None  # the fingerprint of a dry run, or of what was expected
     standby: bool = False  # no pass was made, as we do not hold the lease
-
-    @property
-    def complete(self) -> set[Job]:
-        """The jobs that could read all that they needed and ran to their end, whatever they found."""
-        cut_short = {(p.cluster, p.reconciler) for p in self.problems if p.reason in _CUT_SHORT}
-        return {job for job in self.jobs if job not in cut_short}
 
     @property
     def failed(self) -> bool:

@@ -85,6 +85,9 @@ def _syntax_error(failure: yaml.YAMLError, text: str) -> BadDocument:
     mark, start = failure.problem_mark, failure.context_mark
     if text[mark.index : mark.index + 1] == "\t":
         return BadDocument("not valid YAML: indent with spaces, not tabs", mark.line + 1)
+    for number, row in enumerate(text.split("\n")[: mark.line + 1], 1):
+        if "\xa0" in row.partition("#")[0]:  # as pasted from a web page
+            return BadDocument("not valid YAML: there is a no-break space here, where a plain one belongs", number)
     context = f" ({failure.context} from line {start.line + 1})" if start and failure.context else ""
     return BadDocument(f"not valid YAML: {failure.problem}{context}", mark.line + 1)
 

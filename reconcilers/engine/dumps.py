@@ -1,6 +1,7 @@
 """Reads `kubectl get` output and plain manifests, and fills in what the API server would have."""
 
 import base64
+import logging
 import re
 import sys
 from collections.abc import Iterator
@@ -17,6 +18,8 @@ from reconcilers.core.problems import BadInput
 from reconcilers.files import read_file
 from reconcilers.kube.answers import LAST_APPLIED
 from reconcilers.kube.nesting import capped
+
+log = logging.getLogger(__name__)
 
 MAX_DUMP = 512 * 1024 * 1024
 SUFFIXES = (".yaml", ".yml", ".json")
@@ -92,6 +95,9 @@ def read_dump(source: str) -> Iterator[Obj]:
         try:
             content = sys.stdin.buffer.read(MAX_DUMP + 1) if source == "-" else read_file(file, MAX_DUMP)
             for document in _documents(content):
+                if folder and not (isinstance(document, dict) and document.keys() & {"metadata", "items"}):
+                    log.warning("--from %s: skipped a document that is not a Kubernetes object", file)
+                    continue
                 yield from map(_as_stored, _flattened(document))
         except documents.BadDocument as fault:
             raise BadInput(f"--from {file}:{fault.line}: {fault}") from None

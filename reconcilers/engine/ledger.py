@@ -61,6 +61,11 @@ class Ledger:
         return [self._placed(problem) for problem in (*self.plan.problems, *self.fights.values())]
 
     @property
+    def is_complete(self) -> bool:
+        cut_short = ("ReadFailed", "Unreachable", "MissingKind", "InternalError")
+        return not any(problem.reason in cut_short for problem in self.plan.problems)
+
+    @property
     def unchanged(self) -> int:
         return len(self.plan.unchanged - self._made.keys())
 

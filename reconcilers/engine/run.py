@@ -113,6 +113,7 @@ class Run:
             sorted(problems, key=_order),
             sum(ledger.unchanged for ledger in ledgers),
             jobs=self._setup.jobs,
+            complete={job for job, ledger in self._ledgers.items() if ledger.is_complete},
             expiries={job: ledger.plan.expiries for job, ledger in self._ledgers.items()},
             pass_seconds=self._pass_seconds,
         )

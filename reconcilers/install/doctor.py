@@ -43,7 +43,8 @@ async def examine(setup: Setup) -> dict[str, list[Check]]:
         async def on(name: str) -> list[Check]:
             rights = needed(name, config, jobs, [options.shard], read_only=options.dry_run)
             flags = " --read-only" * options.dry_run + f" --cluster {name}" * (name != config.topology.home)
-            return [check async for check in _cluster(clients[name], rights, f"reconcile manifests{flags}")]
+            remedy = f"apply `reconcile manifests{flags}` to this cluster, with the options that you installed with"
+            return [check async for check in _cluster(clients[name], rights, remedy)]
 
         names = options.clusters or config.topology.names
         results = await asyncio.gather(*map(on, names))
@@ -67,7 +68,7 @@ def _files(setup: Setup) -> Iterator[Check]:
                 yield Check("file", f"{file.path}: {cause}", f"mend it, or line {file.place.node.line} of {path}")
 
 
-async def _cluster(client: Client, rights: Sequence[Right], manifests: str) -> AsyncIterator[Check]:
+async def _cluster(client: Client, rights: Sequence[Right], remedy: str) -> AsyncIterator[Check]:
     try:
         version = await client.version()
         yield Check("connection", await client.address())
@@ -85,7 +86,7 @@ async def _cluster(client: Client, rights: Sequence[Right], manifests: str) -> A
                 yield Check("CRD", f"{kind} is not served", install)
         if present := [kind.name for kind in kinds if kind in served]:
             yield Check("CRD", ", ".join(present))
-        for check in await _rights(client, rights, served, f"{manifests} | kubectl apply -f -"):
+        for check in await _rights(client, rights, served, remedy):
             yield check
     except ClusterError as failure:
         address = "check the address, the network and the CA in the kubeconfig; try it with kubectl version"

@@ -220,9 +220,10 @@ class Client:
             if not (self._urgent or finishing) and (delay := connection.delay()):
                 await self._pause(delay)
             self._check_reachable()
-            if write:
-                self._gate.admit_write(finishing=finishing)
             try:
+                if write:
+                    await connection.log_in()  # first, as a slow plugin could outlast the lease
+                    self._gate.admit_write(finishing=finishing)
                 return await request(connection)
             except EXPECTED as failure:
                 secret = about is not None and about.kind == SECRET

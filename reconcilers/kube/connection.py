@@ -60,6 +60,10 @@ class Connection:
     def begin_run(self) -> None:
         self._transport.credentials.forgive()
 
+    async def log_in(self) -> None:
+        if self.endpoint.plugin:
+            await self._transport.credentials.current()
+
     async def aclose(self) -> None:
         await self._transport.aclose()
 

@@ -1,5 +1,6 @@
 """Folds one job's changes into blocks that a person can read. Nothing that takes something away is folded."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -35,7 +36,11 @@ def blocks(changes: Sequence[Change], *, verbose: bool) -> list[Block]:
 
 
 def _takes_away(change: Change) -> bool:
-    return change.action in ("delete", "replace") or any(note.sign == "-" for note in change.notes)
+    return (
+        change.action in ("delete", "replace")
+        or any(note.sign == "-" for note in change.notes)
+        or any(edit.after is None and edit.path[0] in ("data", "binaryData") for edit in change.edits)
+    )
 
 
 def verb(change: Change) -> str:
@@ -74,7 +79,7 @@ def _by_source(families: Iterable[list[Change]]) -> Iterator[Block]:
     for family in families:
         first = family[0]
         sort = first.origin if first.action == "delete" else first.origin.partition(" ")[0]
-        alike[first.action, first.result, sort, _composition(family)].append(family)
+        alike[first.action, first.result, sort, _composition(family), _effects(family)].append(family)
     for group in alike.values():
         shown = [_family(family) for family in (group if len(group) < FAMILY else group[:1])]
         if len(group) < FAMILY:
@@ -86,6 +91,13 @@ def _by_source(families: Iterable[list[Change]]) -> Iterator[Block]:
         lines = [Note(" ", f"for example, {first.origin}: {_composition(group[0])}"), *example.lines]
         title = f"{verb(first)} {counted(example.size, 'object')} for {sources}"
         yield example._replace(title=title, lines=lines, size=example.size * len(group))
+
+
+def _effects(family: Sequence[Change]) -> frozenset[str]:
+    """What a source's changes do, less who gets it and where. An example may stand only for equal effects."""
+    name = re.escape(family[0].origin.rpartition("/")[2].rpartition(" ")[2])
+    particulars = re.compile(rf"^.* (?=gains )| in namespace .*$|\b{name}\b")
+    return frozenset(particulars.sub("", text) for text in {note.text for change in family for note in change.notes})
 
 
 def _composition(family: Iterable[Change]) -> str:

@@ -87,6 +87,7 @@ def test_the_home_cluster(load, clusters, home):
         ),
         ("reconcilers:\n  root-ca: {clusters: eu}", "2: reconcilers.root-ca.clusters: expected a list"),
         ("reconcilers:\n\troot-ca:", "2: not valid YAML: indent with spaces"),
+        ("a:\xa01\nb: 2", "1: not valid YAML: there is a no-break space"),
         ("a: [\nb: 'x", "2: not valid YAML"),
         ("a: 1\nb: \x07", "2: not valid YAML: it holds a control character"),
         ("reconcilers:\n---\nqps: 1", "3: a second YAML document"),

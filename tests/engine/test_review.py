@@ -56,6 +56,7 @@ def test_an_offline_diff_of_all_five_reconcilers_equals_the_live_one(cluster, se
     live = reconcile.dry_run().report
     reconcile.write("dumps/deep/master.yaml", cluster.plane.kubectl("get", KINDS, "-A", "-o", "yaml"))
     reconcile.write("dumps/README.md", "not a manifest")
+    reconcile.write("dumps/kustomization.yaml", {"resources": ["deep"]})
     reconcile.write("kubeconfig", "{broken")
     arguments = ("--check", "-o", "json", "--from", "dumps", "--from", "seed=-")
     offline = reconcile(*arguments, stdin=seed.plane.kubectl("get", KINDS, "-A", "-o", "json"), code=3)

@@ -7,6 +7,7 @@ from reconcilers.sandbox.pki import issue
 from tests.rig.cluster import INITIAL_NAMESPACES, wait_for
 from tests.rig.command import root_ca
 from tests.rig.proxy import proxied, status
+from tests.rig.scenario import run_here
 from tests.rig.states import b64
 
 COPY = new(CONFIG_MAP, "company-ca", "default")
@@ -214,6 +215,13 @@ def test_cluster_limits_writes_and_not_reads(cluster, seed, reconcile):
     reconcile.once("--cluster", "seed")
     assert (cluster.copies(), seed.copies()["default"]) == ({}, {"ca.crt": certificate})
     assert {change["cluster"] for change in reconcile.once().report["changes"]} == {"master"}
+
+
+def test_a_job_whose_source_is_on_a_cluster_that_is_down_is_not_complete(cluster, seed, reconcile):
+    reconcile.configure(root_ca(sources=[{"configMap": {"namespace": "default", "name": "a", "cluster": "master"}}]))
+    assert len(run_here(reconcile).complete) == 2
+    with proxied(reconcile, cluster, lambda request: status(503)):
+        assert run_here(reconcile).complete == set()
 
 
 def test_writes_run_side_by_side_up_to_the_limit(cluster, reconcile, ca):

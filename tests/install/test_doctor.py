@@ -19,7 +19,7 @@ def test_each_gap_comes_with_its_remedy(cluster, seed, reconcile):
     for words in (
         "ca.pem: it does not exist to mend:",
         "CertMerge is not served to mend: reconcile manifests --crds",
-        "cannot delete, get, list, patch configmaps named company-ca to mend: reconcile manifests | kubectl apply",
+        "cannot delete, get, list, patch configmaps named company-ca to mend: apply `reconcile manifests` to this",
         "cluster seed gap connection cannot reach",
     ):
         assert words in text

@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from msgspec.structs import replace
 from rich.console import Console
 
-from reconcilers.core.changes import Report
+from reconcilers.core.changes import Note, Report
 from reconcilers.core.objects import CONFIG_MAP, new
 from reconcilers.core.problems import error
 from reconcilers.core.snapshot import Snapshot
@@ -68,6 +68,13 @@ def test_new_grants_are_grouped_by_source_while_a_revocation_among_them_is_spell
     few = report_of(rbac(*clusters[:5]))
     assert "kubermatic:cluster-c4:etcd-launcher" not in text_of(few)
     assert all(change.ref.name in text_of(few, verbose=True) for change in few.changes)
+
+
+def test_an_example_never_stands_for_a_source_that_gets_other_rights():
+    alike = [user_cluster(f"c{number}", "apollo", namespace="") for number in range(5)]
+    report = report_of(rbac(*alike))
+    report.changes[-1] = replace(report.changes[-1], notes=(Note("+", "Group x gains * on secrets"),))
+    assert all(words in text_of(report) for words in ("each of 4 Clusters", "gains * on secrets"))
 
 
 def test_markdown_is_cut_with_a_note_and_deletions_come_before_the_rest():
