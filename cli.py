@@ -352,6 +352,8 @@ def main() -> None:
         if isinstance(failure, BadInput):
             _fail(str(failure), Exit.BAD_INPUT)
         _fail(unexpected(failure), Exit.ERROR)
+    finally:
+        gc.freeze()  # spares the collections on the way out
 
 
 if __name__ == "__main__":

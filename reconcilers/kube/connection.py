@@ -6,16 +6,12 @@ preconditions on a delete, and takes any `items` for a list, so those go raw ove
 
 import asyncio
 import time
-from functools import cache
-from typing import Any
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 import httpx2
 import msgspec
-from lightkube import AsyncClient, KubeConfig
-from lightkube.config.models import Cluster, User
-from lightkube.generic_resource import create_global_resource, create_namespaced_resource
-from lightkube.types import PatchType
 
 from reconcilers.core.names import path_segment
 from reconcilers.core.objects import Kind, Obj, Resource, namespace_of
@@ -24,6 +20,9 @@ from reconcilers.kube.answers import decode_page, received
 from reconcilers.kube.endpoint import Endpoint
 from reconcilers.kube.faults import Cause, Fault, not_kubernetes
 from reconcilers.kube.transport import CountRequest, Transport
+
+if TYPE_CHECKING:
+    from lightkube import AsyncClient
 
 PAGE_SIZE = 500
 PAGE_BYTES = 4 * 1024 * 1024
@@ -53,9 +52,16 @@ class Connection:
         self._next_turn = 0.0
         self._transport = Transport(endpoint, limits.timeout, count)
         self._raw = httpx2.AsyncClient(base_url=endpoint.server, transport=self._transport, trust_env=False)
+
+    @cached_property
+    def _lightkube(self) -> "AsyncClient":
+        """Loaded on first use: it takes a tenth of a settled run, which often sends nothing but lists."""
+        from lightkube import AsyncClient, KubeConfig
+        from lightkube.config.models import Cluster, User
+
         # The transport does the TLS. `insecure` only stops lightkube loading roots that it would not use.
-        config = KubeConfig.from_one(cluster=Cluster(server=endpoint.server, insecure=True), user=User())
-        self._lightkube = AsyncClient(config, transport=self._transport, trust_env=False)
+        config = KubeConfig.from_one(cluster=Cluster(server=self.endpoint.server, insecure=True), user=User())
+        return AsyncClient(config, transport=self._transport, trust_env=False)
 
     def begin_run(self) -> None:
         self._transport.credentials.forgive()
@@ -133,6 +139,8 @@ class Connection:
         return msgspec.json.decode(await self._send("POST", _path(resource, ""), json=body), type=Obj)
 
     async def patch(self, resource: Resource, name: str, namespace: str, patch: Obj, *, status: bool) -> Obj:
+        from lightkube.types import PatchType
+
         target = _class(resource).Status if status else _class(resource)
         answer = await self._lightkube.patch(
             target, _segment(name), patch, patch_type=PatchType.MERGE, **_scope(resource, namespace)
@@ -174,6 +182,8 @@ def _path(resource: Resource, namespace: str) -> str:
 @cache
 def _class(resource: Resource) -> Any:
     """lightkube's registry is process-wide, while two clusters may serve one kind in different ways."""
+    from lightkube.generic_resource import create_global_resource, create_namespaced_resource
+
     group, _, version = resource.kind.api_version.rpartition("/")
     create = create_namespaced_resource if resource.namespaced else create_global_resource
     unique = f"{resource.kind.name}:{resource.plural}:{resource.namespaced}:{resource.has_status}"
