@@ -5,7 +5,7 @@ from typing import Any, Generic, Required, TypedDict, TypeVar
 
 import msgspec
 
-from reconcilers.core.objects import BUILT_IN, CONFIG_MAP, EVENT, LEASE, NAMESPACE, SECRET, Obj, Resource
+from reconcilers.core.objects import BUILT_IN, EVENT, LEASE, NAMESPACE, SECRET, Obj, Resource
 from reconcilers.core.ownership import PAUSED, is_paused
 from reconcilers.core.view import Query
 from reconcilers.kube.faults import not_kubernetes
@@ -74,11 +74,28 @@ def decode_page(content: bytes, resource: Resource, query: Query) -> tuple[list[
     if not page.kind.endswith("List"):
         raise not_kubernetes()
     items = [received(item, resource, query.metadata_only, managers=query.managers) for item in page.items or ()]
-    if resource.kind == CONFIG_MAP:  # a thousand copies of a bundle need its text only once
-        for before, item in pairwise(items):
-            if "data" in item and item["data"] == before.get("data"):
-                item["data"] = before["data"]
+    if resource.kind in _SLIM_KINDS and resource.kind != SECRET:
+        _share_equal_parts(items)
     return items, str(page.metadata.get("continue") or "")
+
+
+def _share_equal_parts(items: list[Obj]) -> None:
+    """A thousand copies of a bundle need its text only once, and grants repeat each other's labels and rules."""
+    known: dict[bytes, Any] = {}
+    for item in items:
+        meta = item["metadata"]
+        for holder, key in (
+            (meta, "labels"),
+            (meta, "annotations"),
+            (item, "rules"),
+            (item, "subjects"),
+            (item, "roleRef"),
+        ):
+            if key in holder:
+                holder[key] = known.setdefault(msgspec.json.encode(holder[key]), holder[key])
+    for before, item in pairwise(items):
+        if "data" in item and item["data"] == before.get("data"):
+            item["data"] = before["data"]
 
 
 def received(answer: Any, resource: Resource, metadata_only: bool = False, *, managers: bool = False) -> Obj:

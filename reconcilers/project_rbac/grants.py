@@ -3,7 +3,20 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from reconcilers.core.objects import RBAC, Obj, Ref, Resource, labels_of, name_of, namespace_of, owners_of
+from reconcilers.core.objects import (
+    CLUSTER_ROLE,
+    CLUSTER_ROLE_BINDING,
+    RBAC,
+    ROLE,
+    ROLE_BINDING,
+    Obj,
+    Ref,
+    Resource,
+    labels_of,
+    name_of,
+    namespace_of,
+    owners_of,
+)
 from reconcilers.project_rbac.policy import Rule, Subject, Tenant
 from reconcilers.project_rbac.templates import allows, as_text
 
@@ -45,13 +58,14 @@ def grants_of(rule: Rule, obj: Obj, tenant: str, served: Resource) -> Iterator[G
             continue
         values["role"] = role
         namespace = rule.namespace.render(values) if rule.namespace else namespace_of(obj)
-        role_kind, name = "Role" if namespace else "ClusterRole", rule.name.render(values)
+        role_kind, binding_kind = (ROLE, ROLE_BINDING) if namespace else (CLUSTER_ROLE, CLUSTER_ROLE_BINDING)
+        name = rule.name.render(values)
         binding_name = rule.binding_name.render(values) if rule.binding_name else name
         yield Grant(
             obj,
             rule.shared_on is not None,
-            Ref(f"{RBAC}/v1", role_kind, namespace, name),
-            Ref(f"{RBAC}/v1", f"{role_kind}Binding", namespace, binding_name),
+            Ref(role_kind.api_version, role_kind.name, namespace, name),
+            Ref(binding_kind.api_version, binding_kind.name, namespace, binding_name),
             {"verbs": list(verbs), **_scope(rule, obj, served, values)},
             {key: template.render(values) for key, template in rule.labels.items()},
             [_subject(subject, values) for subject in rule.subjects],

@@ -11,6 +11,7 @@ from reconcilers.project_rbac.grants import Grant
 
 # On what derives from several objects, in place of the source mark: their kinds, to know which lists it rests on.
 SOURCE_KINDS = "reconcile/source-kinds"
+_ONE_SOURCE = {SOURCE_KINDS: None}
 
 
 class Wanted(NamedTuple):
@@ -49,7 +50,7 @@ def _wanted(ref: Ref, grants: list[Grant]) -> Wanted:
     sources = {Ref.of(grant.source): grant for grant in grants}
     only = first.source if len(sources) == 1 and not any(grant.shared for grant in grants) else None
     kinds = None if only else ",".join(sorted({kind_mark(source.api_version, source.kind) for source in sources}))
-    metadata: Obj = {"name": ref.name, "annotations": {SOURCE_KINDS: kinds}}
+    metadata: Obj = {"name": ref.name, "annotations": {SOURCE_KINDS: kinds} if kinds else _ONE_SOURCE}
     if ref.namespace:
         metadata["namespace"] = ref.namespace
     # If even one source cannot be an owner, the garbage collector must not take it away with the others.

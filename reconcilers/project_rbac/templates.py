@@ -1,6 +1,7 @@
 """The two small languages of a policy: templates for names, and conditions on fields."""
 
 import re
+import sys
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from typing import Any, Self
@@ -38,7 +39,7 @@ class Template(Struct, frozen=True):
 
     def render(self, values: Mapping[str, str]) -> str:
         """Values are put in once, so braces in one are just text."""
-        return self.format % values
+        return sys.intern(self.format % values)  # thousands of grants repeat a few names
 
 
 def as_text(value: Any) -> str:
