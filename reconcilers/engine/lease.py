@@ -143,6 +143,7 @@ class _Election:
         else:
             await client.create(BUILT_IN[LEASE], new(LEASE, self.ref.name, self.ref.namespace, spec=ours))
         self._seen, self.write_until = (record | ours, sent), sent + self._duration * WRITE_FOR
+        self._blame("LeaseFailed", "was not renewed in time")  # which is so if write_until passes with no other word
         if taking:
             log.info("leading as %s, with %s", self._identity, self.ref)
 

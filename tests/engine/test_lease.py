@@ -1,3 +1,4 @@
+import signal
 import threading
 
 from reconcilers.core.objects import LEASE, NAMESPACE, new
@@ -30,6 +31,17 @@ def test_only_the_leader_writes_and_a_standby_takes_over_from_a_dead_one(cluster
             leader.kill()
             wait_for(lambda: len(cluster.copies("standby-ca")) == 4)
     assert cluster.fresh(HELD)["spec"]["leaseTransitions"] == 1
+
+
+def test_a_leader_that_was_frozen_past_its_lease_carries_on(cluster, reconcile, ca):
+    configure(reconcile, "3s")
+    with reconcile.started() as leader:
+        wait_for(lambda: len(cluster.copies()) == 4)
+        leader.send_signal(signal.SIGSTOP)
+        reconcile.once("-c", "standby.yaml")
+        leader.send_signal(signal.SIGCONT)
+        cluster.namespace("late")
+        wait_for(lambda: "late" in cluster.copies())
 
 
 def test_sigterm_and_the_end_of_once_release_the_lease(cluster, reconcile, ca):

@@ -4,7 +4,7 @@ import pytest
 
 from reconcilers.core.objects import LEASE, name_of
 from reconcilers.engine.shards import Shard
-from tests.rig.scenario import RECONCILERS, arrange, run_here, state
+from tests.rig.scenario import RECONCILERS, rehearsed, state
 
 NAMES = [f"cluster-{number}" for number in range(300)]
 
@@ -26,12 +26,7 @@ def test_a_bad_shard_is_refused(reconcile, text):
 
 
 def test_shards_together_do_what_one_process_does_each_with_its_own_lease(cluster, seed, reconcile):
-    arrange(cluster, seed, reconcile)
-    run_here(reconcile)
-    whole = state(cluster, seed)
-    for each in (cluster, seed):
-        each.reset()
-    arrange(cluster, seed, reconcile)
+    whole = rehearsed(cluster, seed, reconcile)
     reconcile.configure(RECONCILERS, lease={"namespace": "default"})
     total = next(
         n for n in range(2, 9) if not any(Shard(i, n).takes("master") and Shard(i, n).takes("seed") for i in range(n))

@@ -11,7 +11,7 @@ from reconcilers.sandbox.processes import free_port
 from tests.rig.cluster import INITIAL_NAMESPACES, wait_for
 from tests.rig.command import root_ca
 from tests.rig.proxy import DROP, Answer, proxied, status
-from tests.rig.scenario import RECONCILERS, arrange, run_here, state
+from tests.rig.scenario import RECONCILERS, arrange, rehearsed, run_here, state
 
 COPY = new(CONFIG_MAP, "company-ca", "default")
 
@@ -134,12 +134,7 @@ def test_the_loop_outlives_a_restart_of_the_api_server(cluster, reconcile, ca):
 
 
 def test_after_a_sigkill_at_any_write_the_next_run_finishes_the_job(cluster, seed, reconcile):
-    arrange(cluster, seed, reconcile)
-    run_here(reconcile)
-    final = state(cluster, seed)
-    for each in (cluster, seed):
-        each.reset()
-    arrange(cluster, seed, reconcile)
+    final = rehearsed(cluster, seed, reconcile)
     reconcile.configure(RECONCILERS, concurrency=1)
 
     def kill_after_a_write(request):

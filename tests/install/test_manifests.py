@@ -10,7 +10,7 @@ from reconcilers.sandbox.pki import issue
 from reconcilers.sandbox.processes import free_port
 from tests.rig.cluster import kind_of, wait_for
 from tests.rig.command import root_ca
-from tests.rig.scenario import POLICY, RECONCILERS, arrange, run_here, state
+from tests.rig.scenario import POLICY, RECONCILERS, arrange, rehearsed, state
 from tests.rig.states import b64
 
 LEASE = {"namespace": "ops"}
@@ -52,12 +52,7 @@ def pod_of(objects):
 
 
 def test_the_pods_own_command_line_and_rights_do_the_whole_job(cluster, seed, reconcile):
-    arrange(cluster, seed, reconcile)
-    run_here(reconcile)
-    expected = state(cluster, seed)
-    for each in (cluster, seed):
-        each.reset()
-    arrange(cluster, seed, reconcile)
+    expected = rehearsed(cluster, seed, reconcile)
     reconcile.write("rbac/policy.yaml", POLICY)
     reconcile.configure(RECONCILERS | {"project-rbac": {"policy": "rbac/policy.yaml"}}, lease=LEASE, interval="200ms")
     objects = install(cluster, reconcile)

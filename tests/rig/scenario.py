@@ -112,6 +112,17 @@ def arrange(master, seed, reconcile):
     )
 
 
+def rehearsed(master, seed, reconcile):
+    """Arranges the scenario, and gives the state that one undisturbed run makes of it."""
+    arrange(master, seed, reconcile)
+    run_here(reconcile)
+    final = state(master, seed)
+    for cluster in (master, seed):
+        cluster.reset()
+    arrange(master, seed, reconcile)
+    return final
+
+
 def state(*clusters):
     """All that the reconcilers touch, less what differs from one arrangement to the next."""
     found = {}
