@@ -78,22 +78,18 @@ def _grant(ref: Ref, claim: Wanted, obj: Obj, survey: Survey, wanted: Mapping[Re
             yield _without(live, leaving)
         if subject_keys(live) > subject_keys(obj):
             return
-    elif live and mendable and waits and not is_paused(live) and not _role_is_leaving(live, survey, wanted):
+    elif live and mendable and waits and not is_paused(live) and not _role_is_harmless(live, survey, wanted):
         yield from _empty(live)
     yield Want(obj, live, claim.source, legacy=True, after=role if waits else None, origin=claim.origin)
 
 
-def _role_is_leaving(binding: Obj, survey: Survey, wanted: Mapping[Ref, Wanted]) -> bool:
-    """Whether the role that a binding points at now is one of ours that this pass deletes."""
+def _role_is_harmless(binding: Obj, survey: Survey, wanted: Mapping[Ref, Wanted]) -> bool:
+    """Whether the role that a binding points at now is missing, or is one of ours that this pass deletes."""
     kind, name = binding["roleRef"]["kind"], binding["roleRef"]["name"]
     ref = Ref(binding["apiVersion"], kind, namespace_of(binding) if kind == "Role" else "", name)
-    role = survey.live.get(ref)
-    return bool(
-        role
-        and ref not in wanted
-        and survey.view.claim.owns(role)
-        and not (is_paused(role) or _is_frozen(role, survey))
-    )
+    if not (role := survey.live.get(ref)):
+        return True
+    return ref not in wanted and survey.view.claim.owns(role) and not (is_paused(role) or _is_frozen(role, survey))
 
 
 def _revoke(live: Obj, survey: Survey) -> Iterator[Intent]:

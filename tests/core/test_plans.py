@@ -74,9 +74,9 @@ def test_immutable_data_and_another_type_are_errors_but_labels_can_change():
 
 
 def test_another_role_ref_is_a_replace_that_keeps_foreign_labels():
-    live = ours(kind=ROLE_BINDING, roleRef={"name": "old"}, meta={"labels": {"team": "a"}})
-    [change] = plan(Want(wanted(kind=ROLE_BINDING, roleRef={"name": "new"}), live)).changes
-    assert (change.action, change.body["roleRef"]) == ("replace", {"name": "new"})
+    live = ours(kind=ROLE_BINDING, roleRef={"kind": "Role", "name": "old"}, meta={"labels": {"team": "a"}})
+    [change] = plan(Want(wanted(kind=ROLE_BINDING, roleRef={"kind": "Role", "name": "new"}), live)).changes
+    assert (change.action, change.body["roleRef"]) == ("replace", {"kind": "Role", "name": "new"})
     assert change.body["metadata"] == {"name": "a", "namespace": "ns", "labels": CLAIM.marks | {"team": "a"}}
 
 

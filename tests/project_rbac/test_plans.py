@@ -188,7 +188,8 @@ def test_nobody_is_bound_to_a_role_that_cannot_be_put_right_but_revocation_goes_
 def test_a_binding_to_the_wrong_role_is_emptied_while_the_right_one_is_not_there():
     objects = altered(granted(MAPLE), "ClusterRoleBinding", OWNERS, {"roleRef": {"name": "cluster-admin"}})
     objects.remove(find(objects, "ClusterRole", OWNERS))
-    _, emptying, replacement = plan(MAPLE, *objects).changes
+    assert [change.action for change in plan(MAPLE, *objects).changes] == ["create", "replace"]  # it grants nothing
+    _, emptying, replacement = plan(MAPLE, new(CLUSTER_ROLE, "cluster-admin"), *objects).changes
     assert (emptying.payload, emptying.after, replacement.action) == ({"subjects": []}, None, "replace")
 
 
