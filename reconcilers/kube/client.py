@@ -1,12 +1,9 @@
 """One cluster as a pass sees it. Every request goes through here: gated, paced, retried and explained."""
 
 import asyncio
-import random
-from collections.abc import Awaitable, Callable, Sequence
-from contextlib import nullcontext, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager, nullcontext, suppress
 from typing import TypeVar
-
-from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt
 
 from reconcilers.core.objects import SECRET, Obj, Ref, Resource
 from reconcilers.core.problems import ReadFailed, Unreachable, WriteFailed
@@ -16,10 +13,6 @@ from reconcilers.kube.faults import EXPECTED, Cause, Fault, classify
 from reconcilers.kube.gate import Gate, Stopped
 
 T = TypeVar("T")
-
-ATTEMPTS = 5
-FIRST_BACKOFF = 0.1  # seconds; it doubles, and jitter adds up to half
-LONGEST_RETRY_AFTER = 60
 
 
 class NotWritten(Exception):
@@ -67,25 +60,18 @@ class Client:
         return (await self._connect()).endpoint.address
 
     async def version(self) -> str:
-        return await self._read("get the version", Connection.version)
+        async with self._reading("get the version"):
+            return await self._ask(Connection.version)
 
     async def review(self, resource: Resource, spec: Obj) -> Obj:
         """Asks the server about ourselves. It is a POST, but stores nothing."""
-        return await self._read(f"ask for a {resource.kind.name}", lambda c: c.review(resource, spec))
-
-    async def _read(self, action: str, request: Callable[[Connection], Awaitable[T]]) -> T:
-        try:
-            return await self._retried(lambda: self._send(request))
-        except Fault as fault:
-            raise await self._read_failure(action, fault) from None
+        async with self._reading(f"ask for a {resource.kind.name}"):
+            return await self._ask(lambda c: c.review(resource, spec))
 
     async def resources(self, api_version: str) -> Sequence[Resource]:
-        try:
-            return await self._retried(lambda: self._send(lambda c: c.resources(api_version)))
-        except Fault as fault:
-            if fault.code == 404:
-                return []
-            raise await self._read_failure(f"discover {api_version}", fault) from None
+        async with self._reading(f"discover {api_version}", excused=lambda fault: fault.code == 404):
+            return await self._ask(lambda c: c.resources(api_version))
+        return []
 
     async def list(self, resource: Resource, query: Query) -> Sequence[Obj]:
         async def whole_list() -> Sequence[Obj]:
@@ -98,21 +84,14 @@ class Client:
         def page(token: str) -> Awaitable[tuple[list[Obj], str]]:
             return self._send(lambda c: c.page(resource, query, token), resource)
 
-        try:
+        async with self._reading(f"list {resource.plural}"):
             return await self._retried(whole_list)  # from the start, as an expired page token demands
-        except Fault as fault:
-            raise await self._read_failure(f"list {resource.plural}", fault) from None
 
     async def get(self, resource: Resource, name: str, namespace: str, metadata_only: bool) -> Obj | None:
-        try:
-            return await self._retried(
-                lambda: self._send(lambda c: c.get(resource, name, namespace, metadata_only), resource)
-            )
-        except Fault as fault:
-            if fault.cause is Cause.ABSENT:
-                return None
-            ref = Ref(resource.kind.api_version, resource.kind.name, namespace, name)
-            raise await self._read_failure(f"get {ref}", fault) from None
+        ref = Ref(resource.kind.api_version, resource.kind.name, namespace, name)
+        async with self._reading(f"get {ref}", excused=lambda fault: fault.cause is Cause.ABSENT):
+            return await self._ask(lambda c: c.get(resource, name, namespace, metadata_only), resource)
+        return None
 
     async def create(self, resource: Resource, body: Obj, *, finishing: bool = False) -> Obj:
         """`finishing` is for the second half of a replace, which a request to stop must not cut off."""
@@ -131,13 +110,11 @@ class Client:
         if not version:  # the server would take "" as leave to overwrite anything
             raise WriteFailed(self.name, "it was listed without a resourceVersion")
         body = patch | {"metadata": patch.get("metadata", {}) | {"resourceVersion": version}}
-        return await self._write(
-            "patch", resource, lambda c: c.patch(resource, ref.name, ref.namespace, body, status=status)
-        )
+        return await self._write("patch", resource, lambda c: c.patch(resource, ref, body, status=status))
 
     async def delete(self, resource: Resource, ref: Ref, uid: str, version: str) -> None:
         preconditions = {"uid": uid, "resourceVersion": version}
-        await self._write("delete", resource, lambda c: c.delete(resource, ref.name, ref.namespace, preconditions))
+        await self._write("delete", resource, lambda c: c.delete(resource, ref, preconditions))
 
     async def _write(
         self, verb: str, resource: Resource, request: Callable[[Connection], Awaitable[T]], finishing: bool = False
@@ -160,9 +137,15 @@ class Client:
                 WriteTimedOut(message) if fault.cause is Cause.TIMEOUT else WriteFailed(self.name, message)
             ) from None
 
-    async def _read_failure(self, action: str, fault: Fault) -> ReadFailed:
-        await self._give_up_if_down(fault)
-        return ReadFailed(self.name, f"cannot {action}: {fault}")
+    @asynccontextmanager
+    async def _reading(self, action: str, excused: Callable[[Fault], bool] = lambda _: False) -> AsyncIterator[None]:
+        """Explains a read that failed. A fault that is excused only ends the block."""
+        try:
+            yield
+        except Fault as fault:
+            if not excused(fault):
+                await self._give_up_if_down(fault)
+                raise ReadFailed(self.name, f"cannot {action}: {fault}") from None
 
     async def _give_up_if_down(self, fault: Fault) -> None:
         """Tells one bad request from a dead cluster, which must not cost a wait and an error for each object."""
@@ -185,22 +168,17 @@ class Client:
         if self.name in self._given_up:
             raise Unreachable(self.name, self._given_up[self.name])
 
+    def _ask(self, request: Callable[[Connection], Awaitable[T]], about: Resource | None = None) -> Awaitable[T]:
+        return self._retried(lambda: self._send(request, about))
+
     async def _retried(self, attempt: Callable[[], Awaitable[T]]) -> T:
         try:
-            return await attempt()  # nearly all succeed, and are spared the cost of setting tenacity up
+            return await attempt()  # nearly all succeed, and are spared the cost of tenacity
         except Fault as fault:
-            unjudged = [fault]
+            first = fault
+        from reconcilers.kube.retrying import retry
 
-        async def again() -> T:
-            if unjudged:
-                raise unjudged.pop()
-            return await attempt()
-
-        stop = stop_after_attempt(ATTEMPTS)
-        retrying = AsyncRetrying(
-            sleep=self._pause, stop=stop, wait=_backoff, retry=retry_if_exception(_may_pass), reraise=True
-        )
-        return await retrying(again)
+        return await retry(first, attempt, self._pause)
 
     async def _pause(self, seconds: float) -> None:
         await self._gate.pause(seconds)
@@ -231,17 +209,3 @@ class Client:
         if fault.cause is Cause.TIMEOUT and not write:
             await self._give_up(fault)  # at once, before the reads that wait for a slot take their turn
         raise fault  # outside the except block, so that the library's exception is not chained to it
-
-
-def _may_pass(failure: BaseException) -> bool:
-    return (
-        isinstance(failure, Fault)
-        and failure.cause in (Cause.PASSING, Cause.BROKEN, Cause.NO_CONNECTION)
-        and failure.retry_after <= LONGEST_RETRY_AFTER
-    )
-
-
-def _backoff(state: RetryCallState) -> float:
-    failure = state.outcome.exception() if state.outcome else None
-    asked = failure.retry_after if isinstance(failure, Fault) else 0
-    return asked + FIRST_BACKOFF * 2.0 ** (state.attempt_number - 1) * random.uniform(1, 1.5)

@@ -1,32 +1,34 @@
 """The requests that we know how to make of an API server, each tried once. It outlives a pass.
 
-lightkube gets, creates, patches and replaces. It has no discovery, no metadata-only lists and no
-preconditions on a delete, and takes any `items` for a list, so those go raw over the same transport.
+lightkube gets, creates, patches and replaces. It has no discovery and no preconditions on a delete,
+and takes any `items` for a list, so those go raw over the same transport.
 """
 
 import asyncio
 import time
-from functools import cache, cached_property
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-import httpx2
 import msgspec
 
 from reconcilers.core.names import path_segment
-from reconcilers.core.objects import Kind, Obj, Resource, namespace_of
+from reconcilers.core.objects import Kind, Obj, Ref, Resource
 from reconcilers.core.view import Query
 from reconcilers.kube.answers import decode_page, received
 from reconcilers.kube.endpoint import Endpoint
 from reconcilers.kube.faults import Cause, Fault, not_kubernetes
-from reconcilers.kube.transport import CountRequest, Transport
+from reconcilers.kube.transport import CountRequest, Request, Transport
 
 if TYPE_CHECKING:
-    from lightkube import AsyncClient
+    from reconcilers.kube.adapter import Lightkube
 
 PAGE_SIZE = 500
 PAGE_BYTES = 4 * 1024 * 1024
-_METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1"
+_JSON = "application/json"
+_MERGE_PATCH = "application/merge-patch+json"
+_METADATA = f"{_JSON};as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
+_METADATA_LIST = f"{_JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 
 
 class Limits(msgspec.Struct, frozen=True):
@@ -51,17 +53,13 @@ class Connection:
         self.slots = asyncio.Semaphore(limits.concurrency)
         self._next_turn = 0.0
         self._transport = Transport(endpoint, limits.timeout, count)
-        self._raw = httpx2.AsyncClient(base_url=endpoint.server, transport=self._transport, trust_env=False)
 
     @cached_property
-    def _lightkube(self) -> "AsyncClient":
-        """Loaded on first use: it takes a tenth of a settled run, which often sends nothing but lists."""
-        from lightkube import AsyncClient, KubeConfig
-        from lightkube.config.models import Cluster, User
+    def _lightkube(self) -> "Lightkube":
+        """Loaded on first use: it would take a fifth of a settled run, which often sends nothing but lists."""
+        from reconcilers.kube.adapter import Lightkube
 
-        # The transport does the TLS. `insecure` only stops lightkube loading roots that it would not use.
-        config = KubeConfig.from_one(cluster=Cluster(server=self.endpoint.server, insecure=True), user=User())
-        return AsyncClient(config, transport=self._transport, trust_env=False)
+        return Lightkube(self._transport)
 
     def begin_run(self) -> None:
         self._transport.credentials.forgive()
@@ -83,11 +81,11 @@ class Connection:
         return turn - now
 
     async def version(self) -> str:
-        answer = msgspec.json.decode(await self._send("GET", "/version"), type=Obj)
+        answer = msgspec.json.decode(await self._transport.send(Request("GET", "/version")), type=Obj)
         return str(answer.get("gitVersion", "unknown"))
 
     async def resources(self, api_version: str) -> list[Resource]:
-        content = await self._send("GET", _root(api_version))
+        content = await self._transport.send(Request("GET", _root(api_version)))
         served = msgspec.json.decode(content, type=_Discovery).resources or []
         names = {entry.name for entry in served}
         return [
@@ -98,63 +96,69 @@ class Connection:
 
     async def page(self, resource: Resource, query: Query, token: str) -> tuple[list[Obj], str]:
         """One page of a list, and the token for the next."""
-        params = {
+        params: dict[str, str | int] = {
             "limit": min(PAGE_SIZE, PAGE_BYTES // (query.object_size + 1)),
             "labelSelector": query.labels,
             "fieldSelector": query.fields,
             "continue": token,
         }
-        content = await self._send(
+        everywhere = f"{_root(resource.kind.api_version)}/{resource.plural}"
+        request = Request(
             "GET",
-            _path(resource, query.namespace)
-            if query.namespace
-            else f"{_root(resource.kind.api_version)}/{resource.plural}",
-            params={key: value for key, value in params.items() if value},
-            headers={"Accept": _METADATA.format("List") if query.metadata_only else "application/json"},
+            _path(resource, query.namespace) if query.namespace else everywhere,
+            {key: value for key, value in params.items() if value},
+            {"Accept": _METADATA_LIST if query.metadata_only else _JSON},
         )
-        items, next_token = decode_page(content, resource, query)
+        items, next_token = decode_page(await self._transport.send(request), resource, query)
         if token and next_token == token:  # something in between ignores the query, and this would never end
             raise not_kubernetes()
         return items, next_token
 
     async def get(self, resource: Resource, name: str, namespace: str, metadata_only: bool) -> Obj:
-        if metadata_only:
-            path = f"{_path(resource, namespace)}/{_segment(name)}"
-            content = await self._send("GET", path, headers={"Accept": _METADATA.format("")})
-            return received(msgspec.json.decode(content), resource, metadata_only=True)
-        answer = await self._lightkube.get(_class(resource), _segment(name), **_scope(resource, namespace))
-        return received(answer, resource, managers=True)
+        lightkube = self._lightkube
+        answer = await lightkube.request(
+            "get",
+            lightkube.class_of(resource),
+            name=_segment(name),
+            namespace=_scope(resource, namespace),
+            headers={"Accept": _METADATA if metadata_only else _JSON},
+        )
+        return received(answer, resource, metadata_only, managers=not metadata_only)
 
     async def create(self, resource: Resource, body: Obj, *, trial: bool = False) -> Obj:
-        _segment(body["metadata"]["name"])  # what could not be addressed later is not made
-        scope = _scope(resource, namespace_of(body))
-        return received(await self._lightkube.create(_class(resource)(body), dry_run=trial, **scope), resource)
+        obj = self._lightkube.class_of(resource)(body)
+        return await self._write("post", resource, Ref.of(body), obj=obj, params={"dryRun": "All"} if trial else {})
 
     async def replace(self, resource: Resource, body: Obj) -> Obj:
-        name, scope = _segment(body["metadata"]["name"]), _scope(resource, namespace_of(body))
-        return received(await self._lightkube.replace(_class(resource)(body), name, **scope), resource)
+        return await self._write("put", resource, Ref.of(body), obj=self._lightkube.class_of(resource)(body))
+
+    async def patch(self, resource: Resource, ref: Ref, patch: Obj, *, status: bool) -> Obj:
+        whole = self._lightkube.class_of(resource)
+        return await self._write("patch", resource, ref, _MERGE_PATCH, res=whole.Status if status else whole, obj=patch)
 
     async def review(self, resource: Resource, spec: Obj) -> Obj:
         body = {"apiVersion": resource.kind.api_version, "kind": resource.kind.name, **({"spec": spec} if spec else {})}
-        return msgspec.json.decode(await self._send("POST", _path(resource, ""), json=body), type=Obj)
+        return await self._raw("POST", _path(resource, ""), body)
 
-    async def patch(self, resource: Resource, name: str, namespace: str, patch: Obj, *, status: bool) -> Obj:
-        from lightkube.types import PatchType
-
-        target = _class(resource).Status if status else _class(resource)
-        answer = await self._lightkube.patch(
-            target, _segment(name), patch, patch_type=PatchType.MERGE, **_scope(resource, namespace)
-        )
-        return received(answer, resource)
-
-    async def delete(self, resource: Resource, name: str, namespace: str, preconditions: Obj) -> None:
-        path = f"{_path(resource, namespace)}/{_segment(name)}"
-        content = await self._send("DELETE", path, json={"preconditions": preconditions})
-        if "kind" not in msgspec.json.decode(content, type=Obj):
+    async def delete(self, resource: Resource, ref: Ref, preconditions: Obj) -> None:
+        path = f"{_path(resource, ref.namespace)}/{_segment(ref.name)}"
+        if "kind" not in await self._raw("DELETE", path, {"preconditions": preconditions}):
             raise not_kubernetes()
 
-    async def _send(self, method: str, path: str, **options: Any) -> bytes:
-        return (await self._raw.request(method, path, **options)).raise_for_status().content
+    async def _write(self, verb: str, resource: Resource, ref: Ref, content_type: str = _JSON, **request: Any) -> Obj:
+        """Asks for only the metadata back, which spares both sides the echo of a large bundle or of a key."""
+        answer = await self._lightkube.request(
+            verb,
+            name=_segment(ref.name),  # of a create too: what could not be addressed later is not made
+            namespace=_scope(resource, ref.namespace),
+            headers={"Content-Type": content_type, "Accept": f"{_METADATA},{_JSON}"},
+            **request,
+        )
+        return received(answer, resource, metadata_only=True)
+
+    async def _raw(self, method: str, path: str, body: Obj) -> Obj:
+        request = Request(method, path, headers={"Content-Type": _JSON}, body=msgspec.json.encode(body))
+        return msgspec.json.decode(await self._transport.send(request), type=Obj)
 
 
 def _segment(name: str) -> str:
@@ -165,9 +169,9 @@ def _segment(name: str) -> str:
         raise Fault(Cause.REFUSED, str(cause)) from None
 
 
-def _scope(resource: Resource, namespace: str) -> dict[str, Any]:
+def _scope(resource: Resource, namespace: str) -> str | None:
     """Always explicit: to lightkube, no namespace means the context's."""
-    return {"namespace": _segment(namespace)} if resource.namespaced else {}
+    return _segment(namespace) if resource.namespaced else None
 
 
 def _root(api_version: str) -> str:
@@ -177,14 +181,3 @@ def _root(api_version: str) -> str:
 def _path(resource: Resource, namespace: str) -> str:
     scope = f"/namespaces/{_segment(namespace)}" if resource.namespaced else ""
     return f"{_root(resource.kind.api_version)}{scope}/{resource.plural}"
-
-
-@cache
-def _class(resource: Resource) -> Any:
-    """lightkube's registry is process-wide, while two clusters may serve one kind in different ways."""
-    from lightkube.generic_resource import create_global_resource, create_namespaced_resource
-
-    group, _, version = resource.kind.api_version.rpartition("/")
-    create = create_namespaced_resource if resource.namespaced else create_global_resource
-    unique = f"{resource.kind.name}:{resource.plural}:{resource.namespaced}:{resource.has_status}"
-    return create(group, version, unique, resource.plural)

@@ -13,19 +13,25 @@ from enum import Enum, auto
 from http.client import responses
 
 import aiohttp
-import aiohttp_socks
-import httpx2
 import msgspec
 
 from reconcilers.core.text import shorten
 from reconcilers.kube.credentials import NoCredential
 
-_SOCKS_ERRORS = (aiohttp_socks.ProxyError, aiohttp_socks.ProxyConnectionError, aiohttp_socks.ProxyTimeoutError)
+
+class Rejected(Exception):
+    """An answer that is no success. Its text may quote a Secret, so it is only ever classified."""
+
+    def __init__(self, method: str, code: int, text: str, retry_after: str, continued: bool) -> None:
+        super().__init__(code)
+        self.method, self.code, self.text, self.retry_after = method, code, text, retry_after
+        self.continued = continued  # whether the request carried a page token
+
+
 # Everything that a request can raise without it being a bug of ours.
 EXPECTED = (
-    httpx2.HTTPStatusError,
+    Rejected,
     aiohttp.ClientError,
-    *_SOCKS_ERRORS,
     OSError,
     EOFError,
     NoCredential,
@@ -77,8 +83,8 @@ def not_kubernetes() -> Fault:
 
 def classify(failure: Exception, *, secret: bool, timeout: float) -> Fault:
     match failure:
-        case httpx2.HTTPStatusError():
-            return _from_response(failure.response, failure.request, secret)
+        case Rejected():
+            return _from_rejection(failure, secret)
         case TimeoutError():
             return Fault(Cause.TIMEOUT, f"no complete answer within {timeout:g}s")
         case NoCredential():
@@ -92,8 +98,6 @@ def classify(failure: Exception, *, secret: bool, timeout: float) -> Fault:
         case aiohttp.ClientConnectorError():
             proxy = " to the proxy" if isinstance(failure, aiohttp.ClientProxyConnectionError) else ""
             return Fault(Cause.NO_CONNECTION, f"no connection{proxy} ({_system_wording(failure.os_error)})")
-    if isinstance(failure, _SOCKS_ERRORS):
-        return Fault(Cause.NO_CONNECTION, f"no connection through the SOCKS proxy ({type(failure).__name__})")
     return Fault(Cause.BROKEN, f"the connection broke ({_system_wording(failure)})")
 
 
@@ -106,23 +110,24 @@ def _system_wording(failure: Exception) -> str:
     return os.strerror(failure.errno) if isinstance(failure, OSError) and failure.errno else type(failure).__name__
 
 
-def _from_response(response: httpx2.Response, request: httpx2.Request, secret: bool) -> Fault:
-    code = response.status_code
+def _from_rejection(rejection: Rejected, secret: bool) -> Fault:
+    code = rejection.code
     try:
-        status = msgspec.json.decode(response.content, type=_Status)
+        status = msgspec.json.decode(rejection.text, type=_Status)
     except (msgspec.DecodeError, UnicodeDecodeError):
         status = _Status()
     if status.kind != "Status":  # a proxy's page, which may echo our headers
         status = _Status()
     detail = _outline(status) if secret else _scrubbed(status.message)
     message = f"{code} {responses.get(code, 'error')}{f': {detail}' if detail else ''}"
-    return Fault(_cause(code, status.details, request), message, code, _retry_after(response))
+    return Fault(_cause(rejection, status.details), message, code, _seconds(rejection.retry_after))
 
 
-def _cause(code: int, details: _Details, request: httpx2.Request) -> Cause:
+def _cause(rejection: Rejected, details: _Details) -> Cause:
+    code = rejection.code
     if code == 409:
         return Cause.STALE
-    if code == 404 and details.kind == "namespaces" and request.method == "POST":
+    if code == 404 and details.kind == "namespaces" and rejection.method == "POST":
         return Cause.NO_NAMESPACE
     if code == 404 and details.name:
         return Cause.ABSENT
@@ -130,7 +135,7 @@ def _cause(code: int, details: _Details, request: httpx2.Request) -> Cause:
         return Cause.TERMINATING
     if code in (502, 503, 504):
         return Cause.BROKEN
-    expired_page = code == 410 and "continue" in request.url.params
+    expired_page = code == 410 and rejection.continued
     return Cause.PASSING if code == 429 or code >= 500 or expired_page else Cause.REFUSED
 
 
@@ -154,11 +159,10 @@ def _scrubbed(message: str) -> str:
     return shorten(" ".join(message.split()), 1000)
 
 
-def _retry_after(response: httpx2.Response) -> float:
-    text = response.headers.get("Retry-After", "")
+def _seconds(retry_after: str) -> float:
     try:
-        if text.isdecimal():
-            return float(text)
-        return max(0.0, (parsedate_to_datetime(text) - datetime.now(UTC)).total_seconds())
+        if retry_after.isdecimal():
+            return float(retry_after)
+        return max(0.0, (parsedate_to_datetime(retry_after) - datetime.now(UTC)).total_seconds())
     except (ValueError, TypeError):
         return 0.0

@@ -1,78 +1,80 @@
 """Carries every request to one API server: TLS, proxy, credential, impersonation and the time limit.
 
-It is an httpx2 transport, as lightkube needs, over aiohttp, which takes a fraction of the CPU of httpx2's own.
+It runs on aiohttp, which takes a fraction of the CPU of httpx2, lightkube's own choice.
 """
 
 import asyncio
 import logging
+from collections.abc import Mapping
 from typing import Protocol
+from urllib.parse import urlencode
 
 import aiohttp
-import httpx2
-from aiohttp_socks import ProxyConnector
 from yarl import URL
 
 from reconcilers import __version__
-from reconcilers.core.ownership import MANAGER
+from reconcilers.core.intents import Opaque
 from reconcilers.kube.credentials import Credentials, NoCredential
 from reconcilers.kube.endpoint import Credential, Endpoint
+from reconcilers.kube.faults import Rejected
 from reconcilers.kube.proxies import proxy_for
 from reconcilers.kube.tls import tls_context
 
 log = logging.getLogger(__name__)
+
+IDLE_CONNECTION = 85  # seconds; just short of the API server's own limit
+_HEADERS = (("User-Agent", f"reconcile/{__version__}"), ("Accept-Encoding", "gzip"))
 
 
 class CountRequest(Protocol):
     def __call__(self, method: str, code: str, *, for_lease: bool) -> None: ...
 
 
-IDLE_CONNECTION = 85  # seconds; just short of the API server's own limit
+class Request(Opaque, frozen=True):
+    method: str
+    path: str  # already quoted
+    params: Mapping[str, str | int] = {}
+    headers: Mapping[str, str] = {}
+    body: bytes | None = None
 
 
-class Transport(httpx2.AsyncBaseTransport):
+class Transport:
     def __init__(self, endpoint: Endpoint, timeout: float, count: CountRequest) -> None:
         self._count = count
         self.credentials = Credentials(endpoint, timeout)
         self._endpoint = endpoint
+        self._server = str(URL(endpoint.server)).rstrip("/")  # quoted once, and not for each request
         self._timeout = timeout
         self._sessions: dict[bytes, aiohttp.ClientSession] = {}  # by client certificate, the newest last
         self._warned: set[str] = set()
 
-    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+    async def send(self, request: Request) -> bytes:
+        """The content of a successful answer. Any other raises Rejected."""
         credential = await self.credentials.current()
-        response = await self._send(request, credential)
-        if response.status_code == 401 and (renewed := await self.credentials.current()) != credential:
-            response = await self._send(request, renewed)
-        return response
+        try:
+            return await self._send(request, credential)
+        except Rejected as rejection:
+            if rejection.code != 401 or (renewed := await self.credentials.current()) == credential:
+                raise
+        return await self._send(request, renewed)
 
     async def aclose(self) -> None:
         await self.credentials.aclose()
         while self._sessions:
             await self._sessions.popitem()[1].close()
 
-    async def _send(self, request: httpx2.Request, credential: Credential) -> httpx2.Response:
-        headers = [
-            ("User-Agent", f"reconcile/{__version__}"),
-            ("Accept-Encoding", "gzip"),
-            *((key, value) for key, value in request.headers.multi_items() if key in ("accept", "content-type")),
-            *self._endpoint.impersonation,
-        ]
+    async def _send(self, request: Request, credential: Credential) -> bytes:
+        headers = [*_HEADERS, *request.headers.items(), *self._endpoint.impersonation]
         if credential.authorization:
             headers.append(("Authorization", credential.authorization))
-        session, url = await self._session(credential), str(request.url)
-        if request.method in ("POST", "PATCH", "PUT"):  # here, as through lightkube it costs another parse of the URL
-            url += f"{'&' if '?' in url else '?'}fieldManager={MANAGER}"
-        code = "none"
+        url = self._server + request.path + (f"?{urlencode(request.params)}" if request.params else "")
+        session, code = await self._session(credential), "none"
         try:
             # One deadline for the whole exchange: a limit on each read would never stop a trickling answer.
             async with (
                 asyncio.timeout(self._timeout),
                 session.request(
-                    request.method,
-                    URL(url, encoded=True),
-                    headers=headers,
-                    data=request.content or None,
-                    allow_redirects=False,
+                    request.method, URL(url, encoded=True), headers=headers, data=request.body, allow_redirects=False
                 ) as answer,
             ):
                 content = await answer.read()
@@ -83,10 +85,11 @@ class Transport(httpx2.AsyncBaseTransport):
         self.credentials.answered(credential, accepted=answer.status != 401)
         for text in answer.headers.getall("Warning", ()):
             self._warn(_without_token(text, credential), about_secret="/secrets" in url)
-        if answer.status >= 300:
-            content = _without_token(content.decode(errors="replace"), credential).encode()
-        kept = [(key, value) for key, value in answer.raw_headers if key.lower() == b"retry-after"]
-        return httpx2.Response(answer.status, headers=kept, content=content)
+        if 200 <= answer.status < 300:
+            return content
+        text, retry_after = content.decode(errors="replace"), answer.headers.get("Retry-After", "")
+        continued = "continue" in request.params
+        raise Rejected(request.method, answer.status, _without_token(text, credential), retry_after, continued)
 
     async def _session(self, credential: Credential) -> aiohttp.ClientSession:
         """A new client certificate needs new connections."""
@@ -118,8 +121,10 @@ def _open_session(endpoint: Endpoint, credential: Credential) -> aiohttp.ClientS
     tls, proxy = tls_context(endpoint, credential), proxy_for(endpoint)
     connector: aiohttp.TCPConnector
     if proxy and proxy.startswith("socks5"):
+        from reconcilers.kube.socks import SocksConnector
+
         address = f"socks5://{proxy.partition('://')[2]}"
-        connector = ProxyConnector.from_url(address, rdns=True, ssl=tls, limit=0, keepalive_timeout=IDLE_CONNECTION)
+        connector = SocksConnector.from_url(address, rdns=True, ssl=tls, limit=0, keepalive_timeout=IDLE_CONNECTION)
         proxy = None
     else:
         connector = aiohttp.TCPConnector(ssl=tls, limit=0, keepalive_timeout=IDLE_CONNECTION)

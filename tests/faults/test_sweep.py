@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from reconcilers.kube import client
+from reconcilers.kube import retrying
 from tests.rig.proxy import DROP, Answer, proxied, status
 from tests.rig.scenario import arrange, rights, run_here, state
 
@@ -59,7 +59,7 @@ def deletions(requests):
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_no_fault_loses_anything_or_grants_too_much(cluster, seed, reconcile, monkeypatch, fault):
-    monkeypatch.setattr(client, "FIRST_BACKOFF", 0)
+    monkeypatch.setattr(retrying, "FIRST_BACKOFF", 0)
     clusters = cluster, seed
     arrange(*clusters, reconcile)
     before = state(*clusters)
