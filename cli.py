@@ -326,10 +326,13 @@ def _print_report(report: "Report", output: Output, verbose: bool) -> None:
 
         print(render_markdown(report, verbose=verbose), end="", flush=True)
     else:
-        from reconcilers.report.terminal import console
-        from reconcilers.report.text import print_text
+        from reconcilers.report.terminal import console, is_terminal
+        from reconcilers.report.text import print_text, render_text
 
-        print_text(report, console(), verbose=verbose)
+        if is_terminal():
+            print_text(report, console(), verbose=verbose)
+        else:
+            print(render_text(report, verbose=verbose), end="", flush=True)
 
 
 def _fail(message: str, code: Exit) -> NoReturn:

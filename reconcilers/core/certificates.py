@@ -12,7 +12,6 @@ from typing import Literal
 from cryptography import x509
 from cryptography.exceptions import InternalError, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.serialization import pkcs7
 from msgspec import Struct
 
 from reconcilers.core.intents import Expiry
@@ -27,6 +26,8 @@ _OTHER_BLOCKS = {
     "PUBLIC KEY": "a public key",
     "TRUSTED CERTIFICATE": "in OpenSSL's trust format (`openssl x509 -in FILE` converts it)",
 }
+_SEQUENCE = b"\x30"  # how both a certificate and PKCS#7 begin
+_Loader = Callable[[bytes], Iterable[x509.Certificate]]
 _UNPARSABLE = (ValueError, TypeError, KeyError, UnsupportedAlgorithm, x509.InvalidVersion, InternalError)
 
 
@@ -71,7 +72,7 @@ def read_certificates(content: bytes) -> list[Certificate]:
         raise BadCertificate("it holds a private key: keep only the certificates in it")
     if not text.strip(b" \t\r\n\xef\xbb\xbf\xff\xfe"):
         raise BadCertificate("it is empty")
-    certificates = _parse(content, _single, pkcs7.load_der_pkcs7_certificates) or list(_from_pem(text))
+    certificates = _parse(content) or list(_from_pem(text))
     if not certificates:
         raise BadCertificate(f"it holds no certificate{_hint(text)}")
     return certificates
@@ -80,7 +81,7 @@ def read_certificates(content: bytes) -> list[Certificate]:
 def find_certificates(content: bytes) -> Iterator[Certificate]:
     """The readable PEM certificates, whatever else is beside them."""
     for block in re.findall(rb"-----BEGIN CERTIFICATE-----([^-]*)-----END", content):
-        yield from _parse(_base64(block), _single)
+        yield from _parse(_base64(block), (_single,))
 
 
 def _from_pem(text: bytes) -> Iterator[Certificate]:
@@ -93,7 +94,7 @@ def _from_pem(text: bytes) -> Iterator[Certificate]:
         if label not in ("CERTIFICATE", "X509 CERTIFICATE", "PKCS7"):
             raise _bad_block(begin, f"is {_OTHER_BLOCKS.get(label, 'something else')}, not a plain certificate")
         der = _base64(text[begin.end() : end.start()])
-        if not (found := _parse(der, _single, pkcs7.load_der_pkcs7_certificates)):
+        if not (found := _parse(der)):
             raise _bad_block(begin, "is damaged: it does not decode to a certificate")
         yield from found
 
@@ -120,8 +121,16 @@ def _single(der: bytes) -> list[x509.Certificate]:
     return [x509.load_der_x509_certificate(der)]
 
 
-def _parse(der: bytes, *loaders: Callable[[bytes], Iterable[x509.Certificate]]) -> list[Certificate]:
+def _pkcs7(der: bytes) -> list[x509.Certificate]:
+    from cryptography.hazmat.primitives.serialization import pkcs7  # rare, and it loads all of `email`
+
+    return pkcs7.load_der_pkcs7_certificates(der)
+
+
+def _parse(der: bytes, loaders: Iterable[_Loader] = (_single, _pkcs7)) -> list[Certificate]:
     """What the first loader that understands the bytes makes of them, or nothing."""
+    if not der.startswith(_SEQUENCE):
+        return []
     with warnings.catch_warnings(action="ignore"):  # old roots have serial numbers below 1
         for load in loaders:
             try:

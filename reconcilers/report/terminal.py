@@ -13,6 +13,13 @@ if TYPE_CHECKING:
 QUIET_FOR = 0.7  # seconds before a pass counts as long
 
 
+def is_terminal() -> bool:
+    """Whether stdout is one, or is to be taken for one, by the variables that Rich obeys."""
+    if (compatible := os.environ.get("TTY_COMPATIBLE")) in ("0", "1"):
+        return compatible == "1"
+    return bool(os.environ.get("FORCE_COLOR")) or sys.stdout.isatty()
+
+
 def console(*, stderr: bool = False) -> "Console":
     from rich.console import Console
 

@@ -2,22 +2,30 @@
 
 import textwrap
 from collections.abc import Iterator
-
-from rich.console import Console
-from rich.text import Text
+from typing import TYPE_CHECKING
 
 from reconcilers.core.changes import Report
 from reconcilers.core.text import printable
 from reconcilers.report.outline import SIGNS, complaints, plan_flags, sections, summary
 
+if TYPE_CHECKING:
+    from rich.console import Console
+
 _COLOURS = {"+": "green", "~": "yellow", "!": "magenta", "-": "red", " ": "cyan"}
 
 
-def print_text(report: Report, console: Console, *, verbose: bool = False) -> None:
+def render_text(report: Report, *, verbose: bool = False) -> str:
+    """For a pipe or a file, where a line stays whole for grep. It spares the time that Rich takes to load."""
+    return "".join(f"{prefix}{printable(text)}\n" for prefix, text, _ in _rows(report, verbose))
+
+
+def print_text(report: Report, console: "Console", *, verbose: bool = False) -> None:
+    from rich.text import Text
+
     rows = []
     for prefix, text, style in _rows(report, verbose):
         row = prefix + printable(text)
-        if console.is_terminal and len(row) > console.width:  # in a pipe, a line stays whole for grep
+        if len(row) > console.width:
             indent = " " * min(len(prefix), 6)
             row = textwrap.fill(row, max(console.width, 20), subsequent_indent=indent, break_on_hyphens=False)
         rows.append(Text(row, style))

@@ -1,3 +1,4 @@
+import re
 import threading
 
 from reconcilers.core.objects import CONFIG_MAP, new
@@ -51,6 +52,16 @@ def test_only_a_terminal_without_no_color_gets_colour(cluster, reconcile, ca):
         text = screen.read()
     assert "Dry run: 4 to create" in text
     assert "\x1b" not in text
+
+
+def test_a_pipe_gets_the_terminals_words_and_its_colours_if_they_are_forced(cluster, reconcile, ca):
+    piped = reconcile("--dry-run").stdout
+    reconcile.env |= {"FORCE_COLOR": "1", "COLUMNS": "500"}
+    forced = reconcile("--dry-run").stdout
+    assert "\x1b[32m" in forced
+    assert re.sub("\x1b.*?m", "", forced) == piped
+    reconcile.env["TTY_COMPATIBLE"] = "0"
+    assert reconcile("--dry-run").stdout == piped
 
 
 def test_a_long_pass_shows_a_progress_bar_on_a_terminal(cluster, reconcile, ca):
