@@ -6,12 +6,13 @@ msgspec's own conversion is not used: it knows no lines, and by then `no` would 
 import math
 import os
 import re
+from functools import cache
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin
 
 from msgspec import UNSET, UnsetType
-from msgspec.structs import fields
+from msgspec.structs import FieldInfo, fields
 
 from reconcilers.core.documents import BOOLEANS, Node
 from reconcilers.core.problems import BadInput
@@ -119,7 +120,7 @@ class Decoder:
 
     def _settings(self, place: Place, settings: type[Settings]) -> Settings:
         """A key with no value has its default, unless that is UNSET: then it is None."""
-        known = {field.encode_name: field for field in fields(settings)}
+        known = _fields(settings)
         given = _known_keys(place, known)
         values = {}
         for key, field in known.items():
@@ -152,6 +153,12 @@ class Decoder:
         if hint is ClusterName:
             self.cluster_names.append((text, place))
         return text
+
+
+@cache
+def _fields(settings: type[Settings]) -> dict[str, FieldInfo]:
+    """By key. The loop reads its file again for each run, and msgspec leaves a reference cycle for each call."""
+    return {field.encode_name: field for field in fields(settings)}
 
 
 def _shape(hint: Any) -> type:

@@ -61,6 +61,7 @@ class Fleet:
             if stored:
                 stored.cancel()
                 await asyncio.gather(stored, return_exceptions=True)
+            clients.clear()  # they and `connect` hold each other, and would pile up until the next collection
 
     def lease_client(self, setup: Setup) -> Client:
         """It has a gate of its own, as a lease is released after the stop and never taken in a dry run."""

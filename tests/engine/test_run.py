@@ -1,5 +1,6 @@
 """The engine's contract, seen through root-ca on a real API server."""
 
+import gc
 from unittest.mock import ANY
 
 from reconcilers.core.objects import CONFIG_MAP, EVENT, NAMESPACE, SECRET, Kind, new
@@ -7,7 +8,7 @@ from reconcilers.sandbox.pki import issue
 from tests.rig.cluster import INITIAL_NAMESPACES, wait_for
 from tests.rig.command import root_ca
 from tests.rig.proxy import proxied, status
-from tests.rig.scenario import run_here
+from tests.rig.scenario import arrange, run_here
 from tests.rig.states import b64
 
 COPY = new(CONFIG_MAP, "company-ca", "default")
@@ -241,3 +242,19 @@ def test_writes_run_side_by_side_up_to_the_limit(cluster, reconcile, ca):
     with proxied(reconcile, cluster, overlap):
         reconcile.once()
     assert max(most) == 2
+
+
+def test_a_settled_run_leaves_nothing_of_ours_to_the_cycle_collector(cluster, seed, reconcile):
+    """What waits for the collector makes the loop's memory creep, and may hold keys long after their pass."""
+    arrange(cluster, seed, reconcile)
+    run_here(reconcile)
+    gc.collect()
+    gc.set_debug(gc.DEBUG_SAVEALL)
+    try:
+        run_here(reconcile)
+        gc.collect()
+        left = {type(obj).__qualname__ for obj in gc.garbage if type(obj).__module__.startswith("reconcilers")}
+    finally:
+        gc.set_debug(0)
+        gc.garbage.clear()
+    assert left == set()
