@@ -16,6 +16,7 @@ from lightkube.generic_resource import create_global_resource, create_namespaced
 
 from reconcilers.core.objects import Resource
 from reconcilers.core.ownership import MANAGER
+from reconcilers.kube.faults import not_kubernetes
 from reconcilers.kube.transport import Request, Transport
 
 
@@ -43,7 +44,10 @@ class _Adapter(NamedTuple):
         return Request(method, f"/{url}", params, headers, content)
 
     async def send(self, request: Request, **_: Any) -> _Success:
-        return _Success(await self.transport.send(request))
+        content = await self.transport.send(request)
+        if not content.lstrip().startswith(b"{"):  # lightkube would trip over any other JSON with a TypeError
+            raise not_kubernetes()
+        return _Success(content)
 
 
 class Lightkube(GenericAsyncClient):

@@ -16,6 +16,7 @@ from reconcilers.kube.client import Client, Stale
 from reconcilers.kube.connection import Connection, Limits
 from reconcilers.kube.gate import Gate, Stopped
 from reconcilers.kube.kubeconfig import find_endpoint
+from tests.rig.proxy import Answer, proxied
 from tests.rig.states import b64
 
 MAPS, SECRETS = BUILT_IN[CONFIG_MAP], BUILT_IN[SECRET]
@@ -116,6 +117,26 @@ def test_the_422_that_quotes_a_secret_does_not_get_out(cluster, call):
     while error:
         assert value not in "".join(traceback.format_exception(error)) + repr(vars(error))
         error = error.__context__
+
+
+def test_a_write_gets_no_values_echoed_back(cluster, reconcile, call):
+    value = b64("a canary in a Secret")
+    with proxied(reconcile, cluster) as proxy:
+        made = call("create", SECRETS, new(SECRET, "s", "default", data={"k": value}))
+        patched = call("patch", SECRETS, Ref.of(made), version(made), {"data": {"other": value}})
+    assert [value.encode() in answer.body for answer in proxy.answers] == [False, False]
+    live = cluster.fresh(made)
+    assert (live["data"], version(live)) == ({"k": value, "other": value}, version(patched))
+    assert {entry["manager"] for entry in live["metadata"]["managedFields"]} == {"reconcile"}
+
+
+@pytest.mark.parametrize("body", [b"", b'"ok"', b"[1]", b"null", b"{}"])
+def test_a_success_that_is_no_object_is_a_failure(cluster, reconcile, call, body):
+    with proxied(reconcile, cluster, lambda request: Answer(200, body)):
+        with pytest.raises(ReadFailed, match="not a Kubernetes API server's"):
+            call("get", MAPS, "a", "default", False)
+        with pytest.raises(WriteFailed, match="not a Kubernetes API server's"):
+            call("create", MAPS, new(CONFIG_MAP, "a", "default"))
 
 
 def test_copies_of_a_secret_in_annotations_are_dropped_on_arrival(cluster, call):
