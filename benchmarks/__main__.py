@@ -9,7 +9,7 @@ import httpx2
 import yaml
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from benchmarks.measuring import ROUNDS, Table, bench, cpu_of, memory_of
+from benchmarks.measuring import PASSES, ROUNDS, Table, bench, cpu_of, machine, memory_of
 from reconcilers.cert_merge.spec import CERT_MERGE
 from reconcilers.core.objects import CONFIG_MAP, NAMESPACE, SECRET, name_of, new, owner_reference
 from reconcilers.project_rbac.survey import RBAC_KINDS
@@ -25,6 +25,10 @@ from tests.rig.states import b64, tls_secret
 
 CA = issue("Root", key=rsa.generate_private_key(65537, 2048)).certificate
 TWO_LISTS = (("/api/v1/namespaces?", True), ("/api/v1/configmaps?fieldSelector=metadata.name%3Dcompany-ca", False))
+SECRET_LISTS = (
+    ("/api/v1/secrets?fieldSelector=type%3Dkubernetes.io/tls", False),
+    ("/api/v1/secrets?labelSelector=reconcile/owner%3Ddefault.cert-merge", False),
+)
 
 
 def with_namespaces(b, count, certificates=CA, **bundle):
@@ -98,6 +102,16 @@ def settled_pass(b, repeats=4):
     return sample._replace(**{key: getattr(sample, key) / done[0] for key in ("requests", "read_mb", "server_cpu")})
 
 
+def print_memory(b):
+    """The peak so far, as what is resident depends on where in a pass the loop is."""
+    marks, peaks = (PASSES // 10, PASSES // 2, PASSES), []
+    with loop(b) as (process, passes):
+        for mark in marks:
+            wait_for(lambda mark=mark: passes()[0] >= mark, 3600)
+            peaks.append(f"{memory_of(process.pid):.1f} MB after {mark}")
+    print(f"\nThe loop's peak memory, by passes: {', '.join(peaks)}.", flush=True)
+
+
 def from_nothing(b, count, copies, *, with_kubectl=False):
     table = Table(f"`root-ca`, {count:,} namespaces, from nothing")
     for _ in range(ROUNDS):
@@ -135,12 +149,7 @@ def thousand():
             )
             table.add("a pass of the loop", settled_pass(b, 20))
         table.print()
-
-        with loop(b) as (process, passes):
-            resident = [
-                wait_for(lambda n=n: passes()[0] >= n, 3600) and memory_of(process.pid, "VmRSS") for n in (50, 250, 500)
-            ]
-        print("\nResident MB after 50, 250 and 500 passes:", ", ".join(f"{mb:.1f}" for mb in resident))
+        print_memory(b)
 
 
 def ten_thousand():
@@ -151,6 +160,7 @@ def ten_thousand():
             table.add("a pass of the loop", settled_pass(b))
             table.add("floor: the two lists", b.floor(TWO_LISTS, own_clock=True))
         table.print()
+        print_memory(b)
 
 
 def large_bundle():
@@ -169,6 +179,7 @@ def large_bundle():
         read = sum(len(answer.body) for answer in proxy.answers)
         share = read / (1000 * len(certificates))
         print(f"\nA settled pass reads {read / 1e6:.2f} MB uncompressed: {share:.2%} of the copies.")
+        print_memory(b)
 
 
 def project_rbac():
@@ -202,6 +213,7 @@ def project_rbac():
         for sample in settled:
             table.add("a settled pass of the loop", sample)
         table.print()
+        print_memory(b)
 
 
 def cert_merge():
@@ -231,10 +243,12 @@ def cert_merge():
             settled.append(settled_pass(b, 2))
         for sample in settled:
             table.add("a settled pass of the loop", sample)
+            table.add("floor: its two lists of Secrets", b.floor(SECRET_LISTS, own_clock=True))
         table.print()
         with proxied(b.reconcile, b.cluster) as proxy:
             b.reconcile.once()
         print("\nAnswers that mention a Helm release:", sum(b"release-" in answer.body for answer in proxy.answers))
+        print_memory(b)
 
 
 def ten_clusters():
@@ -266,5 +280,6 @@ interrupt_on_termination()
 by_name = {workload.__name__: workload for workload in WORKLOADS}
 if unknown := set(sys.argv[1:]) - by_name.keys():
     sys.exit(f"unknown workload {', '.join(unknown)}; the choices are {', '.join(by_name)}")
+print(machine(), flush=True)
 for name in sys.argv[1:] or by_name:
     by_name[name]()

@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import platform
 import re
 import statistics
 import subprocess
@@ -18,10 +19,12 @@ import httpx2
 
 from reconcilers.core.objects import namespace_of
 from reconcilers.sandbox.control_plane import sandbox
+from reconcilers.sandbox.programs import program
 from tests.rig.cluster import Cluster, kind_of
 from tests.rig.command import Command
 
 ROUNDS = int(os.environ.get("ROUNDS", "3"))
+PASSES = int(os.environ.get("PASSES", "20"))  # of the loop, to see whether its memory is flat
 # A child starts with the peak memory of the process that forked it, so a small one does the forking.
 LAUNCHER = """
 import os, sys, time
@@ -45,8 +48,19 @@ def cpu_of(pid):
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
-def memory_of(pid, field="VmHWM"):
-    return int(re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) * 1024 / 1e6
+def memory_of(pid):
+    """The peak so far, in MB."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) * 1024 / 1e6
+
+
+def machine():
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    versions = (
+        subprocess.check_output([program(name), "--version"], text=True).splitlines()[0]
+        for name in ("kube-apiserver", "etcd")
+    )
+    cores = f"{os.cpu_count()} cores of {model[1] if model else platform.machine()}"
+    return "; ".join([cores, f"Python {platform.python_version()}", *versions])
 
 
 class Bench:
@@ -69,13 +83,13 @@ class Bench:
     def _server_cpu(self):
         return sum(cpu_of(c.plane.processes[name].pid) for c in self.clusters for name in ("etcd", "kube-apiserver"))
 
-    def measure(self, work, per=1):
-        """`work` gives its seconds, CPU seconds and peak memory, for each of `per` repetitions."""
+    def measure(self, work):
+        """`work` gives its seconds, CPU seconds and peak memory."""
         (requests, read), server = self._traffic(), self._server_cpu()
         figures = work()
         server = self._server_cpu() - server
         requests_after, read_after = self._traffic()
-        return Sample(*figures, (requests_after - requests) / per, (read_after - read) / 1e6 / per, server / per)
+        return Sample(*figures, requests_after - requests, (read_after - read) / 1e6, server)
 
     def run(self, *command, own_clock=False):
         """A whole process. With `own_clock`, the time is the one that it prints."""
