@@ -136,10 +136,6 @@ def find_config(given: Path | None) -> Path:
     return path
 
 
-def load_config(path: Path) -> Config:
-    return read_config(path).config
-
-
 def read_config(path: Path) -> ConfigFile:
     root, decoder = Place(path, read_document(path)), Decoder()
     config: Config = decoder.decode(root, Config)

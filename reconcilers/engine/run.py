@@ -93,11 +93,12 @@ class Run:
 
     async def _plan_all(self, views: Mapping[Job, View], remarks: Iterable[Problem] = ()) -> Report:
         await asyncio.gather(*(self._plan(job, view) for job, view in views.items()))
-        plan = fingerprint(change for ledger in self._ledgers.values() for change in ledger.changes)
+        report = self._report(remarks)
+        plan = fingerprint(report.changes)
         if (expected := self._setup.options.expect_plan) and expected != plan:
             message = f"the plan is now {plan}, not the expected {expected}, so nothing is written: review it again"
-            remarks = [*remarks, error("PlanChanged", message)]
-        return replace(self._report(remarks), plan=plan)
+            report = replace(report, problems=sorted([*report.problems, error("PlanChanged", message)], key=_order))
+        return replace(report, plan=plan)
 
     async def _apply(self, job: Job, view: View, client: Client) -> None:
         await Applier(self._ledgers[job], client, view, self._config, self._pulse).apply()

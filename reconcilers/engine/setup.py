@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from reconcilers.core.changes import Job
 from reconcilers.core.objects import Ref
 from reconcilers.core.problems import BadInput
-from reconcilers.engine.config import Cluster, Config, find_config, load_config, select_jobs
+from reconcilers.engine.config import Cluster, Config, ConfigFile, find_config, read_config, select_jobs
 from reconcilers.engine.shards import Shard
 from reconcilers.kube.endpoint import Endpoint
 from reconcilers.kube.kubeconfig import find_endpoint
@@ -35,7 +35,8 @@ class Options(Struct, frozen=True, kw_only=True):
 
 class Setup(Struct, frozen=True):
     options: Options
-    config: Config
+    source: ConfigFile  # as it was written
+    config: Config  # with what the flags override
     jobs: list[Job]
     endpoints: dict[str, Endpoint]  # less those that come from Secrets
 
@@ -45,12 +46,12 @@ class Setup(Struct, frozen=True):
 
 
 def prepare(options: Options) -> Setup:
-    config = load_config(find_config(options.config))
+    source = read_config(find_config(options.config))
     overrides = {"interval": options.interval, "max_deletes": options.max_deletes}
-    config = replace(config, **{key: value for key, value in overrides.items() if value is not None})
+    config = replace(source.config, **{key: value for key, value in overrides.items() if value is not None})
     jobs = select_jobs(config, options.only, options.clusters)
     share = [job for job in jobs if not options.shard or options.shard.takes(job.cluster)]
-    return Setup(options, config, share, {} if options.dumps else _endpoints(config, options))
+    return Setup(options, source, config, share, {} if options.dumps else _endpoints(config, options))
 
 
 def _endpoints(config: Config, options: Options) -> dict[str, Endpoint]:

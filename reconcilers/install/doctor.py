@@ -15,7 +15,7 @@ from reconcilers.core.objects import BUILT_IN, Kind, Resource, dig
 from reconcilers.core.problems import ClusterError, Unreachable
 from reconcilers.core.rights import Right
 from reconcilers.core.text import counted, printable
-from reconcilers.engine.config import find_config, read_config, select_jobs
+from reconcilers.engine.config import select_jobs
 from reconcilers.engine.fleet import Fleet
 from reconcilers.engine.pulse import Pulse
 from reconcilers.engine.setup import Setup
@@ -52,9 +52,9 @@ async def examine(setup: Setup) -> dict[str, list[Check]]:
 
 
 def _files(setup: Setup) -> Iterator[Check]:
-    path, only = find_config(setup.options.config), setup.options.only
+    path, only = setup.source.root.file, setup.options.only
     yield Check("file", f"{path} is valid")
-    for file in read_config(path).files:
+    for file in setup.source.files:
         if file.place.keys[0] == "reconcilers" and (not only or file.place.keys[1] in only):
             try:
                 content = read_file(file.path)

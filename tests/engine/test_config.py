@@ -5,7 +5,7 @@ import pytest
 from reconcilers.catalog import RECONCILERS
 from reconcilers.core.changes import Job
 from reconcilers.core.problems import BadInput
-from reconcilers.engine.config import load_config, select_jobs
+from reconcilers.engine.config import read_config, select_jobs
 
 EXAMPLE = Path(__file__).parents[2] / "config.example.yaml"
 BUNDLE = "reconcilers:\n  root-ca:\n    bundles:\n    - sources: [{file: ca.pem}]\n"
@@ -17,17 +17,17 @@ def load(tmp_path, monkeypatch):
 
     def from_content(content):
         Path("config.yaml").write_bytes(content.encode() if isinstance(content, str) else content)
-        return load_config(Path("config.yaml"))
+        return read_config(Path("config.yaml")).config
 
     return from_content
 
 
 def test_the_example_is_valid_and_shows_every_reconciler():
-    assert set(load_config(EXAMPLE).reconcilers) == set(RECONCILERS)
+    assert set(read_config(EXAMPLE).config.reconcilers) == set(RECONCILERS)
 
 
 def test_the_example_shows_the_real_defaults(load):
-    example, bare = load_config(EXAMPLE), load("reconcilers:")
+    example, bare = read_config(EXAMPLE).config, load("reconcilers:")
     for key in ("instance", "interval", "timeout", "max_deletes", "concurrency", "qps"):
         assert getattr(example, key) == getattr(bare, key)
 
@@ -52,7 +52,7 @@ def test_anchors_and_merge_keys_work(load):
 def test_paths_start_at_the_files_folder_or_at_home(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", "/home/ada")
     (tmp_path / "c.yaml").write_text(f"clusters: {{a: {{kubeconfig: ~/k}}}}\n{BUNDLE}")
-    config = load_config(tmp_path / "c.yaml")
+    config = read_config(tmp_path / "c.yaml").config
     assert config.clusters["a"].kubeconfig == Path("/home/ada/k")
     assert config.reconcilers["root-ca"].bundles[0].sources[0].file == tmp_path / "ca.pem"
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from reconcilers.core.objects import CONFIG_MAP, Kind, Resource, name_of, new, owners_of
 from reconcilers.core.problems import BadInput
 from reconcilers.core.snapshot import Snapshot
-from reconcilers.engine.config import load_config
+from reconcilers.engine.config import read_config
 from reconcilers.project_rbac.templates import Template, allows
 from tests.rig.states import Failing, created, decoded, plan_for, reasons, stored
 
@@ -144,7 +144,7 @@ def test_a_faulty_policy_is_refused_with_its_place(tmp_path, grant, message):
     (tmp_path / "policy.yaml").write_text(f"{head}- for: v1/Secret\n  verbs: {{r: [get]}}\n{grant}")
     (tmp_path / "config.yaml").write_text("reconcilers: {project-rbac: {policy: policy.yaml}}")
     with pytest.raises(BadInput, match=re.escape(message)):
-        load_config(tmp_path / "config.yaml")
+        read_config(tmp_path / "config.yaml")
 
 
 @pytest.mark.parametrize(
@@ -157,4 +157,4 @@ def test_a_faulty_policy_is_refused_with_its_place(tmp_path, grant, message):
 def test_faulty_settings_are_refused(tmp_path, text, message):
     (tmp_path / "config.yaml").write_text(text)
     with pytest.raises(BadInput, match=message):
-        load_config(tmp_path / "config.yaml")
+        read_config(tmp_path / "config.yaml")
