@@ -104,11 +104,13 @@ def settled_pass(b, repeats=4):
 
 def print_memory(b):
     """The peak so far, as what is resident depends on where in a pass the loop is."""
-    marks, peaks = (PASSES // 10, PASSES // 2, PASSES), []
+    if not PASSES:
+        return
+    peaks = []
     with loop(b) as (process, passes):
-        for mark in marks:
+        for mark in (PASSES // 10, PASSES // 2, PASSES):
             wait_for(lambda mark=mark: passes()[0] >= mark, 3600)
-            peaks.append(f"{memory_of(process.pid):.1f} MB after {mark}")
+            peaks.append(f"{memory_of(process.pid):.1f} MB after {passes()[0]:.0f}")
     print(f"\nThe loop's peak memory, by passes: {', '.join(peaks)}.", flush=True)
 
 

@@ -18,7 +18,8 @@ from urllib.parse import quote
 import msgspec
 import uvloop
 
-METADATA = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
+METADATA = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
+METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 
 
 class Page(msgspec.Struct):
@@ -51,7 +52,7 @@ class Wire:
         return zlib.decompress(content, 31) if b"Content-Encoding: gzip" in head else content
 
     async def read_list(self, path, metadata_only):
-        token, accept = "", METADATA if metadata_only else "application/json"
+        token, accept = "", METADATA_LIST if metadata_only else "application/json"
         while True:
             content = await self.send("GET", f"{path}&limit=500&continue={quote(token)}", accept=accept)
             if not (token := msgspec.json.decode(content, type=Page).metadata.get("continue")):
@@ -59,7 +60,7 @@ class Wire:
 
     async def post_all(self, queue):
         for path, body in queue:
-            await self.send("POST", path, body.encode())
+            await self.send("POST", path, body.encode(), accept=METADATA)
 
 
 async def main(job):

@@ -24,7 +24,7 @@ from tests.rig.cluster import Cluster, kind_of
 from tests.rig.command import Command
 
 ROUNDS = int(os.environ.get("ROUNDS", "3"))
-PASSES = int(os.environ.get("PASSES", "20"))  # of the loop, to see whether its memory is flat
+PASSES = int(os.environ.get("PASSES", "500"))  # of the loop, to see whether its memory is flat
 # A child starts with the peak memory of the process that forked it, so a small one does the forking.
 LAUNCHER = """
 import os, sys, time
