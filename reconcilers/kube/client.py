@@ -11,6 +11,7 @@ from reconcilers.core.view import Query
 from reconcilers.kube.connection import Connection
 from reconcilers.kube.faults import EXPECTED, Cause, Fault, classify
 from reconcilers.kube.gate import Gate, Stopped
+from reconcilers.kube.retrying import retried
 
 T = TypeVar("T")
 
@@ -85,7 +86,7 @@ class Client:
             return self._send(lambda c: c.page(resource, query, token), resource)
 
         async with self._reading(f"list {resource.plural}"):
-            return await self._retried(whole_list)  # from the start, as an expired page token demands
+            return await retried(whole_list, self._pause)  # from the start, as an expired page token demands
 
     async def get(self, resource: Resource, name: str, namespace: str, metadata_only: bool) -> Obj | None:
         ref = Ref(resource.kind.api_version, resource.kind.name, namespace, name)
@@ -120,7 +121,7 @@ class Client:
         self, verb: str, resource: Resource, request: Callable[[Connection], Awaitable[T]], finishing: bool = False
     ) -> T:
         try:
-            return await self._retried(lambda: self._send(request, resource, write=True, finishing=finishing))
+            return await retried(lambda: self._send(request, resource, write=True, finishing=finishing), self._pause)
         except Fault as fault:
             match fault.cause:
                 case Cause.STALE:
@@ -169,16 +170,7 @@ class Client:
             raise Unreachable(self.name, self._given_up[self.name])
 
     def _ask(self, request: Callable[[Connection], Awaitable[T]], about: Resource | None = None) -> Awaitable[T]:
-        return self._retried(lambda: self._send(request, about))
-
-    async def _retried(self, attempt: Callable[[], Awaitable[T]]) -> T:
-        try:
-            return await attempt()  # nearly all succeed, and are spared the cost of tenacity
-        except Fault as fault:
-            first = fault
-        from reconcilers.kube.retrying import retry
-
-        return await retry(first, attempt, self._pause)
+        return retried(lambda: self._send(request, about), self._pause)
 
     async def _pause(self, seconds: float) -> None:
         await self._gate.pause(seconds)
@@ -208,4 +200,7 @@ class Client:
                 fault = classify(failure, secret=secret, timeout=connection.limits.timeout)
         if fault.cause is Cause.TIMEOUT and not write:
             await self._give_up(fault)  # at once, before the reads that wait for a slot take their turn
-        raise fault  # outside the except block, so that the library's exception is not chained to it
+        try:
+            raise fault  # outside the except block, so that the library's exception is not chained to it
+        finally:
+            del fault  # or this frame and its traceback would hold each other, and with them a Secret's values

@@ -1,4 +1,4 @@
-"""Which faults are worth another try, and how long to wait for it. It is loaded when the first request fails."""
+"""Which faults are worth another try, and how long to wait for it."""
 
 import random
 from collections.abc import Awaitable, Callable
@@ -15,19 +15,22 @@ FIRST_BACKOFF = 0.1  # seconds; it doubles, and jitter adds up to half
 LONGEST_RETRY_AFTER = 60
 
 
-async def retry(first: Fault, attempt: Callable[[], Awaitable[T]], pause: Callable[[float], Awaitable[None]]) -> T:
-    """Carries on after a first attempt that has failed."""
-    unjudged = [first]
+async def retried(attempt: Callable[[], Awaitable[T]], pause: Callable[[float], Awaitable[None]]) -> T:
+    # Nearly every first attempt is the last, and is spared tenacity's cost and its reference cycles.
+    try:
+        return await attempt()
+    except Fault as fault:
+        if not _may_pass(fault):
+            raise
+        unjudged = [fault]
 
     async def again() -> T:
         if unjudged:
             raise unjudged.pop()
         return await attempt()
 
-    stop = stop_after_attempt(ATTEMPTS)
-    return await AsyncRetrying(pause, stop=stop, wait=_backoff, retry=retry_if_exception(_may_pass), reraise=True)(
-        again
-    )
+    stop, retry = stop_after_attempt(ATTEMPTS), retry_if_exception(_may_pass)
+    return await AsyncRetrying(sleep=pause, stop=stop, wait=_backoff, retry=retry, reraise=True)(again)
 
 
 def _may_pass(failure: BaseException) -> bool:

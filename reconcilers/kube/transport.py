@@ -7,7 +7,7 @@ import asyncio
 import logging
 from collections.abc import Mapping
 from typing import Protocol
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode, urlsplit
 
 import aiohttp
 from yarl import URL
@@ -43,7 +43,7 @@ class Transport:
         self._count = count
         self.credentials = Credentials(endpoint, timeout)
         self._endpoint = endpoint
-        self._server = str(URL(endpoint.server)).rstrip("/")  # quoted once, and not for each request
+        self._server = _base_url(endpoint.server)
         self._timeout = timeout
         self._sessions: dict[bytes, aiohttp.ClientSession] = {}  # by client certificate, the newest last
         self._warned: set[str] = set()
@@ -54,8 +54,12 @@ class Transport:
         try:
             return await self._send(request, credential)
         except Rejected as rejection:
-            if rejection.code != 401 or (renewed := await self.credentials.current()) == credential:
+            if rejection.code != 401:
                 raise
+            refusal = rejection
+        # Outside the except block, as a plugin's failure is kept, and the answer must not be chained to it.
+        if (renewed := await self.credentials.current()) == credential:
+            raise refusal
         return await self._send(request, renewed)
 
     async def aclose(self) -> None:
@@ -109,6 +113,11 @@ class Transport:
         if text not in self._warned and len(self._warned) < 100:
             self._warned.add(text)
             log.warning("%s: %s", self._endpoint.address, text.removeprefix("299 - "))
+
+
+def _base_url(server: str) -> str:
+    """Fit to send. What the path prefix has quoted already stays so, as a gateway may match on the raw text."""
+    return str(URL(server).origin()) + quote(urlsplit(server).path, safe="/%:@!$&'()*+,;=").rstrip("/")
 
 
 def _without_token(text: str, credential: Credential) -> str:

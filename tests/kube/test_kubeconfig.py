@@ -231,12 +231,12 @@ def test_an_intermediate_is_a_trust_anchor_and_a_path_prefix_is_kept(cluster, re
     intermediate = issue("intermediate", issuer=issue("a root that we do not have"))
 
     def strip_prefix(request):
-        assert request.target.startswith("/k8s/clusters/c-1/api")
-        request.target = request.target.removeprefix("/k8s/clusters/c-1")
+        assert request.target.startswith("/k8s/clusters/arn%3Ac-1/api")
+        request.target = request.target.removeprefix("/k8s/clusters/arn%3Ac-1")
 
     with proxied(reconcile, cluster, strip_prefix, issuer=intermediate) as proxy:
         trust = {"certificate-authority-data": b64(intermediate.certificate)}
-        log_in(reconcile, server=f"{proxy.url}/k8s/clusters/c-1/", **trust)
+        log_in(reconcile, server=f"{proxy.url}/k8s/clusters/arn%3Ac-1/", **trust)
         reconcile.once()
         reconcile.configure(root_ca(labels={"a": "b"}, namespaces={"exclude": ["default"]}))
         assert {verb for verb, _ in reconcile.once().writes} == {"patch", "delete"}
