@@ -187,7 +187,8 @@ def _url(cluster: _Entry, key: str, schemes: Sequence[str]) -> str:
     text = cluster.text(key).strip()
     try:
         url = urlsplit(text)
-        if url.scheme in schemes and url.hostname and url.port != 0 and text.isprintable() and " " not in text:
+        well_formed = text.isprintable() and " " not in text and "\\" not in url.netloc
+        if well_formed and url.scheme in schemes and url.hostname and url.port != 0:
             url.hostname.encode("idna")
             return url._replace(query="", fragment="").geturl()
     except ValueError:

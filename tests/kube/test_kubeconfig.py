@@ -288,6 +288,7 @@ def test_no_credential_is_sent_over_plain_http(reconcile):
     ("user", "entry", "words"),
     [
         (None, {"server": None}, "server: this must be a URL"),
+        (None, {"server": "https://127.0.0.1\\api"}, "server: this must be a URL"),
         (None, {"server": "https://ada:CANARY@x"}, "credentials belong under users"),
         (None, {"certificate-authority-data": "CANARY!"}, "not base64"),
         (None, {"certificate-authority-data": b64("CANARY")}, "no readable PEM certificate"),
