@@ -6,11 +6,9 @@ Each command imports what it needs when it runs, so that `--help` and shell comp
 import gc
 import os
 import sys
-from collections.abc import Callable
-from contextlib import nullcontext
 from enum import IntEnum, StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
@@ -18,10 +16,7 @@ from reconcilers import __version__
 from reconcilers.report.streams import Streams
 
 if TYPE_CHECKING:
-    from reconcilers.daemon.setup import Setup
-    from reconcilers.engine.outcomes import Report
-
-T = TypeVar("T")
+    from reconcilers.daemon.options import Options
 
 # Plain help, as Rich's takes longer to load than all the rest.
 app = typer.Typer(
@@ -42,7 +37,7 @@ class Output(StrEnum):
     MARKDOWN = "markdown"
 
 
-class LogFormat(StrEnum):
+class Form(StrEnum):
     TEXT = "text"
     JSON = "json"
 
@@ -66,11 +61,33 @@ Kubeconfig = Annotated[
 ]
 Context = Annotated[str | None, typer.Option(metavar="NAME", help="The kubeconfig's context to use.")]
 Only = Annotated[list[str] | None, typer.Option(metavar="RECONCILER", help="Just this reconciler. Repeatable.")]
-Clusters = Annotated[
-    list[str] | None, typer.Option("--cluster", metavar="NAME", help="Write only to this cluster. Repeatable.")
-]
+Clusters = Annotated[list[str] | None, typer.Option("--cluster", metavar="NAME", help="Just this cluster. Repeatable.")]
 ShardOption = Annotated[
     str | None, typer.Option("--shard", metavar="I/N", help="Take share I, counted from 0, of the clusters.")
+]
+Dumps = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--from", metavar="[CLUSTER=]FILE", help="Read a file, a folder or - in place of a cluster. Repeatable."
+    ),
+]
+MaxDeletes = Annotated[
+    int | None, typer.Option(min=0, metavar="N", help="Allow this many deletions, however much it is.")
+]
+ExpectPlan = Annotated[
+    str | None, typer.Option(metavar="FINGERPRINT", help="Apply the plan that a dry run gave, or nothing.")
+]
+Reviewed = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Apply only the changes in this dry run's JSON report.")
+]
+Allow = Annotated[list[str] | None, typer.Option(metavar="REASON", help="Let errors of this reason pass. Repeatable.")]
+Reports = Annotated[
+    list[str] | None, typer.Option("--report", metavar="FORMAT=FILE", help="Also write the report there. Repeatable.")
+]
+OutputOption = Annotated[Output, typer.Option("--output", "-o", help="The report's form.")]
+LogFormat = Annotated[Form, typer.Option(help="The form of the logs on stderr.")]
+Verbose = Annotated[
+    int, typer.Option("--verbose", "-v", count=True, show_default=False, help="Fold nothing; -vv logs requests.")
 ]
 
 
@@ -80,13 +97,11 @@ def reconcile(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the diff and change nothing.")] = False,
     check: Annotated[bool, typer.Option("--check", help="A dry run that exits 3 if anything differs.")] = False,
     once: Annotated[bool, typer.Option("--once", help="Reconcile until settled, then exit.")] = False,
-    expect_plan: Annotated[
-        str | None, typer.Option(metavar="FINGERPRINT", help="With --once: apply only the plan that a dry run gave.")
-    ] = None,
-    dumps: Annotated[
-        list[str] | None,
-        typer.Option("--from", metavar="[CLUSTER=]FILE", help="Diff against a file, a folder or -. Repeatable."),
-    ] = None,
+    expect_plan: ExpectPlan = None,
+    reviewed: Reviewed = None,
+    allow: Allow = None,
+    reports: Reports = None,
+    dumps: Dumps = None,
     config: ConfigFile = None,
     kubeconfig: Kubeconfig = None,
     context: Context = None,
@@ -97,15 +112,11 @@ def reconcile(
     listen: Annotated[
         str | None, typer.Option(metavar="HOST:PORT", help="Serve the loop's probes and metrics.")
     ] = None,
-    log_format: Annotated[LogFormat, typer.Option(help="The form of the logs on stderr.")] = LogFormat.TEXT,
+    log_format: LogFormat = Form.TEXT,
     adopt: Annotated[bool, typer.Option("--adopt", help="Take over wanted objects that are not ours.")] = False,
-    max_deletes: Annotated[
-        int | None, typer.Option(min=0, metavar="N", help="Allow this many deletions, however much it is.")
-    ] = None,
-    output: Annotated[Output, typer.Option("--output", "-o", help="The report's form.")] = Output.TEXT,
-    verbose: Annotated[
-        int, typer.Option("--verbose", "-v", count=True, show_default=False, help="Fold nothing; -vv logs requests.")
-    ] = 0,
+    max_deletes: MaxDeletes = None,
+    output: OutputOption = Output.TEXT,
+    verbose: Verbose = 0,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
@@ -123,45 +134,91 @@ def reconcile(
     dry_run = dry_run or check
     loop = not (dry_run or once)
     invocation.obj.output_matters = not (check or loop)
-    for wrong, complaint in (
+    single = {"--expect-plan": expect_plan is not None, "--reviewed": reviewed, "--allow": allow, "--report": reports}
+    _rule_out(
         (adopt and loop, "--adopt is a person's decision, so the loop refuses it: add --once or --dry-run"),
-        (expect_plan is not None and loop, "--expect-plan is for one pass, so the loop refuses it: add --once"),
-        (expect_plan is not None and not expect_plan.strip(), "--expect-plan is empty: give a dry run's fingerprint"),
+        *(
+            (given and loop, f"{flag} is for one run, so the loop refuses it: add --once")
+            for flag, given in single.items()
+        ),
         (output is Output.MARKDOWN and loop, "-o markdown is for one run: add --once or --dry-run"),
         (listen and not loop, "--listen serves the loop, so it cannot go with --once, --dry-run or --check"),
         (dumps and not dry_run, "--from has no cluster to write to: add --dry-run or --check"),
-    ):
-        if wrong:
-            _fail(complaint, Exit.BAD_INPUT)
-
-    _import_aiohttp()
-    from reconcilers.daemon.setup import Options, prepare
-    from reconcilers.daemon.shards import Shard
-    from reconcilers.model.durations import parse_duration
-    from reconcilers.report.logs import start_logging
-
-    options = Options(
-        config=config,
-        kubeconfig=kubeconfig,
-        context=context,
-        only=tuple(only or ()),
-        clusters=tuple(clusters or ()),
-        interval=_parsed("--interval", interval, parse_duration),
-        shard=_parsed("--shard", shard, Shard.parse),
-        max_deletes=max_deletes,
-        adopt=adopt,
-        dry_run=dry_run,
-        expect_plan=expect_plan and expect_plan.strip(),
-        dumps=tuple(dumps or ()),
     )
-    start_logging(verbose, as_json=log_format is LogFormat.JSON)
-    setup = prepare(options)
+    options = _start(invocation, dry_run=dry_run)
+    from reconcilers.daemon import commands
+
     if loop:
-        _run_forever(setup, listen, output, verbose > 0)
+        commands.loop(options, listen, output, verbose=verbose > 0)
         return
-    report = _run_once(setup)
-    _print_report(report, output, verbose > 0)
+    report = commands.once(options, output, verbose=verbose > 0)
     raise typer.Exit(Exit.ERROR if report.failed else Exit.DIFFERS if check and report.differs else Exit.OK)
+
+
+@app.command()
+def explain(
+    invocation: typer.Context,
+    subject: Annotated[str, typer.Argument(metavar="KIND/NAME", help="As for kubectl, such as cm/company-ca.")],
+    namespace: Annotated[
+        str | None, typer.Option("--namespace", "-n", metavar="NAME", help="Else the context's.")
+    ] = None,
+    clusters: Clusters = None,
+    dumps: Dumps = None,
+    config: ConfigFile = None,
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+    verbose: Verbose = 0,
+) -> None:
+    """Say why an object looks as it does, or why it is not there."""
+    options = _start(invocation, dry_run=True)
+    from reconcilers.daemon import commands
+
+    raise typer.Exit(Exit.OK if commands.explain(options, subject, namespace, verbose=verbose > 0) else Exit.ERROR)
+
+
+@app.command()
+def inventory(
+    invocation: typer.Context,
+    config: ConfigFile = None,
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+    only: Only = None,
+    clusters: Clusters = None,
+    shard: ShardOption = None,
+    output: Annotated[Form, typer.Option("--output", "-o", help="The list's form.")] = Form.TEXT,
+    verbose: Verbose = 0,
+) -> None:
+    """Count all that is ours, in any kind, and name what is left over."""
+    options = _start(invocation, dry_run=True, leftovers=True)
+    from reconcilers.daemon import commands
+
+    raise typer.Exit(Exit.OK if commands.inventory(options, output, verbose=verbose > 0) else Exit.ERROR)
+
+
+@app.command()
+def prune(
+    invocation: typer.Context,
+    yes: Annotated[bool, typer.Option("--yes", help="Delete. Without this, it is a dry run.")] = False,
+    expect_plan: ExpectPlan = None,
+    reviewed: Reviewed = None,
+    allow: Allow = None,
+    reports: Reports = None,
+    config: ConfigFile = None,
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+    only: Only = None,
+    clusters: Clusters = None,
+    shard: ShardOption = None,
+    max_deletes: MaxDeletes = None,
+    output: OutputOption = Output.TEXT,
+    log_format: LogFormat = Form.TEXT,
+    verbose: Verbose = 0,
+) -> None:
+    """Show the deletion of what is ours and left over, and with --yes carry it out."""
+    options = _start(invocation, dry_run=not yes, leftovers=True)
+    from reconcilers.daemon import commands
+
+    raise typer.Exit(Exit.ERROR if commands.once(options, output, verbose=verbose > 0).failed else Exit.OK)
 
 
 @app.command()
@@ -183,12 +240,15 @@ def demo(
 
 
 @app.command()
-def init(config: Annotated[Path, typer.Option("--config", "-c", metavar="FILE")] = Path("config.yaml")) -> None:
-    """Write the example configuration, never over an existing file."""
-    from reconcilers.install.init import write_example
+def init(
+    names: Annotated[list[str] | None, typer.Argument(metavar="[RECONCILER]...", help="Else the full example.")] = None,
+    config: Annotated[Path, typer.Option("--config", "-c", metavar="FILE")] = Path("config.yaml"),
+) -> None:
+    """Write a first configuration and the files that it names, never over existing ones."""
+    from reconcilers.install.init import write_configuration
+    from reconcilers.model.text import printable
 
-    write_example(config)
-    print(f"Wrote {config}. Keep the reconcilers that you need, then try: reconcile --dry-run")
+    print(*map(printable, write_configuration(config, names or ())), sep="\n")
 
 
 @app.command()
@@ -207,13 +267,8 @@ def manifests(
 ) -> None:
     """Print the rights and the workload that the configuration needs, for kubectl apply."""
     from reconcilers.install.manifests import ManifestOptions, definitions, make_manifests
-    from reconcilers.model.names import namespace_name
     from reconcilers.model.text import printable
 
-    if crds:
-        print(definitions(), end="")
-        return
-    _parsed("--namespace", namespace, namespace_name)
     options = ManifestOptions(
         config=config,
         namespace=namespace,
@@ -224,7 +279,7 @@ def manifests(
         cluster=cluster,
         shards=shards,
     )
-    text, warnings = make_manifests(options)
+    text, warnings = definitions(options.only) if crds else make_manifests(options)
     print(text, end="")
     for warning in warnings:
         print(f"warning: {printable(warning)}", file=sys.stderr)
@@ -232,34 +287,20 @@ def manifests(
 
 @app.command()
 def doctor(
+    invocation: typer.Context,
     config: ConfigFile = None,
     kubeconfig: Kubeconfig = None,
     context: Context = None,
     only: Only = None,
-    clusters: Annotated[list[str] | None, typer.Option("--cluster", metavar="NAME", help="Just this one.")] = None,
+    clusters: Clusters = None,
     shard: Annotated[str | None, typer.Option(metavar="I/N", help="Check this shard's lease.")] = None,
     read_only: Annotated[bool, typer.Option("--read-only", help="Check only the rights for a dry run.")] = False,
 ) -> None:
     """Check files, connections, CRDs and rights, and say how to mend each gap."""
-    import uvloop
+    options = _start(invocation, dry_run=read_only)
+    from reconcilers.install.doctor import run_doctor
 
-    from reconcilers.daemon.setup import Options, prepare
-    from reconcilers.daemon.shards import Shard
-    from reconcilers.install.doctor import examine, print_checks
-    from reconcilers.report.logs import start_logging
-    from reconcilers.report.terminal import console
-
-    options = Options(
-        config=config,
-        kubeconfig=kubeconfig,
-        context=context,
-        only=tuple(only or ()),
-        clusters=tuple(clusters or ()),
-        shard=_parsed("--shard", shard, Shard.parse),
-        dry_run=read_only,
-    )
-    start_logging(0)
-    raise typer.Exit(Exit.ERROR if print_checks(uvloop.run(examine(prepare(options))), console()) else Exit.OK)
+    raise typer.Exit(Exit.ERROR if run_doctor(options) else Exit.OK)
 
 
 @app.command()
@@ -270,6 +311,17 @@ def schema() -> None:
     from reconcilers.install.schema import config_schema
 
     print(json.dumps(config_schema(), indent=2))
+
+
+def _start(invocation: typer.Context, *, dry_run: bool, leftovers: bool = False) -> "Options":
+    """For a command that talks to clusters. Its flags reach Options by their names."""
+    _import_aiohttp()
+    from reconcilers.daemon.options import Options
+    from reconcilers.report.logs import start_logging
+
+    flags = invocation.params
+    start_logging(flags.get("verbose", 0), as_json=flags.get("log_format") == Form.JSON)
+    return Options.of(flags, dry_run=dry_run, leftovers=leftovers)
 
 
 def _import_aiohttp() -> None:
@@ -285,55 +337,10 @@ def _import_aiohttp() -> None:
     os.environ.update({} if users is None else {"SSL_CERT_FILE": users})
 
 
-def _parsed(flag: str, text: str | None, parse: Callable[[str], T]) -> T | None:
-    try:
-        return None if text is None else parse(text)
-    except ValueError as cause:
-        _fail(f"{flag}: {cause}", Exit.BAD_INPUT)
-
-
-def _run_once(setup: "Setup") -> "Report":
-    import uvloop
-
-    from reconcilers.daemon.once import run_once
-    from reconcilers.report.terminal import progress_bar
-
-    with progress_bar() as progress:
-        return uvloop.run(run_once(setup, progress))
-
-
-def _run_forever(setup: "Setup", listen: str | None, output: Output, verbose: bool) -> None:
-    import uvloop
-
-    from reconcilers.daemon.liveness import Liveness
-    from reconcilers.daemon.loop import Loop
-    from reconcilers.daemon.metrics import Metrics
-    from reconcilers.daemon.probes import serving
-    from reconcilers.report.logs import LoopLog
-
-    def publish(report: "Report") -> None:
-        if output is Output.JSON:
-            _print_report(report, output, verbose)
-
-    liveness, metrics = Liveness(), Metrics()
-    with serving(listen, liveness, metrics) if listen else nullcontext():
-        uvloop.run(Loop(setup, LoopLog(verbose=verbose), metrics, liveness, publish).run_forever())
-
-
-def _print_report(report: "Report", output: Output, verbose: bool) -> None:
-    if output is Output.JSON:
-        from reconcilers.report.json import render_json
-
-        print(render_json(report), flush=True)
-    elif output is Output.MARKDOWN:
-        from reconcilers.report.markdown import render_markdown
-
-        print(render_markdown(report, verbose=verbose), end="", flush=True)
-    else:
-        from reconcilers.report.terminal import console
-        from reconcilers.report.text import print_text
-
-        print_text(report, console(), verbose=verbose)
+def _rule_out(*faults: tuple[object, str]) -> None:
+    for wrong, complaint in faults:
+        if wrong:
+            _fail(complaint, Exit.BAD_INPUT)
 
 
 def _fail(message: str, code: Exit) -> NoReturn:

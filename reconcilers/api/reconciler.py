@@ -9,7 +9,7 @@ from msgspec import Struct
 from reconcilers.api.settings import ClusterName, Duration, Settings
 from reconcilers.api.view import Topology, View
 from reconcilers.model.intents import Intent
-from reconcilers.model.objects import Kind
+from reconcilers.model.objects import Kind, Ref
 
 READING = ("get", "list")
 # `get` is for naming the rival in a fight. Changing an object's owners needs `delete`.
@@ -17,7 +17,7 @@ MANAGING = ("get", "list", "create", "patch", "delete")
 
 
 class Right(Struct, frozen=True):
-    """Manifests grant these, and the doctor checks them."""
+    """Manifests grant these, and the doctor checks them. One that only reads says where sources may be."""
 
     kind: Kind
     verbs: tuple[str, ...]
@@ -26,6 +26,11 @@ class Right(Struct, frozen=True):
     status: bool = False  # on the status, which is a subresource only if the CRD says so
     cluster: str | None = None  # None: the one being reconciled
 
+    def covers(self, ref: Ref) -> bool:
+        """A cluster-scoped kind is not limited by a namespace."""
+        in_place = self.namespace in ("", ref.namespace) or not ref.namespace
+        return self.kind.is_like(ref.of_kind) and in_place and self.name in ("", ref.name)
+
 
 class BaseReconciler(Settings, frozen=True, kw_only=True):
     """For one that chooses its clusters in a way of its own. A subclass's fields are its settings."""
@@ -33,6 +38,7 @@ class BaseReconciler(Settings, frozen=True, kw_only=True):
     key: ClassVar[str]  # its section of the configuration, and its name in the ownership label
     kinds: ClassVar[Sequence[Kind]] = ()  # those of its defaults, which users then need not spell out
     crds: ClassVar[Mapping[Kind, Path]] = {}  # that it ships
+    starter: ClassVar[Path | None] = None  # for `reconcile init`: a folder with its section.yaml, and what that names
 
     interval: Annotated[Duration | None, "Between its runs in the loop. Default: the top-level interval."] = None
 

@@ -3,7 +3,7 @@
 A string in `Annotated` describes the setting.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, NewType, TypeVar
 
@@ -13,7 +13,7 @@ from reconcilers.model import names
 from reconcilers.model.durations import parse_duration
 from reconcilers.model.fields import Field
 from reconcilers.model.manifests import Manifest
-from reconcilers.model.objects import Kind, Obj, labels_of, name_of
+from reconcilers.model.objects import Kind, Obj, is_deleting, labels_of, name_of
 from reconcilers.model.selectors import Selector
 from reconcilers.plan.ownership import unreserved_annotation, unreserved_label
 
@@ -154,9 +154,20 @@ class Namespaces(Settings, frozen=True):
     selector: LabelSelector = Selector()
 
     def chooses(self, namespace: Obj) -> bool:
+        return not self.objection(namespace)
+
+    def objection(self, namespace: Obj) -> str:
+        """Why it is not chosen, if it is not."""
         name = name_of(namespace)
-        return (
-            names.matches_any(name, self.include)
-            and not names.matches_any(name, self.exclude)
-            and self.selector.matches(labels_of(namespace))
-        )
+        if not names.matches_any(name, self.include):
+            return "it matches no pattern of include"
+        if names.matches_any(name, self.exclude):
+            return "it matches a pattern of exclude"
+        unmet = self.selector.unmet(labels_of(namespace))
+        return unmet and f"it does not match {unmet}"
+
+    def why_not(self, name: str, namespaces: Iterable[Obj]) -> str:
+        """Why nothing new goes into the namespace of that name, if that is so."""
+        if not (namespace := next((each for each in namespaces if name_of(each) == name), None)):
+            return "it does not exist"
+        return "it is being deleted" if is_deleting(namespace) else self.objection(namespace)

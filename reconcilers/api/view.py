@@ -1,7 +1,6 @@
 """The read-only view of the clusters that a reconciler is given. It lives for one pass."""
 
 import asyncio
-import re
 from collections.abc import Callable, Mapping, Sequence, Set
 from datetime import datetime
 from pathlib import Path
@@ -15,11 +14,14 @@ from reconcilers.api.settings import Invalid
 from reconcilers.model.intents import Want
 from reconcilers.model.listing import Listing
 from reconcilers.model.objects import BUILT_IN, Kind, Obj, Ref, Resource, annotations_of, name_of, namespace_of, new
+from reconcilers.model.patterns import RefPatterns
 from reconcilers.model.problems import MissingKind
+from reconcilers.model.selectors import named
 from reconcilers.plan.decisions import Decision, decide_want
 from reconcilers.plan.keeping.managers import inherited_our_marks
 from reconcilers.plan.observed import Observed
 from reconcilers.plan.ownership import OWNER, Claim
+from reconcilers.plan.rbac import is_rbac
 
 T = TypeVar("T")
 
@@ -32,12 +34,13 @@ class Query(NamedTuple):
     namespace: str = ""  # empty: all
     labels: str = ""
     fields: str = ""
-    annotated: str = ""  # only those with an annotation that starts so. With metadata_only, they have no others.
+    annotated: str = ""  # only those with an annotation that starts so. With metadata_only, no others but ours.
     metadata_only: bool = False
     managers: bool = False  # keep managedFields, which are bulky, and a Secret's annotations. For objects of ours.
     object_size: int = 0  # about how many bytes each has, if that is many
     budget: int = 0  # bytes of memory for one namespace's objects; 0 is no limit
     anew: bool = False  # be sure that it is newer than all read so far: an equal read may have started earlier
+    sweeping: bool = False  # the user did not name the kind, and has no use for a warning that it is deprecated
 
     def admits(self, obj: Obj) -> bool:
         return not self.annotated or any(key.startswith(self.annotated) for key in annotations_of(obj))
@@ -48,6 +51,12 @@ class Reader(Protocol):
 
     async def confirm(self) -> None:
         """Raises ClusterError if the cluster may be read, but not be worked on."""
+
+    async def default_namespace(self) -> str:
+        """As for kubectl."""
+
+    async def api_versions(self) -> Sequence[str]:
+        """Those outside the core group. Of each group, the preferred one comes first."""
 
     async def resources(self, api_version: str) -> Sequence[Resource]: ...
 
@@ -68,6 +77,7 @@ class Topology(NamedTuple):
     names: tuple[str, ...]
     home: str | None
     labels: Mapping[str, Mapping[str, str]] = {}  # by cluster
+    released: Mapping[str, RefPatterns] = {}  # the same
 
     def require_home(self) -> str:
         if self.home is None:
@@ -85,9 +95,13 @@ class View(Struct, frozen=True):
     read_file: Callable[[Path], bytes]  # raises ValueError, with the cause
     reader: Callable[[str], Reader]
     observed: Mapping[str, Observed]  # the originals, by cluster
+    asked: Ref | None = None  # the object that `reconcile explain` asks about. Yield an Answer if you know of it.
 
     def on(self, cluster: str | None) -> Self:
-        return replace(self, cluster=cluster or self.cluster)
+        if not cluster or cluster == self.cluster:
+            return self
+        claim = self.claim._replace(released=self.topology.released.get(cluster, RefPatterns()))
+        return replace(self, cluster=cluster, claim=claim, asked=None)
 
     async def discover(self, kind: Kind) -> Resource:
         if resource := BUILT_IN.get(kind):
@@ -139,13 +153,16 @@ class View(Struct, frozen=True):
         ]
 
     async def look_for(self, kind: Kind, wanted: Set[Ref]) -> Sequence[Obj]:
-        """Reads whatever has the names of wanted objects that are not ours. Gives, whole, those that may be taken."""
-        resource, names = await self.discover(kind), {re.sub(r"[\\,=]", r"\\\g<0>", ref.name) for ref in wanted}
-        selectors = [f"metadata.name={name}" for name in names] if len(names) <= FEW_NAMES else [""]
+        """Reads whatever has the names of wanted objects that are not ours. Gives, whole, those that may be taken.
+
+        A released role is read whole too, as what it grants decides who may be bound to it.
+        """
+        resource, names = await self.discover(kind), {ref.name for ref in wanted}
+        selectors = map(named, names) if len(names) <= FEW_NAMES else [""]
         lists = (self.reader(self.cluster).list(resource, Query(fields=s, metadata_only=True)) for s in selectors)
         taken = []
         for obj in (obj for found in await asyncio.gather(*lists) for obj in found.objects if Ref.of(obj) in wanted):
-            if self.claim.may_take(obj):
+            if self.claim.may_take(obj) or (is_rbac(ref := Ref.of(obj)) and ref in self.claim.released):
                 taken.append(obj)
             else:
                 self.observed[self.cluster].add(kind, [obj], metadata_only=True)

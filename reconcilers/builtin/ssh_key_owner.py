@@ -8,12 +8,13 @@ from collections.abc import AsyncIterator, Iterable, Sequence
 from operator import itemgetter
 from typing import Annotated
 
-from reconcilers.api import Intent, Patch, Reconciler, Right, Topology, View, error
+from reconcilers.api import Answer, Intent, Patch, Reconciler, Right, Topology, View, error
 from reconcilers.api.objects import (
     SECRET,
     Field,
     Kind,
     Obj,
+    Ref,
     is_deleting,
     name_of,
     namespace_of,
@@ -21,6 +22,7 @@ from reconcilers.api.objects import (
     owners_of,
 )
 from reconcilers.api.settings import ClusterName, FieldPath, Invalid, KindName
+from reconcilers.api.text import quoted
 
 SSH_KEY = Kind("kubermatic.k8c.io/v1", "UserSSHKey", "usersshkeys", namespaced=False)
 PROJECT = Kind("kubermatic.k8c.io/v1", "Project", "projects", namespaced=False)
@@ -61,13 +63,21 @@ class SshKeyOwner(Reconciler, frozen=True):
         # A dying owner gets nothing back: `--cascade=orphan` has just taken these references off.
         owners = {(namespace_of(owner), name_of(owner)): owner for owner in listed if not is_deleting(owner)}
         for dependent in dependents:
-            if is_deleting(dependent):
-                continue
             name = self.field.of(dependent)
-            if not name or not isinstance(name, str):
-                yield error("NoOwner", f"{self.field} is empty or not text: set it to a {self.owner.name}", dependent)
+            if is_deleting(dependent):
+                answer = "it is being deleted, and is left alone"
+            elif not name or not isinstance(name, str):
+                answer = f"{self.field} is empty or not text"
+                yield error("NoOwner", f"{answer}: set it to a {self.owner.name}", dependent)
             elif owner := owners.get((namespace_of(dependent) if namespaced else "", name)):
+                answer = f"{self.field} names {Ref.of(owner)} as its owner"
                 yield self._owned_by(owner, dependent)
+            else:
+                answer = (
+                    f"{self.field} names a {self.owner.name} that does not exist, or is being deleted: {quoted(name)}"
+                )
+            if view.asked and view.asked == Ref.of(dependent):
+                yield Answer(answer)
 
     def _owned_by(self, owner: Obj, dependent: Obj) -> Intent:
         if owner["metadata"]["uid"] == dependent["metadata"]["uid"]:

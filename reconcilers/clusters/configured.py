@@ -55,7 +55,7 @@ def _equal(endpoints: Mapping[str, Endpoint]) -> dict[str, str]:
     """A complaint for each cluster whose entry equals another in every way."""
     alike = defaultdict(list)
     for name, endpoint in sorted(endpoints.items()):
-        alike[replace(endpoint, server=endpoint.address)].append(name)
+        alike[replace(endpoint, server=endpoint.address, namespace="")].append(name)
     advice = "and would undo each other's work: keep one entry, or give each its own context"
     return {
         name: f"the clusters {' and '.join(names)} have the same server, {endpoint.server}, {advice}"

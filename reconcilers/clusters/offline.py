@@ -9,8 +9,8 @@ from reconcilers.clusters.dumps import read_dump
 from reconcilers.clusters.snapshot import Snapshot
 from reconcilers.config.catalog import RECONCILERS
 from reconcilers.config.file import Config
-from reconcilers.kube.kinds import resolve_offline
-from reconcilers.model.objects import Kind, Obj, dig
+from reconcilers.kube.kinds import resolve_offline, with_short_names
+from reconcilers.model.objects import BUILT_IN, Kind, Obj, Resource, dig, namespace_of
 from reconcilers.model.problems import BadInput, Problem
 from reconcilers.model.text import quoted, suggestion
 from reconcilers.plan.changes import Job
@@ -36,11 +36,7 @@ def read_snapshots(
     """One for each cluster, and a warning for each job that reads a kind which the files lack."""
     objects = _read_dumps(sources, config.topology)
     reads = {
-        job: [
-            (r.cluster or job.cluster, r.kind)
-            for r in config.reconcilers[job.reconciler].rights(job.cluster, config.topology)
-            if set(r.verbs) - {"bind", "escalate"}
-        ]
+        job: [(r.cluster or job.cluster, r.kind) for r in config.rights_of(job) if set(r.verbs) - {"bind", "escalate"}]
         for job in jobs
     }
     defined = [kind for found in objects.values() for obj in found for kind in _defined_by(obj)]
@@ -49,8 +45,15 @@ def read_snapshots(
         if resource := served.get(Kind(obj["apiVersion"], obj["kind"])):  # as `kubectl apply` would place it
             namespace = obj["metadata"].pop("namespace", "default")
             obj["metadata"] |= {"namespace": namespace} if resource.namespaced else {}
-    snapshots = {name: Snapshot(found, served.values()) for name, found in objects.items()}
+    resources = list(map(with_short_names, (_as_found(objects.values()) | BUILT_IN | served).values()))
+    snapshots = {name: Snapshot(found, resources) for name, found in objects.items()}
     return snapshots, list(_lacking(reads, snapshots))
+
+
+def _as_found(dumps: Iterable[list[Obj]]) -> dict[Kind, Resource]:
+    """For a person who asks about a kind that no reconciler reads. The plural is only a guess at what they type."""
+    scopes = {Kind(obj["apiVersion"], obj["kind"]): bool(namespace_of(obj)) for found in dumps for obj in found}
+    return {kind: Resource(kind, f"{kind.name.lower()}s", namespaced) for kind, namespaced in scopes.items()}
 
 
 def _defined_by(obj: Obj) -> Iterator[Kind]:

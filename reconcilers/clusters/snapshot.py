@@ -22,6 +22,12 @@ class Snapshot:
     async def confirm(self) -> None:
         """Files are never written to."""
 
+    async def default_namespace(self) -> str:
+        return "default"
+
+    async def api_versions(self) -> Sequence[str]:
+        return sorted({resource.kind.api_version for resource in self._served} - {"v1"})
+
     async def resources(self, api_version: str) -> Sequence[Resource]:
         return [resource for resource in self._served if resource.kind.api_version == api_version]
 

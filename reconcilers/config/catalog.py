@@ -1,11 +1,13 @@
 """The reconcilers by their configuration key. This is the only list of them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from pkgutil import resolve_name
 
 from reconcilers.api import BaseReconciler
 from reconcilers.model.objects import Kind
+from reconcilers.model.problems import BadInput
+from reconcilers.model.text import quoted, suggestion
 
 _BUILT_IN = {
     "root-ca": "reconcilers.builtin.root_ca:RootCA",
@@ -31,11 +33,20 @@ class _Catalog(Mapping[str, type[BaseReconciler]]):
     def __len__(self) -> int:
         return len(_BUILT_IN)
 
+    def named(self, keys: Iterable[str]) -> dict[str, type[BaseReconciler]]:
+        for key in (keys := list(keys)):
+            if key not in _BUILT_IN:
+                raise BadInput(f"there is no reconciler named {quoted(key)}; {suggestion(key, self)}")
+        return {key: self[key] for key in keys}
+
     def kinds(self) -> list[Kind]:
         return [kind for reconciler in self.values() for kind in (*reconciler.kinds, *reconciler.crds)]
 
-    def crds(self) -> dict[Kind, Path]:
-        return {kind: file for reconciler in self.values() for kind, file in reconciler.crds.items()}
+    def crds(self, keys: Iterable[str] = ()) -> dict[Kind, Path]:
+        """Those that these reconcilers ship, or else all."""
+        return {
+            kind: file for reconciler in (self.named(keys) or self).values() for kind, file in reconciler.crds.items()
+        }
 
 
 RECONCILERS = _Catalog()

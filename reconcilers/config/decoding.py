@@ -3,13 +3,15 @@
 msgspec's own conversion is not used: it knows no lines, and by then `no` would have become False.
 """
 
+import hashlib
 import math
 import os
 import re
+from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origin
 
 from msgspec import UNSET, UnsetType
 from msgspec.structs import FieldInfo, fields
@@ -33,6 +35,8 @@ from reconcilers.model.kubectl_yaml import meaning
 from reconcilers.model.manifests import Manifest, parse_manifests
 from reconcilers.model.problems import BadInput
 from reconcilers.model.text import quoted, shorten, suggestion
+
+T = TypeVar("T")
 
 _SHAPES = {str: "a single value", list: "a list", dict: "a mapping", NoneType: "nothing"}
 
@@ -83,6 +87,14 @@ class Decoder:
         self.cluster_names: list[tuple[str, Place]] = []  # to be checked once `clusters` is known
         self.files: list[NamedFile] = []
         self.confidential: list[Place] = []
+        self.digest = hashlib.sha256()  # of the files that were read
+
+    def read(self, path: Path, parse_content: Callable[[bytes], T]) -> T:
+        def digesting(content: bytes) -> T:
+            self.digest.update(content)
+            return parse_content(content)
+
+        return read_document(path, digesting)
 
     def decode(self, place: Place, hint: Any) -> Any:
         origin, arguments = get_origin(hint), get_args(hint)
@@ -144,7 +156,7 @@ class Decoder:
         if not os.path.exists(path):  # noqa: PTH110 (never raises)
             presets = suggestion(name, included.presets)
             raise place.fault(f"there is no file {path}, and no preset of that name; {presets}")
-        return Place(path, read_document(path, parse))
+        return Place(path, self.read(path, parse))
 
     def _settings(self, place: Place, settings: type[Settings]) -> Settings:
         """A key with no value has its default, unless that is UNSET: then it is None."""
@@ -172,7 +184,7 @@ class Decoder:
         except ValueError as cause:
             raise place.fault(str(cause)) from None
         self.files += (NamedFile(place, path, "manifests") for path in paths)
-        return tuple(manifest for path in paths for manifest in read_document(path, partial(parse_manifests, path)))
+        return tuple(manifest for path in paths for manifest in self.read(path, partial(parse_manifests, path)))
 
     def _scalar(self, place: Place, hint: Any, text: str) -> Any:
         if hint is bool:

@@ -2,11 +2,12 @@
 
 import os
 import re
+from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
-from reconcilers.api import BaseReconciler
+from reconcilers.api import BaseReconciler, Right
 from reconcilers.api.settings import (
     ClusterName,
     DataKey,
@@ -25,10 +26,11 @@ from reconcilers.api.settings import (
 from reconcilers.api.view import Topology
 from reconcilers.config.catalog import RECONCILERS
 from reconcilers.config.decoding import Decoder, NamedFile, Place
-from reconcilers.config.reading import read_document
+from reconcilers.config.released import Released
 from reconcilers.model.documents import parse
 from reconcilers.model.names import MAX_LABEL
-from reconcilers.model.objects import LEASE, Ref
+from reconcilers.model.objects import BUILT_IN, LEASE, Ref
+from reconcilers.model.patterns import RefPatterns
 from reconcilers.model.problems import BadInput
 from reconcilers.model.text import quoted, suggestion
 from reconcilers.plan.changes import Job
@@ -95,6 +97,7 @@ class Config(Settings, frozen=True, dict=True):
     ] = {}
     home: Annotated[ClusterName | None, "Default: the only cluster, or the one named master."] = None
     lease: Lease | None = None
+    released: Annotated[tuple[Released, ...], "Objects that are handed over to another tool."] = ()
 
     def __post_init__(self) -> None:
         home = self.topology.home
@@ -120,7 +123,19 @@ class Config(Settings, frozen=True, dict=True):
     def topology(self) -> Topology:
         names = tuple(sorted(self.clusters)) or ("default",)
         obvious = names[0] if len(names) == 1 else "master" if "master" in names else None
-        return Topology(names, self.home or obvious, {name: entry.labels for name, entry in self.clusters.items()})
+        labels = {name: entry.labels for name, entry in self.clusters.items()}
+        return Topology(names, self.home or obvious, labels, {name: self._released_on(name) for name in names})
+
+    def _released_on(self, cluster: str) -> RefPatterns:
+        return RefPatterns((r.kind, r.namespace or "", r.name) for r in self.released if r.cluster in (None, cluster))
+
+    @cached_property
+    def jobs(self) -> list[Job]:
+        targets = {name: reconciler.targets(self.topology) for name, reconciler in self.reconcilers.items()}
+        return sorted({Job(cluster, name) for name in targets for cluster in targets[name]})
+
+    def rights_of(self, job: Job) -> Iterable[Right]:
+        return self.reconcilers[job.reconciler].rights(job.cluster, self.topology)
 
 
 class ConfigFile(NamedTuple):
@@ -128,6 +143,7 @@ class ConfigFile(NamedTuple):
     root: Place
     files: list[NamedFile]
     confidential: list[Place]
+    digest: bytes  # of it and of the policies and templates that it names
 
 
 def find_config(given: Path | None) -> Path:
@@ -137,13 +153,14 @@ def find_config(given: Path | None) -> Path:
         origin = "from --config" if given else "from RECONCILE_CONFIG" if variable else "the default"
         raise BadInput(
             f"no configuration file at {path.absolute()} ({origin}). Name one with --config or RECONCILE_CONFIG; "
-            "config.example.yaml shows every key, and `reconcile demo` needs none"
+            "`reconcile init NAME` writes one, config.example.yaml shows every key, and `reconcile demo` needs none"
         )
     return path
 
 
 def read_config(path: Path) -> ConfigFile:
-    root, decoder = Place(path, read_document(path, parse)), Decoder()
+    decoder = Decoder()
+    root = Place(path, decoder.read(path, parse))
     config: Config = decoder.decode(root, Config)
     topology = config.topology
     for name, place in decoder.cluster_names:
@@ -154,20 +171,29 @@ def read_config(path: Path) -> ConfigFile:
             reconciler.targets(topology)
         except Invalid as fault:
             raise root.at("reconcilers", name, *fault.at).fault(str(fault)) from None
-    return ConfigFile(config, root, decoder.files, decoder.confidential)
+    _check_released(config, root)
+    return ConfigFile(config, root, decoder.files, decoder.confidential, decoder.digest.digest())
 
 
-def select_jobs(config: Config, only: tuple[str, ...] = (), clusters: tuple[str, ...] = ()) -> list[Job]:
-    topology = config.topology
-    for flag, given, known in (("--only", only, config.reconcilers), ("--cluster", clusters, topology.names)):
+def _check_released(config: Config, root: Place) -> None:
+    if not config.released:
+        return
+    rights = (right for job in config.jobs for right in config.rights_of(job))
+    kinds = sorted({kind.name for kind in (*BUILT_IN, *(right.kind for right in rights))})
+    for index, entry in enumerate(config.released):
+        if meant := entry.near_miss(kinds):
+            raise root.at("released", index, "kind").fault(f"write it as in the object's manifest: {meant}")
+
+
+def select_jobs(
+    config: Config, only: Collection[str] = (), clusters: Collection[str] = (), also: Iterable[str] = ()
+) -> list[Job]:
+    """`also` has further names that --only may give."""
+    for flag, given, known in (
+        ("--only", only, {*config.reconcilers, *also}),
+        ("--cluster", clusters, config.topology.names),
+    ):
         for name in given:
             if name not in known:
                 raise BadInput(f"{flag}: {quoted(name)} is not in the configuration; {suggestion(name, known)}")
-    return sorted(
-        {
-            Job(cluster, name)
-            for name, reconciler in config.reconcilers.items()
-            for cluster in reconciler.targets(topology)
-            if (not only or name in only) and (not clusters or cluster in clusters)
-        }
-    )
+    return [j for j in config.jobs if (not only or j.reconciler in only) and (not clusters or j.cluster in clusters)]

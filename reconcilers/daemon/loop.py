@@ -89,10 +89,13 @@ class Loop:
             await self._leadership.wait(self._setup.shortest_interval, gate)
 
     def _reload(self) -> None:
+        before = self._setup.source
         try:
             self._setup, self._complaints = prepare(self._setup.options), []
         except BadInput as fault:
             self._complaints = [error("BadConfig", f"{fault}; the last good configuration stays in force")]
+        if self._setup.source.digest != before.digest:
+            self._log.reloaded(self._setup.source.root.file)
 
     def _show_life(self) -> None:
         """While a run is under way, only its requests count."""

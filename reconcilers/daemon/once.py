@@ -1,4 +1,4 @@
-"""One run and then the end: `--once`, or a dry run against clusters or files."""
+"""One run and then the end: `--once`, `prune`, or a dry run against clusters or files."""
 
 from contextlib import aclosing
 
@@ -10,23 +10,28 @@ from reconcilers.daemon.setup import Setup
 from reconcilers.daemon.signals import stop_on_signals
 from reconcilers.engine.applying import Progress
 from reconcilers.engine.outcomes import Report
-from reconcilers.engine.run import Run
+from reconcilers.engine.run import Planner, Run
 from reconcilers.kube.auth.plugins import Logins
 from reconcilers.kube.gate import Gate
 from reconcilers.model.problems import error
 
 
-async def run_once(setup: Setup, progress: Progress | None = None) -> Report:
-    options, progress = setup.options, progress or Progress()
-    if options.dumps:
-        from reconcilers.clusters.offline import read_snapshots
+async def run_once(setup: Setup, progress: Progress | None = None, planner: Planner | None = None) -> Report:
+    options = setup.options
+    report = await (_on_files(setup) if options.dumps else _on_clusters(setup, progress or Progress(), planner))
+    return replace(report, allowed=options.allowed, command=options.command_for(report.plan))
 
-        snapshots, warnings = read_snapshots(options.dumps, setup.config, setup.jobs)
-        run = Run(setup.scope, Gate(dry_run=True))
-        report = await run.preview(snapshots, options.expect_plan)
-        return replace(report, remarks=[*report.remarks, *warnings])
-    stop = stop_on_signals()
-    logins = Logins(progress.make_way)
+
+async def _on_files(setup: Setup) -> Report:
+    from reconcilers.clusters.offline import read_snapshots
+
+    snapshots, warnings = read_snapshots(setup.options.dumps, setup.config, setup.jobs)
+    report = await Run(setup.scope, Gate(dry_run=True)).preview(snapshots)
+    return replace(report, remarks=[*report.remarks, *warnings])
+
+
+async def _on_clusters(setup: Setup, progress: Progress, planner: Planner | None) -> Report:
+    options, stop, logins = setup.options, stop_on_signals(), Logins(progress.make_way)
     async with aclosing(logins), aclosing(Fleet(logins)) as fleet, aclosing(Leadership(logins)) as leadership:
         gate = Gate(options.dry_run, stop, leadership.holds)
         run = Run(setup.scope, gate, progress)
@@ -34,11 +39,11 @@ async def run_once(setup: Setup, progress: Progress | None = None) -> Report:
             await leadership.follow(setup)
         async with fleet.clients(setup.config, setup.endpoints, gate) as clients:
             if options.dry_run:
-                report = await run.preview(clients, options.expect_plan)
+                report = await run.preview(clients, planner)
             elif not await leadership.wait(setup.config.timeout, gate):
                 report = Report(False, remarks=list(filter(None, [leadership.obstacle])))
-            elif options.expect_plan:
-                report = await run.apply_reviewed(clients, options.expect_plan)
+            elif planner or options.expect_plan or options.reviewed:
+                report = await run.apply_once(clients, planner)
             else:
                 report = await run.settle(clients)
     interrupted = [error("Interrupted", "told to stop before the end: run it again to finish")] if stop.is_set() else []

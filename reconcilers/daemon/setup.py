@@ -6,30 +6,15 @@ from msgspec import Struct
 
 from reconcilers.clusters.configured import local_endpoints
 from reconcilers.clusters.fleet import socket_budget
+from reconcilers.config.catalog import RECONCILERS
 from reconcilers.config.file import Config, ConfigFile, find_config, read_config, select_jobs
-from reconcilers.daemon.shards import Shard
+from reconcilers.daemon.options import Options
 from reconcilers.engine.passes import Scope
 from reconcilers.kube.auth.endpoint import Endpoint
 from reconcilers.model.objects import Ref
 from reconcilers.model.problems import BadInput
 from reconcilers.plan.changes import Job
-
-
-class Options(Struct, frozen=True, kw_only=True):
-    """The command line."""
-
-    config: Path | None = None
-    kubeconfig: Path | None = None
-    context: str | None = None
-    only: tuple[str, ...] = ()
-    clusters: tuple[str, ...] = ()
-    interval: float | None = None
-    max_deletes: int | None = None
-    shard: Shard | None = None
-    adopt: bool = False
-    dry_run: bool = False
-    expect_plan: str | None = None
-    dumps: tuple[str, ...] = ()  # to diff against, in place of clusters
+from reconcilers.plan.review import Review
 
 
 class Setup(Struct, frozen=True):
@@ -37,6 +22,7 @@ class Setup(Struct, frozen=True):
     source: ConfigFile
     jobs: list[Job]
     endpoints: dict[str, Endpoint]  # less those that come from Secrets
+    review: Review | None = None
 
     @property
     def config(self) -> Config:
@@ -52,7 +38,25 @@ class Setup(Struct, frozen=True):
 
     @property
     def scope(self) -> Scope:
-        return Scope(self.config, self.jobs, self.options.adopt, self.options.max_deletes)
+        options = self.options
+        chosen = (name for name in self.config.topology.names if not options.clusters or name in options.clusters)
+        return Scope(
+            self.config,
+            self.jobs,
+            options.adopt,
+            options.max_deletes,
+            options.expect_plan,
+            self.review,
+            [name for name in chosen if not options.shard or options.shard.takes(name)],
+            options.only,
+        )
+
+    @property
+    def inputs(self) -> list[Path]:
+        """The files that it reads, and that a report must not replace."""
+        dumps = (Path(part) for dump in self.options.dumps for part in (dump, dump.partition("=")[2]) if part)
+        named = (self.source.root.file, self.options.kubeconfig, *(file.path for file in self.source.files), *dumps)
+        return list(filter(None, named))
 
     @property
     def lease(self) -> Ref | None:
@@ -62,9 +66,13 @@ class Setup(Struct, frozen=True):
 def prepare(options: Options) -> Setup:
     source = read_config(find_config(options.config))
     config = source.config
-    jobs = select_jobs(config, options.only, options.clusters)
+    jobs = select_jobs(config, options.only, options.clusters, also=RECONCILERS if options.leftovers else ())
     share = [job for job in jobs if not options.shard or options.shard.takes(job.cluster)]
     if not options.dumps and (count := len({job.cluster for job in share})) > socket_budget():
         raise BadInput(f"{count:,} clusters need more open files than are allowed: raise ulimit -n, or use --shard")
     endpoints = {} if options.dumps else local_endpoints(config, options.kubeconfig, options.context)
-    return Setup(options, source, share, endpoints)
+    if not options.reviewed:
+        return Setup(options, source, share, endpoints)
+    from reconcilers.report.reviewed import read_review
+
+    return Setup(options, source, share, endpoints, read_review(options.reviewed))

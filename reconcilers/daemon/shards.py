@@ -20,6 +20,9 @@ class Shard(NamedTuple):
             raise ValueError(f"{quoted(text)} is not a shard: write I/N, with I from 0 to N-1, as in 0/3")
         return cls(int(match[1]), int(match[2]))
 
+    def __str__(self) -> str:
+        return f"{self.number}/{self.total}"
+
     def takes(self, cluster: str) -> bool:
         """Rendezvous hashing: a new cluster moves no other, and a new shard takes only its own share."""
         return self.number == max(range(self.total), key=lambda n: hashlib.sha256(f"{n}/{cluster}".encode()).digest())

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from reconcilers.engine.outcomes import JobReport, Outcome
 from reconcilers.model.objects import Ref
-from reconcilers.model.problems import Problem, error, few_each
+from reconcilers.model.problems import Problem, error, placed
 from reconcilers.model.text import some
 from reconcilers.plan.changes import Change, Job
 from reconcilers.plan.plans import Plan
@@ -60,8 +60,7 @@ class History(Struct, frozen=True):
         """Those of the last pass, and any fight."""
         fights = (outcome for outcome in self.earlier if outcome.result == "skipped")
         met = filter(None, (outcome.problem for outcome in (*self.outcomes, *fights)))
-        problems = few_each(dict.fromkeys((*met, *self.plan.problems, *self._verdicts())))
-        return [replace(p, cluster=p.cluster or job.cluster, reconciler=job.reconciler) for p in problems]
+        return placed((*met, *self.plan.problems, *self._verdicts()), *job)
 
     def errors(self, job: Job) -> frozenset[Problem]:
         return frozenset(problem for problem in self.problems(job) if problem.severity == "error")
@@ -70,9 +69,9 @@ class History(Struct, frozen=True):
         """For when no further pass can look again."""
         if self.reviewed:
             message = "it changed after the plan was checked, so it is not written: review the plan again"
-            yield from (
-                Problem("error", "PlanChanged", message, o.change.ref) for o in self.outcomes if o.result == "stale"
-            )
+            for outcome in self.outcomes:
+                if outcome.result == "stale" and not (outcome.gone and outcome.change.action == "delete"):
+                    yield Problem("error", "PlanChanged", message, outcome.change.ref)
         elif not self.may_go_on:
             # New work is no sign of trouble. Having to write again for what was already wanted is.
             wanted = {outcome.change.ref: outcome.change.wanted for outcome in self.earlier}

@@ -1,14 +1,14 @@
 """What became of each change. A plan is never edited: its outcomes stand beside it, and the report is made of both."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Literal
 
 from msgspec import Struct
 
 from reconcilers.model.intents import Expiry
-from reconcilers.model.problems import Problem
+from reconcilers.model.problems import Problem, in_order
 from reconcilers.plan.changes import ACTIONS, Change, Job
 
 # A report shows the first four. A stale change met a 409; a skipped one a fight, or a namespace on its way out.
@@ -21,6 +21,8 @@ class Outcome(Struct, frozen=True):
     problem: Problem | None = None
     final: bool = False  # the same change is not tried again in this run
     version: str = ""  # as a change that is done left the object
+    gone: bool = False  # of a stale change: the object no longer exists
+    id: str = ""  # the change's, if it has been worked out already
 
     @property
     def moved(self) -> bool:
@@ -45,6 +47,9 @@ class Report(Struct, frozen=True, dict=True):
     remarks: Sequence[Problem] = ()  # the problems that come from no job
     pass_seconds: Sequence[float] = ()
     plan: str | None = None  # the fingerprint of a dry run, or of what was expected
+    instance: str = "default"
+    allowed: Collection[str] = ()  # the reasons that count neither as a failure nor as a difference
+    command: str = ""  # that applies exactly this dry run
 
     @cached_property
     def outcomes(self) -> list[tuple[Job, Outcome]]:
@@ -52,7 +57,7 @@ class Report(Struct, frozen=True, dict=True):
 
     @cached_property
     def problems(self) -> list[Problem]:
-        return sorted({*self.remarks, *(p for part in self.jobs.values() for p in part.problems)}, key=_order)
+        return in_order((*self.remarks, *(p for part in self.jobs.values() for p in part.problems)))
 
     @property
     def problems_by_job(self) -> dict[Job | None, Sequence[Problem]]:
@@ -60,12 +65,12 @@ class Report(Struct, frozen=True, dict=True):
 
     @property
     def failed(self) -> bool:
-        return any(problem.severity == "error" for problem in self.problems)
+        return any(p.severity == "error" and p.reason not in self.allowed for p in self.problems)
 
     @property
     def differs(self) -> bool:
         """Whether anything is not as wanted, even with no change to show for it."""
-        return bool(self.outcomes) or any(problem.differs for problem in self.problems)
+        return bool(self.outcomes) or any(p.differs and p.reason not in self.allowed for p in self.problems)
 
     @property
     def summary(self) -> dict[str, int]:
@@ -77,8 +82,3 @@ class Report(Struct, frozen=True, dict=True):
             "errors": severities["error"],
             "warnings": severities["warning"],
         }
-
-
-def _order(problem: Problem) -> tuple[object, ...]:
-    place = (problem.cluster or "", problem.reconciler or "")
-    return *place, problem.severity, problem.reason, problem.about or (), problem.message

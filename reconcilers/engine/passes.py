@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from functools import cache
 from typing import NamedTuple
@@ -13,9 +13,13 @@ from reconcilers.api.view import Reader, View
 from reconcilers.config.file import Config
 from reconcilers.config.reading import read_file
 from reconcilers.engine.reads import SharedReader
+from reconcilers.model.problems import Problem
 from reconcilers.plan.changes import Job
+from reconcilers.plan.guard import Guard
 from reconcilers.plan.observed import Observed
 from reconcilers.plan.ownership import Claim
+from reconcilers.plan.plans import Plan
+from reconcilers.plan.review import Review
 
 log = logging.getLogger(__name__)
 
@@ -27,27 +31,47 @@ class Scope(NamedTuple):
     jobs: Sequence[Job]
     adopt: bool = False
     max_deletes: int | None = None
+    expected: str | None = None  # the fingerprint of the only plan that may be applied
+    review: Review | None = None
+    # For commands that look beyond the jobs:
+    clusters: Sequence[str] = ()
+    only: Collection[str] = ()
+
+    @property
+    def guard(self) -> Guard:
+        return Guard(self.config.max_deletes, self.max_deletes)
+
+    def covers(self, job: Job) -> bool:
+        return job.cluster in self.clusters and (not self.only or job.reconciler in self.only)
+
+
+class Planned(NamedTuple):
+    """All of one pass, before anything is written."""
+
+    plans: Mapping[Job, Plan] = {}
+    views: Mapping[Job, View] = {}
+    remarks: Sequence[Problem] = ()
 
 
 class Pass:
     def __init__(self, scope: Scope, jobs: Sequence[Job], readers: Mapping[str, Reader], now: datetime) -> None:
         log.debug("a pass of %s", ", ".join(f"{job.reconciler} on {job.cluster}" for job in jobs))
-        self._scope, self._readers, self._now = scope, readers, now
+        self.scope, self.readers, self._now = scope, readers, now
         self._shared: dict[str, SharedReader] = {}
         self._files = cache(read_file)
         self._working = Counter(job.cluster for job in jobs)
         self._started = time.monotonic()
 
     def view(self, job: Job) -> View:
-        config = self._scope.config
-        claim = Claim(f"{config.instance}.{job.reconciler}", self._scope.adopt)
-        return View(job.cluster, config.topology, claim, self._now, self._files, self._reader, defaultdict(Observed))
+        config = self.scope.config
+        claim = Claim(f"{config.instance}.{job.reconciler}", self.scope.adopt, config.topology.released[job.cluster])
+        return View(job.cluster, config.topology, claim, self._now, self._files, self.reader, defaultdict(Observed))
 
     def leave(self, job: Job) -> None:
         """One slow job must not keep all that was read on the other clusters in memory."""
         self._working[job.cluster] -= 1
         if not self._working[job.cluster]:
-            self._reader(job.cluster).forget()
+            self.reader(job.cluster).forget()
 
     @property
     def seconds(self) -> float:
@@ -56,7 +80,7 @@ class Pass:
     async def aclose(self) -> None:
         await asyncio.gather(*(reader.aclose() for reader in self._shared.values()))
 
-    def _reader(self, cluster: str) -> SharedReader:
+    def reader(self, cluster: str) -> SharedReader:
         if cluster not in self._shared:
-            self._shared[cluster] = SharedReader(self._readers[cluster])
+            self._shared[cluster] = SharedReader(self.readers[cluster])
         return self._shared[cluster]

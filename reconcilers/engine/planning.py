@@ -2,14 +2,14 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from reconcilers.api import BaseReconciler, View
+from reconcilers.api import BaseReconciler, Intent, View
 from reconcilers.api.view import Query
 from reconcilers.kube.gate import Stopped
-from reconcilers.model.objects import BUILT_IN, NAMESPACE, is_deleting, name_of
+from reconcilers.model.objects import BUILT_IN, NAMESPACE, Obj, is_deleting, name_of
 from reconcilers.model.problems import ClusterError, MissingKind, Problem, internal_error
 from reconcilers.plan.guard import Guard
 from reconcilers.plan.plans import Draft, Plan
@@ -18,7 +18,9 @@ TURN = 0.05  # seconds
 INSTALL_CRDS = "reconcile manifests --crds | kubectl apply -f -"
 
 
-async def plan_job(reconciler: BaseReconciler, view: View, guard: Guard) -> Plan:
+async def plan_job(
+    reconciler: BaseReconciler, view: View, guard: Guard, listener: Callable[[Intent], None] | None = None
+) -> Plan:
     """If the reconciler does not reach its end, the plan has a problem and no change."""
     draft = Draft(view.observed[view.cluster], view.claim)
     turn_ends = time.monotonic() + TURN
@@ -26,15 +28,19 @@ async def plan_job(reconciler: BaseReconciler, view: View, guard: Guard) -> Plan
         await view.reader(view.cluster).confirm()
         async for intent in reconciler.reconcile(view):
             draft.add(intent)
+            if listener:
+                listener(intent)
             if time.monotonic() > turn_ends:  # the other clusters' jobs share this thread
                 await asyncio.sleep(0)
                 turn_ends = time.monotonic() + TURN
-        plan = draft.finish(await _terminating(view) if draft.creates_in_namespaces else ())
+        plan = draft.finish(await known_namespaces(view) if draft.creates_in_namespaces else {})
         plan = replace(plan, problems=await _lasting(plan.problems, view))
     except ClusterError as failure:
-        shipped = isinstance(failure, MissingKind) and failure.kind in reconciler.crds
-        problem = replace(failure.problem, message=f"{failure} with `{INSTALL_CRDS}`") if shipped else failure.problem
-        return Plan(problems=(problem,))
+        if not isinstance(failure, MissingKind):
+            return Plan(problems=(failure.problem,))
+        how = f" with `{INSTALL_CRDS}`" if failure.kind in reconciler.crds else ""
+        message = f"{failure}{how}, or remove {reconciler.key} from the configuration"
+        return Plan(problems=(replace(failure.problem, message=message),))
     except Stopped:
         raise
     except Exception as bug:
@@ -51,18 +57,18 @@ async def _lasting(problems: Sequence[Problem], view: View) -> tuple[Problem, ..
         if problem.severity == "error" or problem.differs
     }
     clusters = {cluster for cluster, _ in doubtful.values()}
-    leaving = {(cluster, name) for cluster in clusters for name in await _terminating(view.on(cluster))}
+    leaving = {(cluster, name) for cluster in clusters for name in await terminating_namespaces(view.on(cluster))}
     return tuple(problem for problem in problems if doubtful.get(problem) not in leaving)
 
 
-async def _terminating(view: View) -> set[str]:
-    return {name for name, terminating in (await known_namespaces(view)).items() if terminating}
+async def terminating_namespaces(view: View) -> set[str]:
+    return {name for name, namespace in (await known_namespaces(view)).items() if is_deleting(namespace)}
 
 
-async def known_namespaces(view: View) -> dict[str, bool]:
-    """Whether each namespace is terminating. It only spares errors, so it may come back empty."""
+async def known_namespaces(view: View) -> dict[str, Obj]:
+    """By name. Nothing fails for lack of them, so it may come back empty."""
     try:
         namespaces = await view.reader(view.cluster).list(BUILT_IN[NAMESPACE], Query(metadata_only=True))
     except (ClusterError, Stopped):
         return {}
-    return {name_of(obj): is_deleting(obj) for obj in namespaces.objects}
+    return {name_of(obj): obj for obj in namespaces.objects}

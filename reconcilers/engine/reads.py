@@ -16,6 +16,12 @@ class SharedReader:
     async def confirm(self) -> None:
         await self._reader.confirm()
 
+    async def default_namespace(self) -> str:
+        return await self._reader.default_namespace()
+
+    async def api_versions(self) -> Sequence[str]:
+        return await self._tasks.result(self._reader.api_versions)
+
     async def resources(self, api_version: str) -> Sequence[Resource]:
         return await self._tasks.result(self._reader.resources, api_version)
 

@@ -1,9 +1,10 @@
 """A run: each job takes passes, at its own pace, until nothing that it reads moves. Start reading the engine here."""
 
 import asyncio
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import aclosing, suppress
 from datetime import UTC, datetime
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -12,18 +13,19 @@ from reconcilers.engine.applying import Progress, apply_plan
 from reconcilers.engine.events import record_events
 from reconcilers.engine.history import History
 from reconcilers.engine.outcomes import Outcome, Report
-from reconcilers.engine.passes import Pass, Scope
+from reconcilers.engine.passes import Pass, Planned, Scope
 from reconcilers.engine.planning import plan_job
 from reconcilers.engine.writing import Writer
 from reconcilers.kube.client import Client
 from reconcilers.kube.gate import Gate, Stopped
-from reconcilers.model.problems import error
+from reconcilers.model.problems import Problem, error
 from reconcilers.plan.changes import Job
-from reconcilers.plan.fingerprint import fingerprint
+from reconcilers.plan.fingerprint import change_id, fingerprint
 from reconcilers.plan.guard import Guard
 from reconcilers.plan.plans import Plan
 
 Subject = tuple[str, str]  # a cluster and a kind
+Planner = Callable[[Pass], Awaitable[Planned]]  # makes the plans in place of the reconcilers
 
 
 class Run:
@@ -42,25 +44,26 @@ class Run:
             passes.create_task(self._take_pass(self._scope.jobs, clients, passes))
         return self.hand_over(self._scope.jobs)
 
-    async def preview(self, readers: Mapping[str, Reader], expected: str | None = None) -> Report:
+    async def preview(self, readers: Mapping[str, Reader], planner: Planner | None = None) -> Report:
         """The dry run: the reading half of one pass."""
         async with aclosing(Pass(self._scope, self._scope.jobs, readers, self._now)) as shared:
-            return await self._plan_all({job: shared.view(job) for job in self._scope.jobs}, expected)
+            return self._present(await self._plan_all(shared, planner))
 
-    async def apply_reviewed(self, clients: Mapping[str, Client], expected: str) -> Report:
-        """One pass, which writes only if the whole plan is the expected one."""
+    async def apply_once(self, clients: Mapping[str, Client], planner: Planner | None = None) -> Report:
+        """One pass, for what a person has seen. With an expected plan, it writes only if the whole plan is that one."""
 
         async def apply(job: Job, view: View) -> None:
-            await self._apply(job, self._histories[job].plan, view, clients[job.cluster])
+            await self._apply(job, planned.plans[job], view, clients[job.cluster])
             self._histories[job] = replace(self._histories[job], reviewed=True)
             await self._record_events(job, clients)
 
         async with aclosing(Pass(self._scope, self._scope.jobs, clients, self._now)) as shared:
-            views = {job: shared.view(job) for job in self._scope.jobs}
-            if (planned := await self._plan_all(views, expected)).plan != expected:
-                return planned
-            await asyncio.gather(*map(apply, views, views.values()))
-        return replace(self._report(self._histories), plan=expected)
+            planned = await self._plan_all(shared, planner)
+            if self._scope.expected and (report := self._present(planned)).plan != self._scope.expected:
+                return report
+            self._histories = dict.fromkeys(planned.plans, History())
+            await asyncio.gather(*map(apply, planned.views, planned.views.values()))
+        return replace(self._report(self._histories, planned.remarks), plan=self._scope.expected)
 
     def hand_over(self, jobs: Iterable[Job]) -> Report:
         """Ends the run for those of these jobs that are not in a pass, and reports on them."""
@@ -102,7 +105,7 @@ class Run:
         return due
 
     def _guard(self, job: Job) -> Guard:
-        return Guard(self._scope.config.max_deletes, self._scope.max_deletes, self._histories[job].plan.guarded)
+        return self._scope.guard._replace(distrusted=self._histories[job].plan.guarded)
 
     async def _plan(self, job: Job, view: View) -> Plan:
         with suppress(Stopped):
@@ -110,17 +113,39 @@ class Run:
             return await self._gate.unless_stopped(plan_job(reconciler, view, self._guard(job)))
         return Plan()
 
-    async def _plan_all(self, views: Mapping[Job, View], expected: str | None) -> Report:
-        plans = dict(zip(views, await asyncio.gather(*map(self._plan, views, views.values())), strict=True))
-        found = fingerprint((job, change) for job, plan in plans.items() for change in plan.changes)
-        differs = expected not in (None, found)
-        refused = differs and not self._gate.dry_run
-        for job, plan in plans.items():
-            outcomes = [Outcome(change, "held" if change.held or refused else "planned") for change in plan.changes]
-            self._histories[job] = History(plan, outcomes)
-        message = f"the plan is now {found}, not the expected {expected}, so nothing is written: review it again"
-        remarks = [error("PlanChanged", message)] if differs else []
-        return replace(self._report(self._histories), remarks=remarks, plan=found)
+    async def _plan_all(self, shared: Pass, planner: Planner | None) -> Planned:
+        planned = Planned()
+        if planner:
+            with suppress(Stopped):
+                planned = await self._gate.unless_stopped(planner(shared))
+        else:
+            views = {job: shared.view(job) for job in self._scope.jobs}
+            plans = await asyncio.gather(*map(self._plan, views, views.values()))
+            planned = Planned(dict(zip(views, plans, strict=True)), views)
+        return planned._replace(plans={job: self._reviewed(job, plan) for job, plan in planned.plans.items()})
+
+    def _reviewed(self, job: Job, plan: Plan) -> Plan:
+        """The guard looks again, as a creation that is held now offsets no deletion."""
+        if not self._scope.review:
+            return plan
+        plan = self._scope.review.applied_to(plan, job, partial(change_id, self._scope.config.instance, job))
+        return self._scope.guard._replace(distrusted=plan.guarded).applied_to(plan)
+
+    def _present(self, planned: Planned) -> Report:
+        """With nothing written."""
+        instance, expected, plans = self._scope.config.instance, self._scope.expected, planned.plans
+        outcomes = {
+            job: [Outcome(c, "held" if c.held else "planned", id=change_id(instance, job, c)) for c in plan.changes]
+            for job, plan in plans.items()
+        }
+        found = fingerprint(o.id for of_job in outcomes.values() for o in of_job if o.result == "planned")
+        remarks = list(planned.remarks)
+        if expected not in (None, found):
+            message = f"the plan is now {found}, not the expected {expected}, so nothing is written: review it again"
+            remarks.append(error("PlanChanged", message))
+            if not self._gate.dry_run:
+                outcomes = {job: [replace(o, result="held") for o in of_job] for job, of_job in outcomes.items()}
+        return replace(self._report({job: History(plans[job], outcomes[job]) for job in plans}, remarks), plan=found)
 
     async def _apply(self, job: Job, plan: Plan, view: View, client: Client) -> None:
         history, concurrency = self._histories[job], self._scope.config.concurrency
@@ -133,11 +158,15 @@ class Run:
         history = self._histories[job]
         if errors := history.errors(job) - history.recorded:
             self._histories[job] = replace(history, recorded=history.recorded | errors)
-            ours = {problem.cluster for problem in errors} & {job.cluster for job in self._scope.jobs}
+            ours = {problem.cluster for problem in errors} & {
+                job.cluster,
+                *(other.cluster for other in self._scope.jobs),
+            }
             work = (record_events(clients[str(name)], errors, self._scope.config.instance, self._now) for name in ours)
             with suppress(Stopped):
                 await self._gate.unless_stopped(asyncio.gather(*work))
 
-    def _report(self, histories: Mapping[Job, History]) -> Report:
+    def _report(self, histories: Mapping[Job, History], remarks: Sequence[Problem] = ()) -> Report:
         lost = [error("LeaseLost", "the lease ran out in mid-run, so writing stopped")] if self._gate.deposed else []
-        return Report(self._gate.dry_run, {job: history.report(job) for job, history in histories.items()}, lost)
+        jobs = {job: history.report(job) for job, history in histories.items()}
+        return Report(self._gate.dry_run, jobs, [*remarks, *lost], instance=self._scope.config.instance)

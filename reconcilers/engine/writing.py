@@ -14,7 +14,7 @@ from reconcilers.kube.client import Client, Urgency, WriteFailed
 from reconcilers.kube.connection import Manner
 from reconcilers.kube.faults import Cause
 from reconcilers.kube.gate import Stopped
-from reconcilers.model.objects import Kind, Obj, Ref, Resource, holds_data
+from reconcilers.model.objects import Obj, Ref, Resource, holds_data, is_deleting
 from reconcilers.model.problems import ClusterError, Problem, internal_error
 from reconcilers.plan.changes import Change
 from reconcilers.plan.decisions import being_deleted
@@ -64,7 +64,7 @@ class Writer:
 
     async def _attempt(self, change: Change) -> Outcome:
         try:
-            resource = await self._view.discover(Kind(change.ref.api_version, change.ref.kind))
+            resource = await self._view.discover(change.ref.of_kind)
             try:
                 version = await self._write(change, resource)
             except WriteFailed as failure:
@@ -80,11 +80,12 @@ class Writer:
 
     async def _refused(self, change: Change, resource: Resource, failure: WriteFailed) -> Outcome:
         if failure.cause is Cause.STALE:
-            return Outcome(change, "stale")
+            return Outcome(change, "stale", gone=failure.code == 404)
         if change.ref.namespace and self._namespaces is None:
             # One in which an object was read has existed, even if it was gone by the time of the list.
             read = self._view.observed[self._view.cluster].objects
-            self._namespaces = {ref.namespace: False for ref in read} | await known_namespaces(self._view)
+            listed = {name: is_deleting(obj) for name, obj in (await known_namespaces(self._view)).items()}
+            self._namespaces = {ref.namespace: False for ref in read} | listed
         terminating = (self._namespaces or {}).get(change.ref.namespace)
         missing = failure.cause is Cause.NO_NAMESPACE
         leaving = terminating or failure.cause is Cause.TERMINATING or (missing and terminating is not None)

@@ -1,30 +1,31 @@
 """`reconcile doctor`: checks files, connections, CRDs and rights, and says how to mend each gap. It changes nothing."""
 
 import asyncio
-from collections import defaultdict
-from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import aclosing
+from collections import Counter, defaultdict
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+import uvloop
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from reconcilers.api import Right
-from reconcilers.clusters.fleet import Fleet
 from reconcilers.config.catalog import RECONCILERS
 from reconcilers.config.file import select_jobs
 from reconcilers.config.reading import read_file
-from reconcilers.daemon.setup import Setup
+from reconcilers.daemon.looking import pass_over, read_only_clients
+from reconcilers.daemon.options import Options
+from reconcilers.daemon.setup import Setup, prepare
+from reconcilers.engine.inventory import Inventory, take_inventory
 from reconcilers.engine.planning import INSTALL_CRDS
 from reconcilers.install.permissions import Permission, needed, permissions
-from reconcilers.kube.auth.plugins import Logins
 from reconcilers.kube.client import Client
-from reconcilers.kube.gate import Gate
 from reconcilers.model.certificates import read_certificates
 from reconcilers.model.objects import BUILT_IN, Kind, Resource, dig
 from reconcilers.model.problems import ClusterError, SameCluster, Unreachable
-from reconcilers.model.text import counted, printable
+from reconcilers.model.text import counted, printable, some
+from reconcilers.report.terminal import console
 
 WHO_AM_I = Resource(Kind("authentication.k8s.io/v1", "SelfSubjectReview"), "selfsubjectreviews", False)
 MAY_I = Resource(Kind("authorization.k8s.io/v1", "SelfSubjectAccessReview"), "selfsubjectaccessreviews", False)
@@ -34,17 +35,19 @@ class Check(NamedTuple):
     name: str
     finding: str
     remedy: str = ""  # empty if all is well
+    notable: bool = False  # no gap, but worth a look
+
+
+def run_doctor(options: Options) -> int:
+    """Gives the number of gaps."""
+    return print_checks(uvloop.run(examine(prepare(options))), console())
 
 
 async def examine(setup: Setup) -> dict[str, list[Check]]:
     """The checks, under a title for the configuration and one for each cluster."""
     options, config = setup.options, setup.config
     jobs = select_jobs(config, options.only)
-    async with (
-        aclosing(Logins()) as logins,
-        aclosing(Fleet(logins)) as fleet,
-        fleet.clients(config, setup.endpoints, Gate(dry_run=True)) as clients,
-    ):
+    async with read_only_clients(setup) as clients:
 
         async def on(name: str) -> list[Check]:
             rights = needed(
@@ -52,7 +55,12 @@ async def examine(setup: Setup) -> dict[str, list[Check]]:
             )
             flags = " --read-only" * options.dry_run + f" --cluster {name}" * (name != config.topology.home)
             remedy = f"apply `reconcile manifests{flags}` to this cluster, with the options that you installed with"
-            return [check async for check in _cluster(clients[name], rights, remedy)]
+            users = {right.kind: job.reconciler for job in jobs for right in config.rights_of(job)}
+            checks = [check async for check in _cluster(clients[name], rights, users, remedy)]
+            if not any(check.remedy for check in checks if check.name in ("connection", "identity")):
+                async with pass_over(clients, setup, clusters=[name]) as shared:
+                    checks += _belongings(await take_inventory(shared))
+            return checks
 
         names = options.clusters or config.topology.names
         results = await asyncio.gather(*map(on, names))
@@ -76,7 +84,10 @@ def _files(setup: Setup) -> Iterator[Check]:
                 yield Check("file", f"{file.path}: {cause}", f"mend it, or line {file.place.node.line} of {path}")
 
 
-async def _cluster(client: Client, rights: Sequence[Right], remedy: str) -> AsyncIterator[Check]:
+async def _cluster(
+    client: Client, rights: Sequence[Right], users: Mapping[Kind, str], remedy: str
+) -> AsyncIterator[Check]:
+    """`users` has a reconciler that needs each kind."""
     try:
         version = await client.version()
         yield Check("connection", await client.address())
@@ -90,7 +101,9 @@ async def _cluster(client: Client, rights: Sequence[Right], remedy: str) -> Asyn
         for kind in kinds:
             if kind not in served:
                 install = INSTALL_CRDS if kind in RECONCILERS.crds() else "install its CRD"
-                yield Check("CRD", f"{kind} is not served", install)
+                yield Check(
+                    "CRD", f"{kind} is not served", f"{install}; or remove {users[kind]} from the configuration"
+                )
         if present := [kind.name for kind in kinds if kind in served]:
             yield Check("CRD", ", ".join(present))
         for check in await _rights(client, rights, served, remedy):
@@ -104,6 +117,18 @@ async def _cluster(client: Client, rights: Sequence[Right], remedy: str) -> Asyn
             str(failure),
             address if isinstance(failure, Unreachable) else "log in again, or check the credentials in the kubeconfig",
         )
+
+
+def _belongings(inventory: Inventory) -> Iterator[Check]:
+    """Neither leftovers nor other instances are a gap."""
+    [marks] = inventory.marks.values()
+    unseen = ", as far as this user can see" if inventory.problems else ""
+    if leftovers := Counter(marked.job.reconciler for marked in inventory.objects if not marked.spared):
+        whose = ", ".join(f"{counted(number, 'object')} of {name}" for name, number in leftovers.items())
+        yield Check("leftovers", f"{whose}{unseen}: see `reconcile inventory` and `reconcile prune`", notable=True)
+    if marks.others:
+        whose = some([f"{name} ({counted(number, 'object')})" for name, number in sorted(marks.others.items())], 10)
+        yield Check("instances", f"others work here too{unseen}: {whose}", notable=True)
 
 
 async def _identity(client: Client) -> Check:
@@ -140,11 +165,10 @@ async def _may(client: Client, p: Permission) -> bool:
 
 def _target(p: Permission) -> str:
     resource = p.plural + f".{p.group}" * bool(p.group) + "/status" * p.status
-    return resource + f" named {p.name}" * bool(p.name) + f" in {p.namespace}" * bool(p.namespace)
+    return resource + f" named {p.name}" * bool(p.name) + (f" in {p.namespace}" if p.namespace else " cluster-wide")
 
 
 def print_checks(results: dict[str, list[Check]], console: Console) -> int:
-    """Gives the number of gaps."""
     for title, checks in results.items():
         table = Table(box=None, show_header=False, padding=(0, 1))
         table.add_column(no_wrap=True)
@@ -154,7 +178,8 @@ def print_checks(results: dict[str, list[Check]], console: Console) -> int:
             text = Text(printable(check.finding))
             if check.remedy:
                 text.append(f"\nto mend: {printable(check.remedy)}", "cyan")
-            table.add_row(Text("gap", "bold red") if check.remedy else Text("ok", "green"), check.name, text)
+            verdict = ("gap", "bold red") if check.remedy else ("note", "yellow") if check.notable else ("ok", "green")
+            table.add_row(Text(*verdict), check.name, text)
         console.print(printable(title), style="bold")
         console.print(table, soft_wrap=False)
         console.print()

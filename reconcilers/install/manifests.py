@@ -18,7 +18,7 @@ from reconcilers.install.permissions import Permission, needed, permissions, rul
 from reconcilers.install.pod_config import PodConfig, dump
 from reconcilers.install.workloads import Workload
 from reconcilers.kube.kinds import resolve_offline
-from reconcilers.model.names import MAX_DATA
+from reconcilers.model.names import MAX_DATA, namespace_name
 from reconcilers.model.objects import (
     CLUSTER_ROLE,
     CLUSTER_ROLE_BINDING,
@@ -30,7 +30,7 @@ from reconcilers.model.objects import (
     Obj,
     new,
 )
-from reconcilers.model.problems import BadInput
+from reconcilers.model.problems import BadInput, parsed
 
 DEFAULT_IMAGE = f"localhost/reconcile:{__version__}"
 MAX_APPLIED = 240 * 1024  # kubectl apply copies an object into an annotation, which holds 256 KiB
@@ -52,11 +52,14 @@ class Manifests(NamedTuple):
     warnings: list[str]
 
 
-def definitions() -> str:
-    return "---\n".join(crd.read_text(encoding="utf-8") for crd in RECONCILERS.crds().values())
+def definitions(only: Sequence[str]) -> Manifests:
+    files = RECONCILERS.crds(only).values()
+    warnings = [] if files else [f"no CRD comes with {' or '.join(only)}"]
+    return Manifests("---\n".join(file.read_text(encoding="utf-8") for file in files), warnings)
 
 
 def make_manifests(options: ManifestOptions) -> Manifests:
+    parsed("--namespace", options.namespace, namespace_name)
     source = read_config(find_config(options.config))
     config = source.config
     jobs = select_jobs(config, options.only)

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from reconcilers.api import READING, Right
 from reconcilers.config.file import Config
 from reconcilers.model.objects import EVENT, LEASE, NAMESPACE, SECRET, Kind, Obj, Resource
@@ -23,9 +25,10 @@ class Permission(NamedTuple):
 
 def _to_reconcile(cluster: str, config: Config, jobs: Iterable[Job]) -> Iterator[Right]:
     for job in jobs:
-        for right in config.reconcilers[job.reconciler].rights(job.cluster, config.topology):
+        for right in config.rights_of(job):
             if (right.cluster or job.cluster) == cluster:
-                yield right
+                releasing = "delete" in right.verbs and right.kind.name in config.topology.released[cluster].kinds
+                yield replace(right, verbs=(*right.verbs, "patch")) if releasing else right
             if job.cluster == cluster and "create" in right.verbs and right.kind.namespaced is not False:
                 yield Right(NAMESPACE, ("list",))  # to skip those that are terminating
     if cluster == config.topology.home:

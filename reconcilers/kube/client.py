@@ -31,8 +31,8 @@ class Urgency(Enum):
 
 
 class WriteFailed(ClusterError):
-    def __init__(self, cluster: str, message: str, cause: Cause = Cause.REFUSED) -> None:
-        super().__init__(cluster, message)
+    def __init__(self, cluster: str, message: str, cause: Cause = Cause.REFUSED, code: int = 0) -> None:
+        super().__init__(cluster, message, code)
         self.cause = cause
 
 
@@ -62,12 +62,18 @@ class Client:
     async def address(self) -> str:
         return (await self._connected()).endpoint.address
 
+    async def default_namespace(self) -> str:
+        return (await self._connected()).endpoint.namespace or "default"
+
     async def version(self) -> str:
         return await self._read("get the version", await self._ask(Connection.version))
 
     async def review(self, resource: Resource, spec: Obj) -> Obj:
         """Asks the server about ourselves. It is a POST, but stores nothing."""
         return await self._read(f"ask for a {resource.kind.name}", await self._ask(lambda c: c.review(resource, spec)))
+
+    async def api_versions(self) -> Sequence[str]:
+        return await self._read("discover the API groups", await self._ask(Connection.api_versions))
 
     async def resources(self, api_version: str) -> Sequence[Resource]:
         answer = await self._ask(lambda c: c.resources(api_version))
@@ -157,7 +163,7 @@ class Client:
             return answer
         await self._give_up_if_down(answer)
         gone = answer.cause is Cause.ABSENT and verb != "create"
-        raise WriteFailed(self.name, f"cannot {verb} it: {answer}", Cause.STALE if gone else answer.cause)
+        raise WriteFailed(self.name, f"cannot {verb} it: {answer}", Cause.STALE if gone else answer.cause, answer.code)
 
     async def _read(self, action: str, answer: T | Fault) -> T:
         if not isinstance(answer, Fault):

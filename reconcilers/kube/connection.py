@@ -92,6 +92,9 @@ class Connection:
         answer = msgspec.json.decode(await self._transport.send(Request("GET", "/version")), type=Obj)
         return str(answer.get("gitVersion", "unknown"))
 
+    async def api_versions(self) -> list[str]:
+        return discovery.decode_api_versions(await self._transport.send(Request("GET", "/apis")))
+
     async def resources(self, api_version: str) -> list[Resource]:
         return discovery.decode_resources(await self._transport.send(Request("GET", _root(api_version))), api_version)
 
@@ -118,6 +121,7 @@ class Connection:
             {key: value for key, value in params.items() if value},
             {"Accept": _METADATA_LIST if query.metadata_only else _JSON},
             max_answer=2 * PAGE_BYTES if limit > 1 else math.inf,
+            quiet=query.sweeping,
         )
         content = await self._transport.send(request)
         items, next_token = decode_page(content, resource, query)

@@ -12,10 +12,25 @@ from reconcilers.model.objects import Kind, Obj, Resource, dig
 AGGREGATED = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json"
 
 
-class _Served(Struct):
+class _Served(Struct, rename="camel"):
     name: str
     kind: str
     namespaced: bool
+    verbs: list[str] | None = None
+    short_names: list[str] | None = None
+
+
+class _GroupVersion(Struct, rename="camel"):
+    group_version: str
+
+
+class _ApiGroup(Struct, rename="camel"):
+    versions: list[_GroupVersion]
+    preferred_version: _GroupVersion | None = None
+
+
+class _ApiGroups(Struct):
+    groups: list[_ApiGroup]
 
 
 class _ResourceList(Struct):
@@ -41,11 +56,24 @@ class _Groups(Struct):
     items: list[_Group]
 
 
+def decode_api_versions(content: bytes) -> list[str]:
+    groups = msgspec.json.decode(content, type=_ApiGroups).groups
+    versions = (version for group in groups for version in (group.preferred_version, *group.versions) if version)
+    return list(dict.fromkeys(version.group_version for version in versions))
+
+
 def decode_resources(content: bytes, api_version: str) -> list[Resource]:
     served = msgspec.json.decode(content, type=_ResourceList).resources or []
     names = {entry.name for entry in served}
     return [
-        Resource(Kind(api_version, entry.kind), entry.name, entry.namespaced, f"{entry.name}/status" in names)
+        Resource(
+            Kind(api_version, entry.kind),
+            entry.name,
+            entry.namespaced,
+            has_status=f"{entry.name}/status" in names,
+            aliases=tuple(entry.short_names or ()),
+            stored={"list", "delete"} <= set(entry.verbs or ()),
+        )
         for entry in served
         if "/" not in entry.name
     ]

@@ -1,9 +1,38 @@
-"""Plurals and scopes of kinds, for commands that have no cluster to ask."""
+"""Plurals, scopes and short names of kinds, for commands that have no cluster to ask."""
 
 from collections.abc import Iterable
 
 from reconcilers.model.objects import BUILT_IN, Kind, Resource
 from reconcilers.model.problems import BadInput
+
+# Only discovery has these. lightkube does not.
+_SHORT_NAMES = {
+    "ConfigMap": "cm",
+    "CronJob": "cj",
+    "CustomResourceDefinition": "crd",
+    "DaemonSet": "ds",
+    "Deployment": "deploy",
+    "HorizontalPodAutoscaler": "hpa",
+    "Ingress": "ing",
+    "LimitRange": "limits",
+    "Namespace": "ns",
+    "NetworkPolicy": "netpol",
+    "PersistentVolume": "pv",
+    "PersistentVolumeClaim": "pvc",
+    "Pod": "po",
+    "PodDisruptionBudget": "pdb",
+    "PriorityClass": "pc",
+    "ResourceQuota": "quota",
+    "Service": "svc",
+    "ServiceAccount": "sa",
+    "StatefulSet": "sts",
+    "StorageClass": "sc",
+}
+
+
+def with_short_names(resource: Resource) -> Resource:
+    name = _SHORT_NAMES.get(resource.kind.name)
+    return resource._replace(aliases=(name,)) if name else resource
 
 
 def resolve_offline(kinds: Iterable[Kind], known: Iterable[Kind] = ()) -> dict[Kind, Resource]:

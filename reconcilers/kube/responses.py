@@ -9,7 +9,7 @@ from reconcilers.api.view import Query
 from reconcilers.kube.faults import not_kubernetes
 from reconcilers.model.nesting import capped
 from reconcilers.model.objects import BUILT_IN, EVENT, LEASE, NAMESPACE, SECRET, Obj, Resource, dig
-from reconcilers.plan.ownership import LAST_APPLIED, PAUSED, is_paused
+from reconcilers.plan.ownership import LAST_APPLIED, PAUSED, is_our_annotation, is_paused
 
 Item = TypeVar("Item")
 
@@ -114,7 +114,8 @@ def received(
     if annotations := meta.get("annotations"):
         annotations.pop(LAST_APPLIED, None)
         if metadata_only and (annotated or (resource.kind == SECRET and not managers)):
-            asked = {key: text for key, text in annotations.items() if annotated and key.startswith(annotated)}
+            prefix = annotated or ()
+            asked = {key: text for key, text in annotations.items() if key.startswith(prefix) or is_our_annotation(key)}
             meta["annotations"] = asked | ({PAUSED: "true"} if is_paused(answer) else {})
     obj: Obj = {"metadata": meta} if metadata_only else dict(answer)
     obj["apiVersion"], obj["kind"] = resource.kind.api_version, resource.kind.name  # listed items lack both

@@ -31,6 +31,7 @@ class Request(Redacted, frozen=True):
     headers: Mapping[str, str] = {}
     body: bytes | None = None
     max_answer: float = math.inf  # bytes
+    quiet: bool = False  # the server's warnings are not passed on
 
 
 class Transport:
@@ -79,7 +80,7 @@ class Transport:
             self._count(request.method, code)
             log.debug("%s %s: %s", request.method, url, code)
         self.credentials.answered(credential, accepted=answer.status != 401)
-        for text in answer.headers.getall("Warning", ()):
+        for text in () if request.quiet else answer.headers.getall("Warning", ()):
             self._warn(_without_token(text, credential), about_secret="/secrets" in url)
         if len(content) > request.max_answer:
             raise Fault(Cause.TOO_LARGE, f"the answer has more than {request.max_answer:,} bytes")

@@ -92,4 +92,19 @@ class Expiry(Struct, frozen=True):
     expires: datetime
 
 
-Intent = Want | Patch | Keep | Prune | Problem | Expiry
+class Uses(Struct, frozen=True):
+    """These objects are sources, so none is a leftover, whoever made it. The source of a Want goes without saying."""
+
+    sources: Iterable[Ref]
+    cluster: str | None = None  # if it is not the one being reconciled
+
+
+class Answer(Struct, frozen=True):
+    """Why the object in `view.asked` is wanted, and from what, or why it is not."""
+
+    text: str
+    about: Collection[Ref] = ()  # the problems of these objects are shown with it
+    sure: bool = True  # else a failed read may be why
+
+
+Intent = Want | Patch | Keep | Prune | Problem | Expiry | Uses | Answer

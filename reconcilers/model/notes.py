@@ -57,9 +57,8 @@ class PublicRootsNote(NamedTuple):
     sign: Sign = "+"
 
     def __str__(self) -> str:
-        return f"adds {counted(len(self.subjects), 'public root')}" + f": {'; '.join(self.subjects)}" * (
-            len(self.subjects) <= 3
-        )
+        which = f": {'; '.join(self.subjects)}" if len(self.subjects) <= 3 else ""
+        return f"adds {counted(len(self.subjects), 'public root')}{which}"
 
 
 class KeyNote(NamedTuple):

@@ -52,6 +52,10 @@ class Kind:
         """Whether an object or an owner reference is of this kind, in whichever API version."""
         return bool(obj["kind"] == self.name and group_of(obj["apiVersion"]) == self.group)
 
+    def is_like(self, other: "Kind") -> bool:
+        """Whether it is the same kind, in whichever API version."""
+        return (self.group, self.name) == (other.group, other.name)
+
     def __str__(self) -> str:
         return f"{self.api_version}/{self.name}"
 
@@ -63,6 +67,8 @@ class Resource(NamedTuple):
     plural: str
     namespaced: bool
     has_status: bool | None = False  # whether it has the status subresource; None if that is not known
+    aliases: tuple[str, ...] = ()  # its short names, as for kubectl
+    stored: bool = True  # its objects can be listed and deleted, unlike reviews and metrics
 
 
 class Ref(NamedTuple):
@@ -77,6 +83,15 @@ class Ref(NamedTuple):
     def of(cls, obj: Obj) -> Self:
         meta = obj["metadata"]
         return cls(obj["apiVersion"], obj["kind"], meta.get("namespace") or "", meta["name"])
+
+    @property
+    def unversioned(self) -> "Ref":
+        """With just the API group, for comparing."""
+        return Ref(group_of(self.api_version), self.kind, self.namespace, self.name)
+
+    @property
+    def of_kind(self) -> Kind:
+        return Kind(self.api_version, self.kind)
 
     @property
     def path(self) -> str:
@@ -155,10 +170,6 @@ def is_deleting(obj: Obj) -> bool:
 
 def is_metadata_only(obj: Obj) -> bool:
     return obj.keys() <= {"apiVersion", "kind", "metadata"}
-
-
-def is_controlled(obj: Obj) -> bool:
-    return any(owner.get("controller") for owner in owners_of(obj))
 
 
 def is_secret(ref: Ref) -> bool:

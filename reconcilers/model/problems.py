@@ -1,8 +1,8 @@
 """What goes wrong: problems, which a report lists, and the exceptions that turn into them."""
 
 from collections import Counter
-from collections.abc import Iterable
-from typing import Literal
+from collections.abc import Callable, Iterable
+from typing import Literal, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from reconcilers.model.objects import Identity, Kind, Obj, Ref
 from reconcilers.model.text import unexpected
 
+T = TypeVar("T")
 Severity = Literal["warning", "error"]
 
 MAX_PER_OBJECT = 20
@@ -49,6 +50,22 @@ def _place(about: Obj | None) -> tuple[Ref | None, str]:
     return (Ref.of(about), about["metadata"].get("uid", "")) if about else (None, "")
 
 
+def placed(problems: Iterable[Problem], cluster: str, reconciler: str) -> list[Problem]:
+    """One job's, as they are reported."""
+    few = few_each(dict.fromkeys(problems))
+    return [replace(problem, cluster=problem.cluster or cluster, reconciler=reconciler) for problem in few]
+
+
+def in_order(problems: Iterable[Problem]) -> list[Problem]:
+    """Each once."""
+
+    def order(problem: Problem) -> tuple[object, ...]:
+        place = (problem.cluster or "", problem.reconciler or "")
+        return *place, problem.severity, problem.reason, problem.about or (), problem.message
+
+    return sorted(set(problems), key=order)
+
+
 def few_each(problems: Iterable[Problem]) -> list[Problem]:
     """Errors first, and no more about one object than a person would read. The last one counts the rest."""
     ordered = sorted(problems, key=lambda problem: problem.severity != "error")
@@ -65,6 +82,13 @@ def few_each(problems: Iterable[Problem]) -> list[Problem]:
 
 class BadInput(Exception):
     """A flag, configuration file or kubeconfig is wrong. It is found before anything is sent."""
+
+
+def parsed(flag: str, text: str, parse: Callable[[str], T]) -> T:
+    try:
+        return parse(text)
+    except ValueError as cause:
+        raise BadInput(f"{flag}: {cause}") from None
 
 
 class ClusterError(Exception):

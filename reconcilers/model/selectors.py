@@ -97,8 +97,21 @@ class Selector(Struct, frozen=True):
     def matches(self, labels: Mapping[str, str]) -> bool:
         return not self.requirements or all(requirement.matches(labels) for requirement in self.requirements)
 
+    def unmet(self, labels: Mapping[str, str]) -> str:
+        """The first requirement that does not hold, as a person would write it. Empty if all do."""
+        for requirement in self.requirements:
+            if not requirement.matches(labels):
+                sign = {"in": "=", "notin": "!="}.get(requirement.operator) if len(requirement.values) == 1 else None
+                return f"{requirement.key}{sign}{requirement.values[0]}" if sign else str(requirement)
+        return ""
+
     def __str__(self) -> str:
         return ",".join(map(str, self.requirements))
+
+
+def named(name: str) -> str:
+    """The field selector for one name."""
+    return "metadata.name=" + re.sub(r"[\\,=]", r"\\\g<0>", name)
 
 
 def matches_fields(obj: Obj, selector: str) -> bool:

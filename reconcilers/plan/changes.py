@@ -11,6 +11,7 @@ from reconcilers.model.notes import Note
 from reconcilers.model.objects import Identity, Obj, Redacted, Ref, dig, is_secret
 from reconcilers.plan.diff import Edit, canonical, leaves, merge_patch, patched, same
 from reconcilers.plan.keeping.content import Content
+from reconcilers.plan.keeping.record import RECORD
 from reconcilers.plan.ownership import is_mark, is_paused
 
 Action = Literal["create", "update", "replace", "delete"]
@@ -51,6 +52,7 @@ class Change(Redacted, frozen=True):
     recorded: bool = False  # it is not written verbatim, so its write is tried first and carries a record
     ignored: Collection[str] = ()  # by that record
     patch: Obj | None = None  # of a recorded update, whose edits are only what there is to show
+    premise: Any = None  # what else its id covers: the rules of a binding's role, or the salt of a new Secret
 
     @property
     def content(self) -> Content:
@@ -96,7 +98,7 @@ class Change(Redacted, frozen=True):
             _parts(edits) if self.recorded else leaves(edit for edit in edits if not same(edit.before, edit.after))
         ):
             secret = is_secret(self.ref) and edit.path[0] not in ("metadata", "type")
-            if secret or edit.path[0] == "binaryData":
+            if secret or edit.path[0] == "binaryData" or edit.path[-1] == RECORD:
                 yield Edit(edit.path, _hidden(edit.before), _hidden(edit.after))
             elif self.recorded:
                 yield _without_keys(edit)
@@ -109,9 +111,9 @@ class Change(Redacted, frozen=True):
                 yield edit
 
 
-def change_to(live: Obj, action: Action, edits: tuple[Edit, ...] = (), body: Obj | None = None) -> Change:
+def change_to(live: Obj, action: Action, edits: tuple[Edit, ...] = (), body: Obj | None = None, **more: Any) -> Change:
     """A change to an object that exists. It is held if the object is paused."""
-    return Change(action, Ref.of(live), edits, body, live, held=is_paused(live))
+    return Change(action, Ref.of(live), edits, body, live, held=is_paused(live), **more)
 
 
 def _removes(edit: Edit) -> bool:

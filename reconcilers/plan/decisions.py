@@ -90,7 +90,7 @@ def _kept(want: Want, live: Obj, claim: Claim) -> Decision:
     if rbac.is_binding(Ref.of(live)) and rbac.role_of(live) != rbac.role_of(want.obj):  # which can never be patched
         change = change_to(live, "replace", edits, _successor(patched(live, patch)))
     else:
-        change = replace(change_to(live, "update", edits), patch=patch)
+        change = change_to(live, "update", edits, patch=patch)
     notes = () if edits else (Remark("no value changes: only our record of its fields is brought up to date"),)
     return _for(want, replace(change, notes=notes))
 
@@ -129,9 +129,19 @@ def _for(want: Want, change: Change) -> Decision:
         return Decision(problem=error("TooLarge", message, change.live or want.obj))
     source = Identity(Ref.of(want.source), want.source["metadata"]["uid"], want.source_cluster) if want.source else None
     origin = Origin(source.ref.kind, source.ref.path) if source else want.origin
-    change = replace(change, notes=(*want.notes, *change.notes), inherited=want.inherited, trust=want.trust)
-    change = replace(change, stand_ins=want.stand_ins, held=change.held or want.held)
-    return Decision(replace(change, after=want.after, origin=origin, source=source))
+    return Decision(
+        replace(
+            change,
+            held=change.held or want.held,
+            after=want.after,
+            origin=origin,
+            source=source,
+            notes=(*want.notes, *change.notes),
+            inherited=want.inherited,
+            trust=want.trust,
+            stand_ins=want.stand_ins,
+        )
+    )
 
 
 def _objection(want: Want, live: Obj, claim: Claim) -> str:

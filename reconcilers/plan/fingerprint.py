@@ -1,32 +1,48 @@
-"""A short name for all that a plan would write and take away, so that only what was reviewed gets applied."""
+"""Short names for what a change or a plan would write and take away, so that only what was reviewed gets applied."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import msgspec
 
-from reconcilers.model.objects import Obj
+from reconcilers.model.objects import Obj, dig, is_secret
 from reconcilers.plan.changes import Change, Job
-from reconcilers.plan.diff import Edit, merge_patch
+from reconcilers.plan.diff import Edit, canonical, merge_patch
 
 LENGTH = 32
 _BOOKKEEPING = ("lastTransitionTime", "lastUpdateTime", "observedGeneration")
 
 
-def fingerprint(changes: Iterable[tuple[Job, Change]]) -> str:
-    """A Secret's values go in beside uids, which no report shows. So a report cannot even confirm a guess at one."""
-    digests = sorted(_digest(job, change) for job, change in changes if not change.held)
-    return hashlib.sha256(b"".join(digests)).hexdigest()[:LENGTH]
+def fingerprint(ids: Iterable[str]) -> str:
+    """Of a plan, from the ids of the changes that it would make."""
+    return hashlib.sha256("".join(sorted(ids)).encode()).hexdigest()[:LENGTH]
 
 
-def _digest(job: Job, change: Change) -> bytes:
-    if change.recorded and change.live:  # the rest of its write follows from managedFields, which a dump may lack
-        sides: list[Any] = [change.content.fields, sorted(map(_encoded, change.edits))]
+def change_id(instance: str, job: Job, change: Change) -> str:
+    """A Secret's values go in beside a uid, which no report shows. So a report cannot even confirm a guess at one."""
+    sides: list[Any]
+    if _lacks_uid(change) and not change.premise:
+        sides = [[edit.path for edit in change.shown()]]
+    elif change.recorded and change.live:  # the rest of its write follows from managedFields, which a dump may lack
+        sides = [change.content.fields, sorted(map(_encoded, change.edits))]
     else:
         sides = [side | {"status": _timeless(side.get("status"))} for side in (change.essence, _taken_away(change))]
-    facts = (*job, change.action, change.ref, change.uid, change.source and change.source.uid, *sides)
-    return hashlib.sha256(_encoded(facts)).digest()
+    uids = change.uid, change.source and change.source.uid
+    facts = (instance, *job, change.action, change.ref, *uids, repr(canonical(change.premise)), *sides)
+    return hashlib.sha256(_encoded(facts)).hexdigest()[:LENGTH]
+
+
+def salt_of(change: Change, namespaces: Mapping[str, Obj]) -> str | None:
+    """For a new Secret with no source. If there is none, its id leaves the values out."""
+    if not _lacks_uid(change):
+        return None
+    uid: str | None = dig(namespaces.get(change.ref.namespace) or namespaces.get("kube-system"), ("metadata", "uid"))
+    return uid
+
+
+def _lacks_uid(change: Change) -> bool:
+    return is_secret(change.ref) and not (change.live or change.source)
 
 
 def _encoded(value: Any) -> bytes:

@@ -26,7 +26,7 @@ class Guard(NamedTuple):
             return plan
         changes = tuple(replace(change, held=True) if change.ref in held else change for change in plan.changes)
         problems = dict.fromkeys(held.values())
-        guarded = frozenset(problem.about.name for problem in problems if problem.about)
+        guarded = plan.guarded.union(problem.about.name for problem in problems if problem.about)
         return replace(plan, changes=changes, problems=(*plan.problems, *problems), guarded=guarded)
 
     def holds(self, changes: Sequence[Change], owned: Mapping[str, int]) -> dict[Ref, Problem]:
@@ -37,7 +37,7 @@ class Guard(NamedTuple):
         created = Counter(change.ref.namespace for change in changes if change.action == "create")
         emptied = self._emptied_rules(deletions)
         enough = max(deleted.total() - created.total(), *map(len, emptied.values()), 0)
-        advice = f"are held: review them with --dry-run, then run once with --max-deletes {enough}"
+        advice = f"are held: review them in a dry run, then run once with --max-deletes {enough}"
 
         held: dict[Ref, Problem] = {}
         culprits, rest_trips = self._culprits(deleted, created, Counter(owned))

@@ -23,4 +23,4 @@ class Observed:
 
     def lacks(self, ref: Ref) -> bool:
         """Whether the object is known not to exist."""
-        return ref not in self.objects and Kind(ref.api_version, ref.kind) in self.listed
+        return ref not in self.objects and ref.of_kind in self.listed

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from reconcilers.model.intents import Origin
 from reconcilers.model.names import annotation_key, label_key
-from reconcilers.model.objects import Obj, Ref, annotations_of, group_of, is_secret, labels_of, owners_of
+from reconcilers.model.objects import Obj, Ref, annotations_of, group_of, is_secret, labels_of, namespace_of, owners_of
+from reconcilers.model.patterns import RefPatterns
 
 MANAGED_BY = "app.kubernetes.io/managed-by"
 MANAGER = "reconcile"
@@ -14,15 +15,17 @@ SOURCE = "reconcile/source"
 LABELS = "reconcile/labels"  # the configured labels that we set, so that one that is dropped can be removed
 ANNOTATIONS = "reconcile/annotations"  # the same for annotations
 SOURCE_CLUSTER = "reconcile/source-cluster"  # only if the source is on another one
-PAUSED = "reconcile/paused"
+SOURCE_KINDS = "reconcile/source-kinds"  # in place of the source, on what derives from several objects
+PAUSED, SHARE_WITH = "reconcile/paused", "reconcile/share-with"  # which users write
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"  # a copy of the object, so it is never passed on
 
 
 class Claim(NamedTuple):
-    """Who is asking for an object, and whether a person has allowed taking it over."""
+    """Who is asking for an object on one cluster, what a person has allowed taking over, and what is off limits."""
 
     owner: str  # <instance>.<reconciler>
     adopt: bool = False
+    released: RefPatterns = RefPatterns()
 
     @property
     def marks(self) -> dict[str, str]:
@@ -32,7 +35,7 @@ class Claim(NamedTuple):
         return marked_owner(obj) == self.owner
 
     def may_take(self, obj: Obj) -> bool:
-        return self.owns(obj) or (self.adopt and self.could_adopt(obj))
+        return self.owns(obj) or (self.adopt and self.could_adopt(obj) and Ref.of(obj) not in self.released)
 
     def could_adopt(self, obj: Obj) -> bool:
         """Not even a person can give us a Secret, unless it is this reconciler's in another instance."""
@@ -45,6 +48,19 @@ class Claim(NamedTuple):
 def is_mark(key: str) -> bool:
     """Whether a label or an annotation is one of ours."""
     return key == MANAGED_BY or key.startswith("reconcile/")
+
+
+def is_our_annotation(key: str) -> bool:
+    return key.startswith("reconcile/") and key not in (PAUSED, SHARE_WITH)
+
+
+def is_our_reference(reference: Obj, obj: Obj) -> bool:
+    """Whether an owner reference of an object of ours points at what it derives from, or else at its Namespace."""
+    if source := source_of(obj):
+        return names_source(reference, source)
+    if kinds := annotations_of(obj).get(SOURCE_KINDS):
+        return kind_mark(reference["apiVersion"], reference["kind"]) in kinds.split(",")
+    return names_source(reference, f"Namespace/{namespace_of(obj)}") and reference.get("blockOwnerDeletion") is False
 
 
 def marked_owner(obj: Obj) -> str | None:

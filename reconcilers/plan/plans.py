@@ -1,7 +1,7 @@
 """Turns all that one reconciler said about one cluster into a plan."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,12 +14,14 @@ from reconcilers.plan import rbac
 from reconcilers.plan.changes import Change, change_to
 from reconcilers.plan.decisions import AS_WANTED, Decision, decide_patch, decide_want
 from reconcilers.plan.diff import combined
+from reconcilers.plan.fingerprint import salt_of
 from reconcilers.plan.notes.access import AccessNotes
 from reconcilers.plan.notes.contents import ContentNotes
 from reconcilers.plan.notes.owners import owner_notes
 from reconcilers.plan.observed import Observed
 from reconcilers.plan.order import in_order
 from reconcilers.plan.ownership import PAUSED, Claim, is_paused, origin_of
+from reconcilers.plan.releases import can_be_built_on, release
 
 
 class Plan(Struct, frozen=True):
@@ -35,8 +37,9 @@ class Plan(Struct, frozen=True):
 class Draft:
     """A plan in the making. Each intent is decided as it comes, so that ten thousand need not be held."""
 
-    def __init__(self, observed: Observed, claim: Claim) -> None:
-        self._observed, self._claim = observed, claim
+    def __init__(self, observed: Observed, claim: Claim, *, may_delete_data: bool = False) -> None:
+        self._observed, self._claim, self._may_delete_data = observed, claim, may_delete_data
+        self._released: dict[Ref, bool] = {}  # the wanted ones, and whether others can build on each
         self._decisions: dict[Ref, Decision] = {}
         self._patches: dict[Ref, Patch] = {}
         self._contested: set[Ref] = set()
@@ -50,7 +53,7 @@ class Draft:
         match intent:
             case Want():
                 self._want(Ref.of(intent.obj), intent)
-            case Patch():
+            case Patch() if Ref.of(intent.obj) not in self._claim.released:
                 self._patch(Ref.of(intent.obj), intent)
             case Keep():
                 self._kept.add(Ref.of(intent.obj))
@@ -64,7 +67,11 @@ class Draft:
     def _want(self, ref: Ref, want: Want) -> None:
         """Two that come to the same count once."""
         self._rules_in_use.add(want.rule)
-        decision = decide_want(want, self._observed.objects.get(ref), self._claim)
+        live = self._observed.objects.get(ref)
+        if ref in self._claim.released:
+            self._released[ref] = can_be_built_on(live, want.obj)
+            return
+        decision = decide_want(want, live, self._claim)
         if self._decisions.setdefault(ref, decision) != decision or ref in self._patches:
             self._contested.add(ref)
 
@@ -82,11 +89,14 @@ class Draft:
     def creates_in_namespaces(self) -> bool:
         return any(d.change and d.change.body and ref.namespace for ref, d in self._decisions.items())
 
-    def finish(self, terminating: Collection[str] = ()) -> Plan:
+    def finish(self, namespaces: Mapping[str, Obj] = {}) -> Plan:
         """The server refuses creates in a terminating namespace, so they are neither shown nor sent."""
+        terminating = {name for name, namespace in namespaces.items() if is_deleting(namespace)}
         decisions = self._decisions | dict(self._conflicts()) | dict(self._deletions())
-        live = {ref: obj for ref, obj in self._observed.objects.items() if ref in decisions or ref in self._kept}
+        others = self._kept | self._released.keys()
+        live = {ref: obj for ref, obj in self._observed.objects.items() if ref in decisions or ref in others}
         unchanged = {ref for ref in self._decisions if decisions[ref] == AS_WANTED}
+        sound = unchanged | {ref for ref, usable in self._released.items() if usable}
         changes = {
             ref: change
             for ref, (change, _) in decisions.items()
@@ -94,7 +104,7 @@ class Draft:
         }
         fallbacks = []
         for ref, fallback in self._fallbacks():
-            unmet = [other for other in self._patches[ref].after if other not in unchanged]
+            unmet = [other for other in self._patches[ref].after if other not in sound]
             if all(other in changes and not changes[other].held for other in unmet):
                 fallbacks += [fallback] if fallback and unmet else []
             elif fallback:  # it is known already that what it waits for will not be written
@@ -102,20 +112,34 @@ class Draft:
             else:
                 changes.pop(ref, None)
         problems = [*self._problems, *filter(None, (decision.problem for decision in decisions.values()))]
-        problems += (_paused(change) for change in changes.values() if change.live and is_paused(change.live))
+        problems += self._waits_for_released(changes.values())
+        releases = list(self._releases())
+        problems += (_paused(c) for c in (*releases, *changes.values()) if c.live and is_paused(c.live))
         changes |= dict(self._revocations(changes))
         for ref in [ref for ref, change in changes.items() if change.body and ref.namespace in terminating]:
             if revocation := changes.pop(ref).revocation:  # all that can be done of a replace
                 changes[ref] = revocation
-        ordered = list(in_order(changes, unchanged))
+        ordered = list(in_order(changes, sound))
         return Plan(
-            tuple(_with_notes([change for change in ordered if isinstance(change, Change)], live)),
+            tuple(_annotated([*releases, *(c for c in ordered if isinstance(c, Change))], live, namespaces)),
             (*problems, *(problem for problem in ordered if isinstance(problem, Problem))),
             tuple(self._expiries),
             frozenset(unchanged - changes.keys()),
             Counter(ref.namespace for ref, obj in live.items() if self._claim.owns(obj)),
             tuple(fallbacks),
         )
+
+    def _waits_for_released(self, changes: Iterable[Change]) -> Iterator[Problem]:
+        for change in changes:
+            for ref in (ref for ref in change.after if not self._released.get(ref, True)):
+                message = f"it waits for {ref}, which is released, and is missing or not as wanted"
+                yield Problem("warning", "Waiting", message, change.ref)
+
+    def _releases(self) -> Iterator[Change]:
+        """Of all that was read, whether or not an intent names it."""
+        for ref, live in self._observed.objects.items() if self._claim.released.kinds else ():
+            if ref in self._claim.released and self._claim.owns(live) and not is_deleting(live):
+                yield release(live)
 
     def _fallbacks(self) -> Iterator[tuple[Ref, Change | None]]:
         for ref, patch in self._patches.items():
@@ -130,12 +154,12 @@ class Draft:
     def _deletions(self) -> Iterator[tuple[Ref, Decision]]:
         for ref, prune in self._pruned.items():
             live = self._observed.objects[ref]
-            if ref in self._decisions or ref in self._kept or not self._claim.owns(live):
+            if ref in self._decisions or ref in self._kept or ref in self._claim.released or not self._claim.owns(live):
                 continue
             if is_deleting(live):
                 yield ref, Decision(rbac.while_deleting(live, {}))
-            elif holds_data(ref.api_version, ref.kind):
-                message = f"no longer wanted: {prune.why}. It stays, as all that it holds would go with it"
+            elif holds_data(ref.api_version, ref.kind) and not self._may_delete_data:
+                message = f"no longer wanted: {prune.why}. Only `reconcile prune` deletes it, with all that it holds"
                 yield ref, Decision(problem=warning("Leftover", message, live))
             else:
                 change = replace(
@@ -163,11 +187,16 @@ def _paused(change: Change) -> Problem:
     return Problem("warning", "Paused", message, change.ref, change.uid)
 
 
-def _with_notes(changes: list[Change], live: dict[Ref, Obj]) -> Iterator[Change]:
+def _annotated(changes: list[Change], live: dict[Ref, Obj], namespaces: Mapping[str, Obj]) -> Iterator[Change]:
+    """Adds what each change means, and what its id rests on."""
     if not changes:
         return
     access, contents = AccessNotes(changes, live), ContentNotes()
     for change in changes:
         meaning = access.of(change) if rbac.is_rbac(change.ref) else contents.of(change)
-        noted = replace(change, notes=tuple(dict.fromkeys((*change.notes, *meaning, *owner_notes(change)))))
-        yield replace(noted, revocation=replace(noted.revocation, notes=noted.losses)) if noted.revocation else noted
+        notes = tuple(dict.fromkeys((*change.notes, *meaning, *owner_notes(change))))
+        premise = access.rules_behind(change.ref) if rbac.is_binding(change.ref) else salt_of(change, namespaces)
+        noted = replace(change, notes=notes, premise=premise)
+        if noted.revocation:
+            noted = replace(noted, revocation=replace(noted.revocation, notes=noted.losses))
+        yield noted

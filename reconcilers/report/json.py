@@ -6,6 +6,7 @@ from typing import Any
 from reconcilers.engine.outcomes import Outcome, Report
 from reconcilers.model.problems import Problem
 from reconcilers.plan.changes import Job
+from reconcilers.plan.fingerprint import change_id
 
 VERSION = 1
 
@@ -18,7 +19,10 @@ def render_json(report: Report) -> str:
             "dryRun": report.dry_run,
             "plan": report.plan,
             "jobs": [job._asdict() for job in report.jobs],
-            "changes": [change_fields(job, outcome) for job, outcome in report.outcomes],
+            "changes": [
+                {"id": outcome.id or change_id(report.instance, job, outcome.change), **change_fields(job, outcome)}
+                for job, outcome in report.outcomes
+            ],
             "problems": [problem_fields(problem) for problem in report.problems],
             "summary": report.summary,
         }

@@ -10,7 +10,7 @@ from reconcilers.model.notes import CertificateNote
 from reconcilers.model.text import counted, printable, shorten, some
 from reconcilers.plan.changes import ACTIONS
 from reconcilers.report.blocks import Block
-from reconcilers.report.outline import SIGNS, by_job, complaints, plan_flags, sections, summary
+from reconcilers.report.outline import SIGNS, by_job, complaints, hint, sections, summary
 
 LIMIT = 64_000  # bytes; a comment on GitHub holds 65,536 characters
 MAX_ROWS = 60
@@ -25,8 +25,8 @@ class _Part(NamedTuple):
 
 def render_markdown(report: Report, *, verbose: bool = False) -> str:
     head = [f"### {summary(report)}", *_table(report)]
-    if flags := plan_flags(report):
-        head.append(f"To apply exactly this: `reconcile {flags}`")
+    if command := hint(report):
+        head.append(f"To apply exactly this:\n\n{_fence([command])}sh\n{command}\n{_fence([command])}")
     room, (problems, *changes) = LIMIT - 200 - sum(map(_size, head)), _parts(report, verbose)
     body, cut = _fitted([problems, *changes], room)
     if cut and (roots := _added_roots(report)):
@@ -74,7 +74,7 @@ def _parts(report: Report, verbose: bool) -> Iterator[_Part]:
     found = sections(report, verbose=verbose)
     problems = [
         line
-        for c in reversed(complaints(report, verbose=verbose))
+        for c in reversed(complaints(report.problems, verbose=verbose))
         for line in (f"{'-' if c.severity == 'error' else '!'} {c.severity} {c.title}", f"      {c.message}")
     ]
     yield _Part("Problems", problems, unfolded=True, share=0.3)
@@ -99,7 +99,7 @@ def _lines(blocks: Iterable[Block]) -> Iterator[str]:
 def _details(part: _Part, room: int) -> tuple[str, int]:
     """As much of a part as fits, and how many lines did not."""
     lines = [printable(line) for line in part.lines]
-    fence = "`" * max(3, 1 + max((len(run) for line in lines for run in re.findall("`+", line)), default=0))
+    fence = _fence(lines)
     # Inside <details>, a fence counts only with blank lines around it.
     start = f"<details{' open' * part.unfolded}><summary>{_inline(part.title)}</summary>\n\n{fence}diff"
     end = f"{fence}\n\n</details>"
@@ -114,6 +114,11 @@ def _details(part: _Part, room: int) -> tuple[str, int]:
         kept.append(line)
         room -= _size(line)
     return "\n".join([start, *kept, end]) if kept else "", 0
+
+
+def _fence(lines: Iterable[str]) -> str:
+    """One that none of the lines can close."""
+    return "`" * max(3, 1 + max((len(run) for line in lines for run in re.findall("`+", line)), default=0))
 
 
 def _size(text: str) -> int:

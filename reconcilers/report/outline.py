@@ -1,12 +1,12 @@
 """Arranges a report for a person, for text and Markdown alike. The wording is plain, unescaped text."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from reconcilers.engine.outcomes import Outcome, Report
 from reconcilers.model.problems import Problem, Severity
-from reconcilers.model.text import counted
+from reconcilers.model.text import counted, printable
 from reconcilers.plan.changes import ACTIONS
 from reconcilers.report.blocks import PAST, Block, blocks, name_objects
 
@@ -29,10 +29,10 @@ def sections(report: Report, *, verbose: bool) -> dict[str, list[Block]]:
     return {heading: blocks(outcomes, verbose=verbose) for heading, outcomes in by_job(report).items()}
 
 
-def complaints(report: Report, *, verbose: bool) -> list[Complaint]:
+def complaints(problems: Iterable[Problem], *, verbose: bool) -> list[Complaint]:
     """Errors come last, nearest to the summary."""
     equal: dict[Hashable, list[Problem]] = defaultdict(list)
-    for p in sorted(report.problems, key=lambda problem: problem.severity == "error"):
+    for p in sorted(problems, key=lambda problem: problem.severity == "error"):
         equal[p.severity, p.reason, p.message, origin(p), p.about and p.about.kind].append(p)
     shown = []
     for group in equal.values():
@@ -47,10 +47,10 @@ def origin(problem: Problem) -> str:
     return f" ({where})" if where else ""
 
 
-def plan_flags(report: Report) -> str:
-    """What applies exactly this dry run, if it has anything to apply."""
+def hint(report: Report) -> str:
+    """The command that applies exactly this dry run, if it has anything to apply."""
     planned = report.dry_run and any(outcome.result == "planned" for _, outcome in report.outcomes)
-    return f"--once --expect-plan {report.plan}" if planned else ""
+    return printable(report.command) if planned else ""
 
 
 def summary(report: Report) -> str:

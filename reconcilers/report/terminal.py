@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Literal
+from typing import Literal, TextIO
 
 from rich.console import Console, RenderableType
 
@@ -13,10 +13,20 @@ from reconcilers.engine.applying import Progress
 QUIET_FOR = 0.7  # seconds before a pass counts as long
 
 
-def console(*, stderr: bool = False) -> Console:
+def console(*, stderr: bool = False, file: TextIO | None = None) -> Console:
+    """For a file there is no colour and no wrapping, whatever the environment asks for."""
     # Under NO_COLOR, Rich would still send bold and dim.
-    colours: Literal["auto"] | None = None if os.environ.get("NO_COLOR") else "auto"
-    return Console(stderr=stderr, color_system=colours, markup=False, emoji=False, highlight=False, soft_wrap=True)
+    colours: Literal["auto"] | None = None if file or os.environ.get("NO_COLOR") else "auto"
+    return Console(
+        file=file,
+        stderr=stderr,
+        force_terminal=False if file else None,
+        color_system=colours,
+        markup=False,
+        emoji=False,
+        highlight=False,
+        soft_wrap=True,
+    )
 
 
 @contextmanager

@@ -9,7 +9,8 @@ from pathlib import Path
 import yaml
 
 from reconcilers.daemon.once import run_once
-from reconcilers.daemon.setup import Options, prepare
+from reconcilers.daemon.options import Options
+from reconcilers.daemon.setup import prepare
 from reconcilers.engine.history import MAX_PASSES
 from reconcilers.model.objects import Obj, Ref
 from reconcilers.model.text import counted

@@ -13,6 +13,10 @@ from pathlib import Path
 
 KUBERNETES = "1.34.3"
 PACKAGES = (f"kubernetes-server=={KUBERNETES}", f"kubernetes-client=={KUBERNETES}", "etcd>=3.4")
+INSTALL_EXTRA = (
+    "In the checkout, run the one that you installed with: pipx install --force '.[sandbox]', "
+    "uv tool install --force '.[sandbox]' or pip install '.[sandbox]'"
+)
 ADVICE = (
     "Set KUBEBUILDER_ASSETS to a folder that holds etcd, kube-apiserver and kubectl; "
     "with controller-runtime's setup-envtest: export KUBEBUILDER_ASSETS=$(setup-envtest use -p path)"
@@ -42,7 +46,7 @@ def common_program(name: str, package: str) -> Path:
 
 def _installed(folder: str, title: str, packages: Sequence[str]) -> Path:
     if not (importlib.util.find_spec("rattler") and importlib.util.find_spec("platformdirs")):
-        raise NoPrograms(f"the sandbox needs its extra: pip install '.[sandbox]' in the checkout. Or: {ADVICE}")
+        raise NoPrograms(f"the sandbox needs its extra. {INSTALL_EXTRA}. Or: {ADVICE}")
     from platformdirs import user_cache_path
 
     if not (prefix := user_cache_path("reconcile") / folder).exists():

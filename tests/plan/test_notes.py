@@ -9,12 +9,11 @@ from reconcilers.builtin.cert_merge.spec import CERT_MERGE
 from reconcilers.clusters.snapshot import Snapshot
 from reconcilers.model.certificates import read_certificates
 from reconcilers.model.objects import ROLE_BINDING, Resource, name_of, new, owner_reference
-from reconcilers.plan import fingerprint as fingerprints
-from reconcilers.plan.changes import Job, change_to
+from reconcilers.plan.changes import change_to
 from reconcilers.plan.diff import Edit, patched
 from reconcilers.sandbox.pki import issue
 from tests.rig.kubermatic import SERVED, member, project, user_cluster
-from tests.rig.states import created, namespace, plan_for, stored, tls_secret
+from tests.rig.states import created, fingerprint, namespace, plan_for, stored, tls_secret
 
 OLD, NEW, KEPT = issue("Old"), issue("New", hosts=["a.example", "192.0.2.1"]), issue("Kept")
 MAPLE = user_cluster("maple", "apollo")
@@ -102,10 +101,6 @@ def test_a_new_owner_is_told_as_a_lifetime():
         "will be deleted along with Project apollo",
         "will no longer be deleted along with Project old",
     ]
-
-
-def fingerprint(changes, cluster="main"):
-    return fingerprints.fingerprint((Job(cluster, "cert-merge"), change) for change in changes)
 
 
 def test_the_fingerprint_ignores_versions_our_times_order_and_what_is_held():

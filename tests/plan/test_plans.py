@@ -9,7 +9,7 @@ from reconcilers.model.objects import CONFIG_MAP, ROLE_BINDING, SECRET, Ref, new
 from reconcilers.plan.observed import Observed
 from reconcilers.plan.ownership import Claim
 from reconcilers.plan.plans import Draft
-from tests.rig.states import DELETING, PAUSED, actions, reasons, stored
+from tests.rig.states import DELETING, PAUSED, actions, namespace, reasons, stored
 
 CLAIM = Claim("default.test")
 OTHERS = Claim("other.test").marks
@@ -27,7 +27,7 @@ def plan(live, *intents, adopt=False, terminating=()):
     draft = Draft(Observed(live), CLAIM._replace(adopt=adopt))
     for intent in intents:
         draft.add(intent)
-    return draft.finish(terminating)
+    return draft.finish({name: namespace(name, **DELETING) for name in terminating})
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,8 @@ import yaml
 
 from reconcilers.builtin.cert_merge.spec import CERT_MERGE
 from reconcilers.daemon.once import run_once
-from reconcilers.daemon.setup import Options, prepare
+from reconcilers.daemon.options import Options
+from reconcilers.daemon.setup import prepare
 from reconcilers.model.objects import CONFIG_MAP, NAMESPACE, SECRET, new
 from reconcilers.sandbox.pki import issue
 from tests.rig.crds import shipped

@@ -13,6 +13,8 @@ from reconcilers.config.decoding import Decoder, Place
 from reconcilers.model import documents
 from reconcilers.model.objects import NAMESPACE, SECRET, Ref, new
 from reconcilers.model.problems import ReadFailed
+from reconcilers.plan import fingerprint as fingerprints
+from reconcilers.plan.changes import Job
 from reconcilers.plan.diff import patched
 from reconcilers.plan.keeping.forecasts import Forecast
 
@@ -53,6 +55,11 @@ def _recorded(change):
 
 def actions(plan):
     return sorted((change.action, change.ref.path) for change in plan.changes if not change.held)
+
+
+def fingerprint(changes, cluster="main"):
+    job = Job(cluster, "test")
+    return fingerprints.fingerprint(fingerprints.change_id("default", job, c) for c in changes if not c.held)
 
 
 def reasons(plan):

@@ -7,9 +7,10 @@ from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated
 
-from reconcilers.api import MANAGING, READING, Decision, Intent, Keep, Prune, Reconciler, Right, Topology, View
+from reconcilers.api import MANAGING, READING, Decision, Intent, Keep, Prune, Reconciler, Right, Topology, Uses, View
 from reconcilers.api.objects import SECRET, Ref, source_mark, source_of
 from reconcilers.api.settings import NamespacePattern, between
+from reconcilers.builtin.cert_merge.answers import answers
 from reconcilers.builtin.cert_merge.spec import CERT_MERGE
 from reconcilers.builtin.cert_merge.state import ClusterState
 from reconcilers.builtin.cert_merge.status import status
@@ -27,13 +28,18 @@ class CertMerges(Reconciler, frozen=True):
     namespace_budget: Annotated[int, between(1, 4096), "MiB of memory for one namespace's TLS Secrets."] = 32
 
     def rights(self, cluster: str, topology: Topology) -> Iterable[Right]:
-        return Right(CERT_MERGE, READING), Right(CERT_MERGE, ("patch",), status=True), Right(SECRET, MANAGING)
+        yield from (Right(CERT_MERGE, READING), Right(CERT_MERGE, ("patch",), status=True))
+        yield from (Right(SECRET, READING), Right(SECRET, MANAGING))  # sources, and targets
 
     async def reconcile(self, view: View) -> AsyncIterator[Intent]:
         resource = await view.discover(CERT_MERGE)
         state = await ClusterState(view, self.trusted_namespaces, self.namespace_budget << 20).read()
         for problem in state.problems():
             yield problem
+        yield Uses(state.named_sources())
+        if view.asked and view.asked.of_kind == SECRET:
+            async for answer in answers(view.asked, state, view):
+                yield answer
         for ref, source in {ref: s for result in state.results.values() for ref, s in result.merged.items()}.items():
             if source.pair.leaf:
                 yield source.pair.leaf.expiry(ref.path)

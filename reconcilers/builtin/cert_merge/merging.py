@@ -1,12 +1,13 @@
 """Decides one CertMerge: what its target should hold, and what its status should say."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
 from reconcilers.api import Problem, View, Want, error, few_each
 from reconcilers.api.objects import (
     SECRET,
+    SHARE_WITH,
     Obj,
     Redacted,
     Ref,
@@ -21,7 +22,6 @@ from reconcilers.api.objects import (
 from reconcilers.api.text import some
 from reconcilers.builtin.cert_merge.contents import Contents, memory_of
 from reconcilers.builtin.cert_merge.previous import BORROWED, Previous, borrowed_mark
-from reconcilers.builtin.cert_merge.sharing import SHARE_WITH
 from reconcilers.builtin.cert_merge.sources import OverBudget, Reach, Source
 from reconcilers.builtin.cert_merge.spec import Spec, seniority, target_labels
 
@@ -40,6 +40,8 @@ class Merged(Struct):
     problems: list[Problem]
     want: Want | None = None
     merged: dict[Ref, Source] = {}
+    chosen: Sequence[Ref] = ()  # its sources, whether or not each could be merged
+    released: Ref | None = None  # its target
 
 
 def holds(merge: Obj, target: Obj) -> bool:
@@ -90,7 +92,8 @@ def _merge(
         # An empty target would take the gateway down, so it keeps what it still has a right to.
         if held and view.claim.owns(held) and (closed := reach.closed(spec, previous)):
             want = _want(admitted, held, *previous.without(closed))
-    return Merged(few_each(problems), want, {ref: contents.sources[ref] for ref in contents.pairs})
+    merged = {ref: contents.sources[ref] for ref in contents.pairs}
+    return Merged(few_each(problems), want, merged, [ref for tier in choice.tiers for ref in tier])
 
 
 def _no_sources(admitted: Admitted, trusted: bool) -> Problem:

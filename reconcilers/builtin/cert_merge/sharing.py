@@ -7,9 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import translate
 
 from reconcilers.api import Problem, error
-from reconcilers.api.objects import MAX_NAME, Obj, Ref, annotations_of, namespace_of
+from reconcilers.api.objects import MAX_NAME, SHARE_WITH, Obj, Ref, annotations_of, namespace_of
 
-SHARE_WITH = "reconcile/share-with"
 MAX_LENGTH = 32 * 1024
 MAX_ENTRIES, MAX_WILDCARDS = 100_000, 500  # for all of a namespace's Secrets together; a wildcard counts once
 _WILDCARD = re.compile(r"[*?\[]")

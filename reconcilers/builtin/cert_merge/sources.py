@@ -8,9 +8,9 @@ from msgspec import Struct
 
 from reconcilers.api import Problem, error, warning
 from reconcilers.api.certificates import KeyPair, inspect_pair
-from reconcilers.api.objects import Obj, Ref, Requirement, data_value, is_deleting, labels_of
+from reconcilers.api.objects import SHARE_WITH, Obj, Ref, Requirement, data_value, is_deleting, labels_of
 from reconcilers.builtin.cert_merge.previous import Previous
-from reconcilers.builtin.cert_merge.sharing import SHARE_WITH, Shares
+from reconcilers.builtin.cert_merge.sharing import Shares
 from reconcilers.builtin.cert_merge.spec import Search, Spec, seniority
 
 MAX_MATCHES = 250_000  # of a Secret with a selector entry, for one namespace's CertMerges in one pass
@@ -94,7 +94,7 @@ class Reach:
     def __init__(self, sources: Sources, namespace: str, *, trusted: bool) -> None:
         self.sources, self.trusted, self._own = sources, trusted, namespace
         everything, own = sources.by_namespace[""], sources.by_namespace[namespace]
-        self._readable = everything if trusted else sources.shares.open_to(namespace) | own
+        self.readable = everything if trusted else sources.shares.open_to(namespace) | own
         self._spent: Counter[str] = Counter()
 
     def choose(self, merge: Obj, spec: Spec, previous: Previous) -> Choice:
@@ -104,9 +104,9 @@ class Reach:
             choice.problems.append(error("TooLarge", message, merge))
         unseen = {ref for ref in previous.stems if ref.namespace in self.sources.unread}  # they keep their last pair
         for ref in spec.listed:
-            if ref in unseen or (ref in self._readable and ref not in self.sources.deleting):
+            if ref in unseen or (ref in self.readable and ref not in self.sources.deleting):
                 listed.add(ref)
-            elif self.trusted or ref.namespace == self._own or ref in self._readable:
+            elif self.trusted or ref.namespace == self._own or ref in self.readable:
                 cause = "is missing, being deleted, or not of type kubernetes.io/tls"
                 cause = "is in a namespace that is past its budget" if ref.namespace in self.sources.unread else cause
                 choice.problems.append(warning("SourceSkipped", f"the source {ref.path} {cause}", merge))
@@ -129,15 +129,15 @@ class Reach:
 
     def closed(self, spec: Spec, previous: Previous) -> set[Ref]:
         """The target's sources that still match a selector, but may no longer be read. No message may name them."""
-        present = {ref for ref in previous.stems if ref in self.sources.by_ref and ref not in self._readable}
+        present = {ref for ref in previous.stems if ref in self.sources.by_ref and ref not in self.readable}
         return set().union(*self._search(spec.searches, present, "served")) if present else set()
 
     def _select(self, merge: Obj, searches: Sequence[Search], previous: Previous, problems: list[Problem]) -> set[Ref]:
         try:
-            found = list(self._search(searches, self._readable, "all"))
+            found = list(self._search(searches, self.readable, "all"))
         except OverBudget as cause:  # what is being served is still renewed, and still withdrawn
             problems.append(error("TooLarge", f"{cause}, so it selects no new source", merge))
-            return set().union(*self._search(searches, self._readable.intersection(previous.stems), "served"))
+            return set().union(*self._search(searches, self.readable.intersection(previous.stems), "served"))
         for number in (number for number, refs in enumerate(found, 1) if not refs):
             message = f"entry {number} of the selector matches no TLS Secret that this CertMerge may read"
             problems.append(warning("NoMatch", message, merge))

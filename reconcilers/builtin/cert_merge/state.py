@@ -59,6 +59,12 @@ class ClusterState:
         await self._merge([winner for winner in winners.values() if namespace_of(winner.merge) in again])
         return self
 
+    def reach_of(self, namespace: str) -> Reach:
+        return Reach(self.sources, namespace, trusted=matches_any(namespace, self._trusted))
+
+    def named_sources(self) -> Iterator[Ref]:
+        return (ref for result in self.results.values() for ref in result.chosen)
+
     def has_unread_holder(self, target: Obj) -> bool:
         origin = origin_of(target)
         return origin.path.partition("/")[0] in self.merges.unread if origin else bool(self.merges.unread)
@@ -91,11 +97,13 @@ class ClusterState:
             except ValueError as fault:
                 self._refuse(merge, "InvalidSpec", str(fault))
                 continue
-            if spec.target.namespace == own or matches_any(own, self._trusted):
-                rivals[spec.target].append(Admitted(merge, spec, made_for.get(source_mark(Ref.of(merge)))))
-            else:
+            if spec.target.namespace != own and not matches_any(own, self._trusted):
                 elsewhere = f"the target {spec.target.path} is in another namespace"
                 self._refuse(merge, "NotAllowed", f"{elsewhere}, and {own} is not in trustedNamespaces")
+            elif spec.target in self._view.claim.released:
+                self.results[Ref.of(merge)] = Merged([], released=spec.target)
+            else:
+                rivals[spec.target].append(Admitted(merge, spec, made_for.get(source_mark(Ref.of(merge)))))
         return rivals
 
     def _settle(self, rivals: Sequence[Admitted]) -> Admitted | None:
@@ -121,7 +129,7 @@ class ClusterState:
         for winner in winners:
             by_namespace[namespace_of(winner.merge)].append(winner)
         for name, admitted in by_namespace.items():
-            reach = Reach(self.sources, name, trusted=matches_any(name, self._trusted))
+            reach = self.reach_of(name)
             # What is written must fit the budget when it is read again, and a renewal holds it several times over.
             self.results.update(merge_namespace(admitted, reach, self.targets.live, self._budget // 2, self._view))
             await asyncio.sleep(0)  # the other jobs share this thread

@@ -29,6 +29,8 @@ def _fields(merge: Obj, reason: str, message: str, resource: Resource, view: Vie
 
 
 def _verdict(result: Merged, decision: Decision) -> tuple[str, str]:
+    if result.released:
+        return "Released", f"{result.released} is released in the configuration, and is no longer written"
     if errors := [problem for problem in result.problems if problem.severity == "error"]:
         return errors[0].reason, "; ".join(problem.message for problem in errors)
     if problem := decision.problem:

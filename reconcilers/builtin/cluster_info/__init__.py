@@ -7,9 +7,21 @@ from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
-from reconcilers.api import ClusterError, Intent, Patch, Problem, Reconciler, Right, Topology, View, error, warning
+from reconcilers.api import (
+    Answer,
+    ClusterError,
+    Intent,
+    Patch,
+    Problem,
+    Reconciler,
+    Right,
+    Topology,
+    View,
+    error,
+    warning,
+)
 from reconcilers.api.certificates import find_certificates, holds_private_key, inspect_pair, read_certificates
-from reconcilers.api.objects import CONFIG_MAP, SECRET, Kind, Obj, data_value, dig, entry_of, new, with_entry
+from reconcilers.api.objects import CONFIG_MAP, SECRET, Kind, Obj, Ref, data_value, dig, entry_of, new, with_entry
 from reconcilers.api.settings import (
     From,
     Invalid,
@@ -79,6 +91,7 @@ class ClusterInfo(Reconciler, frozen=True):
 
     key = "cluster-info"
     crds = {PINNIPED: Path(__file__).with_name("crd.yaml")}
+    starter = Path(__file__).with_name("starter")
 
     namespace: Annotated[NamespaceName | None, "The target's. Required if its kind is namespaced."] = None
     name: ObjectName = "pinniped-config"
@@ -119,6 +132,13 @@ class ClusterInfo(Reconciler, frozen=True):
 
         for problem in filter(None, (info_problem, key_problem)):
             yield problem
+        if view.asked == Ref.of(target := live or new(kind, self.name, namespace)):
+            doing = "copies the address and the CA from" if info else "has no address and CA to copy from"
+            cause = f": {info_problem.message}" if info_problem else " into its status"
+            yield Answer(
+                f"it {doing} ConfigMap kube-public/cluster-info{cause}",
+                sure=not (info_problem and info_problem.cuts_short),
+            )
         status: Obj = {} if dig(live, ["status"]) else {"strategies": []}  # which Pinniped's schema requires
         if info:
             published = dig(live, ("status", "kubeConfigInfo"))
@@ -131,7 +151,7 @@ class ClusterInfo(Reconciler, frozen=True):
             entry = entry_of(strategies, STRATEGY) | strategy
             status["strategies"] = with_entry(strategies, entry, "lastUpdateTime", view.now, since=strategy)
         if info or strategy:
-            yield Patch(live or new(kind, self.name, namespace), {"status": status}, create=True)
+            yield Patch(target, {"status": status}, create=True)
 
     async def _connection(self, view: View) -> Finding:
         try:

@@ -3,9 +3,11 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
+from pathlib import Path
 from typing import Annotated, TypeVar
 
 from msgspec import field
+from msgspec.structs import replace
 
 from reconcilers.api import MANAGING, BadInput, ClusterError, Intent, MissingKind, Reconciler, Right, Topology, View
 from reconcilers.api.objects import (
@@ -20,6 +22,7 @@ from reconcilers.api.objects import (
     holds_data,
 )
 from reconcilers.api.settings import Invalid, KindName
+from reconcilers.builtin.generate.answers import answers
 from reconcilers.builtin.generate.results import Results
 from reconcilers.builtin.generate.rules import Rule
 from reconcilers.builtin.generate.sources import read_sources
@@ -32,6 +35,7 @@ class Generate(Reconciler, frozen=True, kw_only=True):
     """Objects from templates, for each namespace or other source."""
 
     key = "generate"
+    starter = Path(__file__).with_name("starter")
 
     managed: Annotated[tuple[KindName, ...], "The kinds that it may manage, and looks through to prune."] = field(
         name="kinds"
@@ -40,9 +44,8 @@ class Generate(Reconciler, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         for index, kind in enumerate(self.managed):
-            for other in self.managed[:index]:
-                if (other.group, other.name) == (kind.group, kind.name):  # each would prune the other's objects
-                    raise Invalid(f"{other} is listed already, and is the same kind", "kinds", index)
+            if other := next(filter(kind.is_like, self.managed[:index]), None):  # each would prune the other's objects
+                raise Invalid(f"{other} is listed already, and is the same kind", "kinds", index)
         for index, rule in enumerate(self.rules):
             if rule.name in (other.name for other in self.rules[:index]):
                 raise Invalid(f"another rule is already named {rule.name}", "rules", index, "name")
@@ -51,9 +54,8 @@ class Generate(Reconciler, frozen=True, kw_only=True):
                     raise BadInput(f"{template.place}: {self._how_to_manage(template.kind)}")
 
     def _how_to_manage(self, kind: Kind) -> str:
-        for other in self.managed:
-            if (other.group, other.name) == (kind.group, kind.name):
-                return f"this is {kind.api_version}, and kinds has {other}: use one version in both"
+        if other := next(filter(kind.is_like, self.managed), None):
+            return f"this is {kind.api_version}, and kinds has {other}: use one version in both"
         return f"to let generate manage this, add to kinds: - {kind}"
 
     def rights(self, cluster: str, topology: Topology) -> Iterator[Right]:
@@ -78,7 +80,7 @@ class Generate(Reconciler, frozen=True, kw_only=True):
         ours = {Ref.of(obj): obj for objects in listed.values() for obj in objects}
 
         cluster = {"name": view.cluster, "labels": dict(view.topology.labels.get(view.cluster, {}))}
-        results = Results(cluster, served, ours)
+        results = Results(cluster, served, ours, explaining=bool(view.asked))
         for rule, found in zip(self.rules, sources, strict=True):
             results.start(rule, found)
             while found.chosen:  # each is let go at once, as ten thousand take much memory
@@ -87,11 +89,14 @@ class Generate(Reconciler, frozen=True, kw_only=True):
 
         new: dict[Kind, set[Ref]] = defaultdict(set)
         for ref in results.wanted.keys() - ours.keys():
-            new[Kind(ref.api_version, ref.kind)].add(ref)
+            new[ref.of_kind].add(ref)
         await _for_each(new.keys() & listed.keys(), lambda kind: view.look_for(kind, new[kind]), failures)
         for kind, failure in failures.items():
             if kind in new or not isinstance(failure, MissingKind):  # a fleet need not serve a kind everywhere
                 yield failure.problem
+        if view.asked:
+            async for answer in answers(view.asked, self.rules, sources, results, view):
+                yield replace(answer, sure=answer.sure and view.asked.of_kind not in failures)
         for intent in results.intents(listed.keys() - failures.keys()):
             yield intent
 

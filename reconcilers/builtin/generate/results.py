@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 
 from msgspec import Struct
 
-from reconcilers.api import Intent, Keep, Problem, Prune, Want, error
+from reconcilers.api import Intent, Keep, Problem, Prune, Uses, Want, error
 from reconcilers.api.objects import (
     CRD,
     NAMESPACE,
@@ -29,6 +29,7 @@ from reconcilers.api.objects import (
     source_mark,
     source_of,
 )
+from reconcilers.api.text import some
 from reconcilers.builtin.generate.expressions import BadTemplate
 from reconcilers.builtin.generate.limits import Meter
 from reconcilers.builtin.generate.rules import Rule
@@ -47,7 +48,9 @@ class Wanted(Struct):
 
 
 class Results:
-    def __init__(self, cluster: Obj, served: Mapping[Kind, Resource], ours: Mapping[Ref, Obj]) -> None:
+    def __init__(
+        self, cluster: Obj, served: Mapping[Kind, Resource], ours: Mapping[Ref, Obj], *, explaining: bool
+    ) -> None:
         self.wanted: dict[Ref, Wanted] = {}
         self._cluster, self._served, self._ours = cluster, served, ours
         self._problems: list[Problem] = []
@@ -56,6 +59,8 @@ class Results:
         self._failed: dict[str, set[str]] = defaultdict(set)  # the same, of those that broke it
         self._unread: dict[str, frozenset[str] | None] = {}
         self._spent = Counter[tuple[str, str]]()  # by rule and namespace
+        self._shared: set[Ref] = set()  # the sources of what has several, and so names none
+        self._made: dict[tuple[str, Ref], list[Ref] | None] | None = {} if explaining else None  # by rule and source
 
     def start(self, rule: Rule, sources: Sources) -> None:
         self._rules[rule.name], self._unread[rule.name] = rule, sources.unread
@@ -72,6 +77,8 @@ class Results:
             return
         finally:
             self._spent[rule.name, namespace] += meter.spent
+        if self._made is not None:
+            self._made[rule.name, Ref.of(source)] = None if objects is None else list(map(Ref.of, objects))
         if objects is not None:
             self._chosen[rule.name].add(mark)
         identity = new(rule.source, name_of(source), namespace, meta={"uid": source["metadata"]["uid"]})
@@ -80,19 +87,32 @@ class Results:
             if Ref.of(obj) in self._ours or not is_deleting(source):
                 self._want(obj, rule, identity)
 
+    def outcome(self, rule: Rule, source: Ref) -> str:
+        """What came of a source, if the rule was tried on it."""
+        if source_mark(source) in self._failed[rule.name]:
+            return "a template fails for it"
+        if not self._made or (rule.name, source) not in self._made:
+            return ""
+        if (made := self._made[rule.name, source]) is None:
+            return f"its when does not hold: {rule.when and rule.when.text}"
+        return f"makes only {some([str(ref) for ref in made], 10)}" if made else "makes nothing for it"
+
     def _want(self, obj: Obj, rule: Rule, source: Obj) -> None:
         wanted = self.wanted.setdefault(Ref.of(obj), Wanted(obj, source, (rule.name,), rule.ignored))
         if wanted.obj != obj and not wanted.conflict:
             wanted.conflict = f"{_disagreement(wanted, rule, source)}, so it stays as it is"
-        wanted.shared |= wanted.source is not source and Ref.of(wanted.source) != Ref.of(source)
+        if wanted.source is not source and Ref.of(wanted.source) != Ref.of(source):
+            wanted.shared = True
+            self._shared.update(map(Ref.of, (wanted.source, source)))
         if rule.name not in wanted.rules:
             wanted.rules, wanted.ignored = (*wanted.rules, rule.name), wanted.ignored | rule.ignored
 
     def intents(self, readable: Collection[Kind]) -> Iterator[Intent]:
         yield from self._problems
+        yield Uses(self._shared)
         definitions = {_defined_by(wanted.obj): ref for ref, wanted in self.wanted.items() if CRD.includes(wanted.obj)}
         for ref, wanted in self.wanted.items():
-            if Kind(ref.api_version, ref.kind) not in readable:
+            if ref.of_kind not in readable:
                 yield Keep(wanted.obj)
                 continue
             live = self._ours.get(ref)
@@ -148,7 +168,9 @@ class Results:
         if not (origin := origin_of(live)):  # it has several sources, and they are not recorded
             return True
         if source_kind(source_of(live)) != kind_mark(rule.source.api_version, rule.source.name):
-            return unread is None and (rule.name in self._rules_of(live) or rule.may_make(live))  # a mistyped `for`?
+            return unread is None and (
+                rule.name in self._rules_of(live) or bool(rule.templates_for(live))
+            )  # a mistyped `for`?
         return unread is None or source_of(live) in failed or origin.path.rpartition("/")[0] in unread
 
 

@@ -63,9 +63,10 @@ class Rule(Settings, frozen=True, dict=True):
     def makes_namespaces(self) -> bool:
         return any(template.kind == NAMESPACE for template in self.templates)
 
-    def may_make(self, obj: Obj) -> bool:
-        names = (dig(t.written, ("metadata", "name")) for t in self.templates if t.kind.includes(obj))
-        return any(name in (None, name_of(obj)) or has_expression(name) for name in names)
+    def templates_for(self, obj: Obj) -> list[Template]:
+        """Those that could make an object of its kind and name."""
+        names = ((t, dig(t.written, ("metadata", "name"))) for t in self.templates if t.kind.includes(obj))
+        return [template for template, name in names if name in (None, name_of(obj)) or has_expression(name)]
 
     def objects(self, source: Obj, cluster: Obj, served: Mapping[Kind, Resource], meter: Meter) -> list[Obj] | None:
         """None if `when` does not hold. It gives all of them, or raises BadTemplate."""

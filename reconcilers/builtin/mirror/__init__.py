@@ -5,15 +5,18 @@ It spreads private keys. So a source needs an administrator's consent, and no st
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import chain
+from pathlib import Path
 from typing import Annotated
 
 from msgspec import UNSET, UnsetType, field
 
-from reconcilers.api import MANAGING, Intent, Reconciler, Right, Topology, View
+from reconcilers.api import MANAGING, READING, Answer, Intent, Reconciler, Right, Topology, View
 from reconcilers.api.objects import CONFIG_MAP, NAMESPACE, SECRET, Kind, Obj, is_deleting, name_of
 from reconcilers.api.settings import Invalid, NamespacePattern, ObjectName, Settings
+from reconcilers.builtin.mirror.answers import by_annotations, by_rule
 from reconcilers.builtin.mirror.copies import Copies
 from reconcilers.builtin.mirror.reach import Reach
 from reconcilers.builtin.mirror.reflections import Reflections
@@ -33,6 +36,7 @@ class Mirror(Reconciler, frozen=True):
     """A Secret or a ConfigMap, copied to other namespaces and clusters."""
 
     key = "mirror"
+    starter = Path(__file__).with_name("starter")
 
     rules: tuple[Rule, ...] = ()
     retired: Annotated[tuple[ObjectName, ...], "Names of former copies, of either kind, to be deleted."] = ()
@@ -52,7 +56,7 @@ class Mirror(Reconciler, frozen=True):
         for kind in KINDS:
             yield from (Right(kind, ("get", "list", "delete"), name=name) for name in self.retired)
             if self.reflector:
-                yield Right(kind, MANAGING)
+                yield from (Right(kind, READING), Right(kind, MANAGING))  # sources, and copies
 
     async def reconcile(self, view: View) -> AsyncIterator[Intent]:
         if not (self.rules or self.retired or self.reflector):
@@ -60,9 +64,8 @@ class Mirror(Reconciler, frozen=True):
         listed, states = await asyncio.gather(
             view.list(NAMESPACE, metadata_only=True), asyncio.gather(*(self._read(kind, view) for kind in KINDS))
         )
-        namespaces = {name_of(namespace): namespace for namespace in listed if not is_deleting(namespace)}
-        reaches: dict[str, Reach] = defaultdict(lambda: Reach(namespaces))
-        for intents in await asyncio.gather(*(self._mirror(state, view, namespaces, reaches) for state in states)):
+        reaches: dict[str, Reach] = defaultdict(partial(Reach, _active(listed)))
+        for intents in await asyncio.gather(*(self._mirror(state, view, listed, reaches) for state in states)):
             for intent in intents:
                 yield intent
 
@@ -72,13 +75,22 @@ class Mirror(Reconciler, frozen=True):
         return state
 
     async def _mirror(
-        self, state: State, view: View, namespaces: Mapping[str, Obj], reaches: Mapping[str, Reach]
+        self, state: State, view: View, listed: Sequence[Obj], reaches: Mapping[str, Reach]
     ) -> Iterator[Intent]:
-        rules = (rule for rule in self.rules if rule.kind == state.kind)
+        rules, namespaces = [rule for rule in self.rules if rule.kind == state.kind], _active(listed)
         offers = await asyncio.gather(*(rule.offer(view, namespaces.values(), state.problems) for rule in rules))
         reflections = Reflections(state, self.reflector.trusted, namespaces) if self.reflector else None
         if reflections:
             await reflections.read(reaches)
         copies = Copies(state, offers, reflections)
         await copies.read_occupants()
-        return chain(state.problems, copies.intents(self.retired, namespaces))
+        answers: list[Answer] = []
+        if (asked := view.asked) and asked.of_kind == state.kind:
+            for rule, offer in zip(rules, offers, strict=True):
+                answers += by_rule(asked, rule, offer, state, listed)
+            answers += by_annotations(asked, reflections, state, listed) if reflections else ()
+        return chain(state.problems, answers, copies.intents(self.retired, namespaces))
+
+
+def _active(namespaces: Sequence[Obj]) -> dict[str, Obj]:
+    return {name_of(namespace): namespace for namespace in namespaces if not is_deleting(namespace)}

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from reconcilers.api import Finding, Intent, Keep, Note, Prune, Remark, Want, error, warning
+from reconcilers.api import Finding, Intent, Keep, Note, Prune, Remark, Uses, Want, error, warning
 from reconcilers.api.objects import Obj, Ref, dig, marked_owner, new
 from reconcilers.api.text import quoted, some
 from reconcilers.builtin.mirror.annotations import (
@@ -39,7 +39,7 @@ class Copies:
             self._by_name[offer.name].append(offer)
         for offer in offers:
             for ref in (state.ref(namespace, offer.name) for namespace in offer.namespaces):
-                if offer.want or self._holds(offer, ref):
+                if (offer.want or self._holds(offer, ref)) and ref not in state.claim.released:
                     self._rivals[ref].append(offer)
 
     async def read_occupants(self) -> None:
@@ -54,19 +54,18 @@ class Copies:
         await asyncio.gather(state.fetch(left), state.look_for(unseen - left))
 
     def intents(self, retired: Collection[str], namespaces: Collection[str]) -> Iterator[Intent]:
+        yield Uses(self._sources)
         auditing = any(self._reflector_made(ref, offer) for ref, rivals in self._rivals.items() for offer in rivals)
         for ref in sorted(filter(self._state.knows, self._rivals)):
             yield from self._wanted(ref, self._state.objects.get(ref), auditing)
         for ref, obj in self._state.objects.items():
             ours = self._state.claim.owns(obj)
-            if ref.namespace not in namespaces or (ours and ref in self._rivals):
+            if ref.namespace not in namespaces or (ours and ref in self._rivals) or ref in self._state.claim.released:
                 continue
             if ours and (pruning := self._pruning(ref, obj, retired)):
                 yield pruning
             elif self._reflections and is_pulling(obj):
                 yield from self._reflections.pull(ref, obj)
-            elif ours:
-                yield Keep(obj)
             elif self._is_leftover(ref, obj):
                 message = f"reflector made it from {quoted(text_of(obj, REFLECTS))}, which does not push it here now"
                 yield warning("Leftover", f"{message}, so nothing keeps it up to date: delete it by hand", obj)

@@ -34,6 +34,7 @@ class Offer(Redacted, frozen=True):
     cluster: str = ""  # of the source, if that is another one
     pushed: bool = False
     absent: bool = False  # the source is known not to exist
+    fault: str = ""  # of the source, if it could be read
 
     @property
     def mark(self) -> tuple[str, str]:

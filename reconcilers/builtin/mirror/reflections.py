@@ -52,9 +52,12 @@ class Reflections:
     def sources(self) -> Set[Ref]:
         return self.allowed.keys() | self._faulty
 
+    def trusts(self, namespace: str) -> bool:
+        return matches_any(namespace, self._trusted)
+
     def is_in_doubt(self, source: Ref) -> bool:
         """Whether it is not known what this source, if it is one, would want."""
-        if not matches_any(source.namespace, self._trusted):
+        if not self.trusts(source.namespace):
             return False
         return source in self._faulty or not (self._state.knows(source) and self._state.knows_all_of(source.namespace))
 
@@ -74,7 +77,7 @@ class Reflections:
             yield Patch(obj, fields, notes=(copy_note(source, wanted),))
 
     def _is_source(self, ref: Ref, obj: Obj) -> bool:
-        return is_source(obj) and obj.get("type") not in NEVER_COPIED and matches_any(ref.namespace, self._trusted)
+        return is_source(obj) and obj.get("type") not in NEVER_COPIED and self.trusts(ref.namespace)
 
     def _may_pull(self, ref: Ref, obj: Obj) -> bool:
         return ref.namespace in self.allowed.get(reflected(obj), ())

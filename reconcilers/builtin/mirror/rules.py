@@ -111,6 +111,7 @@ class Rule(Settings, frozen=True):
             return replace(offer, want=self._copy(source, cluster))
         except ValueError as cause:
             problems.append(error("BadSource", f"{offer} {cause}, so its copies named {offer.name} stay as they are"))
+            offer = replace(offer, fault=str(cause))
         except ClusterError as failure:
             problems.append(failure.problem)
         return offer

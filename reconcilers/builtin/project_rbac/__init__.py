@@ -9,10 +9,11 @@ from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
-from reconcilers.api import MANAGING, READING, BaseReconciler, Intent, Right, Topology, View
-from reconcilers.api.objects import CLUSTER_ROLE, ROLE
+from reconcilers.api import MANAGING, READING, BaseReconciler, Intent, Right, Topology, Uses, View
+from reconcilers.api.objects import CLUSTER_ROLE, ROLE, Ref, is_rbac
 from reconcilers.api.settings import ClusterName, Included
 from reconcilers.builtin.project_rbac.access import access
+from reconcilers.builtin.project_rbac.answers import answers
 from reconcilers.builtin.project_rbac.policy import Policy
 from reconcilers.builtin.project_rbac.state import RBAC_KINDS, ClusterState, Layout
 from reconcilers.builtin.project_rbac.suspects import suspect_rules
@@ -26,6 +27,7 @@ class ProjectRbac(BaseReconciler, frozen=True):
     """Roles and bindings for the tenants of a platform."""
 
     key = "project-rbac"
+    starter = Path(__file__).with_name("starter")
 
     policy: Annotated[Policy, POLICIES, "The preset kubermatic (the default), a file's path, or the policy itself."]
     master: Annotated[ClusterName | None, "Default: the home cluster."] = None
@@ -56,7 +58,9 @@ class ProjectRbac(BaseReconciler, frozen=True):
         state, tenants = await asyncio.gather(
             ClusterState(self.policy, layout, view).read(self.policy.rules), tenant_intents(self.policy, layout, view)
         )
-        for intent in chain(access(state, wanted_objects(state.grants)), tenants):
+        uses = (Uses(map(Ref.of, objects), cluster) for cluster, objects in state.used.items())
+        asked = answers(view.asked, state) if view.asked and is_rbac(view.asked) else ()
+        for intent in chain(access(state, wanted_objects(state.grants)), tenants, uses, asked):
             yield intent
         rules = [rule for rule in self.policy.rules if layout.feeding(rule, view.cluster)]
         async for problem in suspect_rules(rules, (g.rule for g in state.grants), self.policy.partial_groups, view):

@@ -7,6 +7,7 @@ from reconcilers.api import Intent, Keep, Patch, Problem, Prune, Want, error, wa
 from reconcilers.api.objects import (
     ACCESS_FIELDS,
     PAUSED,
+    SOURCE_KINDS,
     Obj,
     Ref,
     SubjectKey,
@@ -24,12 +25,18 @@ from reconcilers.api.objects import (
 )
 from reconcilers.api.text import counted, shorten, some
 from reconcilers.builtin.project_rbac.state import ClusterState
-from reconcilers.builtin.project_rbac.wanted import SOURCE_KINDS, Wanted
+from reconcilers.builtin.project_rbac.wanted import Wanted
 
 
 def access(state: ClusterState, wanted: Mapping[Ref, Wanted]) -> Iterator[Intent]:
     yield from state.problems
     yield from _conflicts(state, wanted)
+    for intent in _compared(state, wanted):
+        if not (isinstance(intent, Problem) and intent.about and intent.about in state.view.claim.released):
+            yield intent
+
+
+def _compared(state: ClusterState, wanted: Mapping[Ref, Wanted]) -> Iterator[Intent]:
     for ref, claim in wanted.items():
         live = state.live.get(ref)
         if live and claim.obj is None:
@@ -124,7 +131,7 @@ def _conflicts(state: ClusterState, wanted: Mapping[Ref, Wanted]) -> Iterator[Pr
     """One error for each set of objects that disagree, however many names they contest."""
     contested: dict[tuple[Ref, ...], list[Ref]] = defaultdict(list)
     for ref, claim in wanted.items():
-        if claim.obj is None:
+        if claim.obj is None and ref not in state.view.claim.released:
             contested[tuple(sorted({Ref.of(grant.source) for grant in claim.grants}))].append(ref)
     for sources, refs in contested.items():
         grants, names = wanted[refs[0]].grants, sorted(map(str, refs))

@@ -34,6 +34,7 @@ class Grant(NamedTuple):
     rule: Obj
     labels: dict[str, str]
     subjects: list[Obj]
+    entry: Rule  # of the policy
 
 
 def covers(rule: Rule, obj: Obj) -> bool:
@@ -49,6 +50,10 @@ def tenant_of(obj: Obj, tenant: Tenant) -> str:
         return name_of(obj)
     owners = (owner["name"] for owner in owners_of(obj) if tenant.kind.includes(owner))
     return next(owners, None) or labels_of(obj).get(tenant.label, "")
+
+
+def empty_fields(rule: Rule, obj: Obj) -> list[str]:
+    return [name for name, path in rule.placeholders.items() if not as_text(path.of(obj))]
 
 
 def grants_of(rule: Rule, obj: Obj, tenant: str, served: Resource) -> Iterator[Grant]:
@@ -73,6 +78,7 @@ def grants_of(rule: Rule, obj: Obj, tenant: str, served: Resource) -> Iterator[G
             {"verbs": list(verbs), **_scope(rule, obj, served, values)},
             {key: template.render(values) for key, template in rule.labels.items()},
             [_subject(subject, values) for subject in rule.subjects],
+            rule,
         )
 
 

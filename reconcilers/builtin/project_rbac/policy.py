@@ -51,9 +51,6 @@ class Tenant(Settings, frozen=True):
     phase: Phase | None = None
     drop_finalizer: Annotated[Word | None, "Released from a deleted tenant once its subjects are gone."] = None
 
-    def is_kind(self, kind: Kind) -> bool:
-        return (kind.group, kind.name) == (self.kind.group, self.kind.name)
-
 
 class Subject(Settings, frozen=True):
     kind: Literal["Group", "User", "ServiceAccount"]

@@ -1,6 +1,7 @@
 """Reads what one cluster's grants derive from, and the roles and bindings that it has."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -50,8 +51,10 @@ class ClusterState:
         self.live: dict[Ref, Obj] = {}
         self.grants: list[Grant] = []
         self.lapsed: list[Grant] = []  # what objects that are being deleted would give
+        self.used: dict[str, list[Obj]] = defaultdict(list)  # by cluster, the objects that give those
         self.problems: list[Problem] = []
         self.sources: dict[str, Obj] = {}  # those on this cluster, by their source mark
+        self.listed: dict[Kind, list[Obj]] = defaultdict(list)  # those on any cluster
         self.deleting: set[str] = set()  # source marks
         self.unread: set[str] = set()  # kind marks, of lists that failed on any cluster
         self.unread_here: set[str] = set()
@@ -94,6 +97,7 @@ class ClusterState:
             if cluster == self.view.cluster:
                 self.unread_here.add(kind_mark(kind.api_version, kind.name))
             return None
+        self.listed[kind] += objects
         if cluster == self.view.cluster:
             marked = {source_mark(Ref.of(obj)): obj for obj in objects}
             self.sources |= marked
@@ -114,6 +118,7 @@ class ClusterState:
             self.lapsed += grants
         else:
             self.grants += grants
+            self.used[cluster] += [obj] if grants else []
             self.problems += (problem.on(cluster) for problem in problems)
 
 

@@ -1,5 +1,6 @@
 """The two small languages of a policy: templates for names, and conditions on fields."""
 
+import glob
 import re
 import sys
 from collections.abc import Mapping
@@ -35,6 +36,9 @@ class Template(Struct, frozen=True):
         parts[::2] = (literal.replace("%", "%%") for literal in literals)
         parts[1::2] = (f"%({name})s" for name in placeholders)
         return cls(text, fields, "".join(parts))
+
+    def may_give(self, text: str) -> bool:
+        return fnmatchcase(text, re.sub(r"\{[^{}]*\}", "*", glob.escape(self.text)))
 
     def render(self, values: Mapping[str, str]) -> str:
         """Values are put in once, so braces in one are just text."""

@@ -54,8 +54,8 @@ def _awaits_release(obj: Obj, tenant: Tenant) -> bool:
 
 async def _behind(policy: Policy, layout: Layout, view: View) -> set[str]:
     """The objects whose grants are not yet in force on one cluster, or whose subjects have not yet left it."""
-    rules = [rule for rule in policy.rules if rule.shared_on or policy.tenant.is_kind(rule.source)]
-    if not any(layout.feeding(rule, view.cluster) for rule in rules if policy.tenant.is_kind(rule.source)):
+    rules = [rule for rule in policy.rules if rule.shared_on or policy.tenant.kind.is_like(rule.source)]
+    if not any(layout.feeding(rule, view.cluster) for rule in rules if policy.tenant.kind.is_like(rule.source)):
         return set()
     state = await ClusterState(policy, layout, view).read(rules)
     present = {ref: subject_keys(state.live.get(ref)) for ref in {g.binding for g in state.grants + state.lapsed}}
@@ -65,7 +65,7 @@ async def _behind(policy: Policy, layout: Layout, view: View) -> set[str]:
         still_wanted[grant.binding].update(map(subject_key, grant.subjects))
     for grant in state.lapsed:
         leaving = set(map(subject_key, grant.subjects)) - still_wanted[grant.binding]
-        if grant.shared and leaving & present[grant.binding]:
+        if grant.shared and leaving & present[grant.binding] and grant.binding not in view.claim.released:
             behind.add(_mark(grant.source))
     return behind
 

@@ -5,11 +5,19 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from reconcilers.api import Origin
-from reconcilers.api.objects import RBAC, Obj, Ref, kind_mark, namespace_of, owner_reference, same, subject_key
+from reconcilers.api.objects import (
+    RBAC,
+    SOURCE_KINDS,
+    Obj,
+    Ref,
+    kind_mark,
+    namespace_of,
+    owner_reference,
+    same,
+    subject_key,
+)
 from reconcilers.builtin.project_rbac.grants import Grant
 
-# On what derives from several objects, in place of the source mark: their kinds, to know which lists it rests on.
-SOURCE_KINDS = "reconcile/source-kinds"
 _ONE_SOURCE = {SOURCE_KINDS: None}
 
 

@@ -4,10 +4,12 @@ import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from itertools import chain
+from pathlib import Path
 from typing import Annotated
 
 from reconcilers.api import (
     MANAGING,
+    Answer,
     ClusterError,
     Intent,
     Keep,
@@ -21,7 +23,7 @@ from reconcilers.api import (
     warning,
 )
 from reconcilers.api.certificates import find_certificates
-from reconcilers.api.objects import NAMESPACE, SECRET, Obj, data_keys, data_value, new, owner_reference
+from reconcilers.api.objects import NAMESPACE, SECRET, Obj, Ref, data_keys, data_value, new, owner_reference
 from reconcilers.api.settings import From, Invalid
 from reconcilers.api.text import counted, some
 from reconcilers.builtin.root_ca.bundles import Bundle, Target
@@ -43,6 +45,7 @@ class RootCA(Reconciler, frozen=True):
     """A CA bundle in every namespace."""
 
     key = "root-ca"
+    starter = Path(__file__).with_name("starter")
 
     bundles: tuple[Bundle, ...] = ()
     retired: Annotated[
@@ -79,19 +82,43 @@ async def _retire(target: Target, view: View) -> Iterable[Intent]:
         copies = await list_named(target, view, metadata_only=True)
     except ClusterError as failure:
         return [failure.problem]
-    return [Prune([copy for copy in copies if not is_kubernetes_own(copy)], f"the bundle {target} is retired")]
+    why = f"the bundle {target} is retired"
+    answers = [Answer(why)] if target.names(view.asked) else []
+    return [*answers, *map(Keep, filter(is_kubernetes_own, copies)), Prune(copies, why)]
 
 
 async def _publish(bundle: Bundle, view: View) -> Iterable[Intent]:
     try:
         contents, findings = await assemble(bundle, view)
         if contents is None:  # they all stay as they are, whatever they hold
+            if bundle.target.names(view.asked):
+                faults = "; ".join(each.message for each in findings if isinstance(each, Problem))
+                findings = [*findings, Answer(f"nothing is published, and the copies stay as they are: {faults}")]
             return [*findings, *map(Keep, await list_named(bundle.target, view, metadata_only=True))]
         copies = await read_copies(bundle, contents, view)
     except ClusterError as failure:
         return [failure.problem]
     against = await objections(bundle, contents, copies, view) if bundle.guard_in_use else []
-    return chain(findings, against, _distribute(bundle, contents, copies, held=bool(against)))
+    answers = (
+        [await _answer(view.asked, bundle, contents, copies, view)]
+        if view.asked and bundle.target.names(view.asked)
+        else []
+    )
+    return chain(findings, against, answers, _distribute(bundle, contents, copies, held=bool(against)))
+
+
+async def _answer(asked: Ref, bundle: Bundle, contents: Contents, copies: Copies, view: View) -> Answer:
+    copy = copies.found.get(asked.namespace)
+    if asked in contents.originals:
+        return Answer(f"it is a source of the {bundle}, and so no copy")
+    if why := bundle.namespaces.why_not(asked.namespace, await view.list(NAMESPACE, metadata_only=True)):
+        return Answer(f"{bundle} does not choose the namespace: {why}")
+    if copy and is_kubernetes_own(copy):
+        return Answer(f"{bundle} yields the name to Kubernetes' own publisher: give the bundle another name")
+    sources = "; ".join(map(str, bundle.sources))
+    return Answer(
+        f"{bundle} chooses the namespace, with {counted(len(contents.certificates), 'certificate')} from {sources}"
+    )
 
 
 def _distribute(bundle: Bundle, contents: Contents, copies: Copies, *, held: bool) -> Iterator[Intent]:
@@ -102,6 +129,7 @@ def _distribute(bundle: Bundle, contents: Contents, copies: Copies, *, held: boo
         copy, chosen = copies.found.get(name), name in copies.chosen
         if copy and is_kubernetes_own(copy):
             yielded += [copy] if chosen else []
+            yield Keep(copy)
         elif chosen:
             owner = owner_reference(namespace, controller=True, blockOwnerDeletion=False)
             meta = {"ownerReferences": [owner], "annotations": annotations}

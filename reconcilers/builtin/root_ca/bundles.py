@@ -5,7 +5,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 from msgspec import UNSET, UnsetType, field
 
 from reconcilers.api import View
-from reconcilers.api.objects import CONFIG_MAP, SECRET, Kind, object_name
+from reconcilers.api.objects import CONFIG_MAP, SECRET, Kind, Ref, object_name
 from reconcilers.api.settings import (
     AnnotationKey,
     Confidential,
@@ -39,6 +39,12 @@ class Target(NamedTuple):
         if slash and prefix.lower() not in _KINDS:
             raise ValueError(f"{quoted(text)} names no bundle: write NAME for ConfigMaps, or secret/NAME")
         return cls(_KINDS.get(prefix.lower(), CONFIG_MAP), object_name(name))
+
+    def names(self, ref: Ref | None) -> bool:
+        return ref is not None and ref == self.within(ref.namespace)
+
+    def within(self, namespace: str) -> Ref:
+        return Ref(self.kind.api_version, self.kind.name, namespace, self.name)
 
     def __str__(self) -> str:
         return f"secret/{self.name}" if self.kind == SECRET else self.name

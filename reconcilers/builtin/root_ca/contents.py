@@ -60,6 +60,11 @@ async def assemble(bundle: Bundle, view: View) -> tuple[Contents | None, Sequenc
     """None if the bundle must not be published."""
     harvest = Harvest(str(bundle))
     await harvest.gather(bundle.sources, view)
+    contents, findings = _contents_of(harvest, bundle, view)
+    return contents, [*harvest.used, *findings]
+
+
+def _contents_of(harvest: Harvest, bundle: Bundle, view: View) -> tuple[Contents | None, Sequence[Intent]]:
     if any(problem.severity == "error" for problem in harvest.problems):
         return None, harvest.problems
     found = list(dict.fromkeys(harvest.certificates))

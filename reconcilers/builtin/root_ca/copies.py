@@ -13,7 +13,6 @@ from reconcilers.api.objects import (
     OWNER,
     SECRET,
     Obj,
-    Ref,
     annotations_of,
     dig,
     is_deleting,
@@ -49,6 +48,8 @@ async def read_copies(bundle: Bundle, contents: Contents, view: View) -> Copies:
     )
     originals = {ref.namespace for ref in contents.originals if (ref.kind, ref.name) == (bundle.kind, bundle.name)}
     namespaces = {name_of(n): n for n in listed if not is_deleting(n) and name_of(n) not in originals}
+    if target.kind.name in view.claim.released.kinds:
+        namespaces = {name: n for name, n in namespaces.items() if target.within(name) not in view.claim.released}
     chosen = {name for name, namespace in namespaces.items() if bundle.namespaces.chooses(namespace)}
     copies, proven = _by_namespace(found), set()
     if by_metadata:
@@ -62,7 +63,7 @@ async def read_copies(bundle: Bundle, contents: Contents, view: View) -> Copies:
         if len(target.name) <= MAX_LABEL:
             former = await list_named(target, view, labels=f"{TRUST_MANAGER_LABEL}={target.name}", **whole)
             copies = _by_namespace(former) | copies
-        missing = {Ref(SECRET.api_version, SECRET.name, name, target.name) for name in chosen - copies.keys()}
+        missing = set(map(target.within, chosen - copies.keys()))
         copies |= _by_namespace(await view.look_for(SECRET, missing))
     return Copies(copies, proven, namespaces, chosen)
 

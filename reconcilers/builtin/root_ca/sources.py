@@ -6,7 +6,7 @@ from typing import Annotated
 
 from msgspec import Struct
 
-from reconcilers.api import Problem, Right, View, error, warning
+from reconcilers.api import Problem, Right, Uses, View, error, warning
 from reconcilers.api.certificates import Certificate, read_certificates
 from reconcilers.api.objects import (
     CONFIG_MAP,
@@ -103,6 +103,7 @@ class Harvest(Struct):
     certificates: list[Certificate] = []
     chosen: set[Certificate] = set()  # those that are there for another reason than being public roots
     originals: set[Ref] = set()  # the objects that were read on the cluster being reconciled
+    used: list[Uses] = []  # those on any cluster
     problems: list[Problem] = []
 
     async def gather(self, sources: Sequence[Source], view: View) -> None:
@@ -129,7 +130,8 @@ class Harvest(Struct):
         elif not objects:
             message = f"{self.title}, source {number} ({source.place(kind)}): no object matches, so it adds nothing"
             self.problems.append(warning("NoMatch", message))
-        self.originals.update(map(Ref.of, objects) if there.cluster == view.cluster else ())
+        self.used.append(Uses(refs := list(map(Ref.of, objects)), there.cluster))
+        self.originals.update(refs if there.cluster == view.cluster else ())
         for obj in objects:
             if not (keys := source.keys_of(obj)):
                 self._blame(number, source.place(kind, name_of(obj)), "it has no such key")

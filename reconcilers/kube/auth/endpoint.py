@@ -43,6 +43,7 @@ class Endpoint(Redacted, frozen=True, dict=True):
     token_file: Path | None = None
     plugin: Plugin | None = None
     impersonation: tuple[tuple[str, str], ...] = ()  # headers
+    namespace: str = ""  # the context's, for commands that take one as kubectl does
 
     @cached_property
     def address(self) -> str:

@@ -68,7 +68,10 @@ def _in_cluster() -> Endpoint:
     except ValueError as cause:
         raise BadInput(f"no kubeconfig, and no service account in {SERVICE_ACCOUNT}: {cause}") from None
     server = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
-    return Endpoint(server, authority, token_file=SERVICE_ACCOUNT / "token")
+    endpoint = Endpoint(server, authority, token_file=SERVICE_ACCOUNT / "token")
+    with suppress(ValueError):
+        endpoint = replace(endpoint, namespace=decode_text(read_file(SERVICE_ACCOUNT / "namespace")).strip())
+    return endpoint
 
 
 def _endpoint(sources: Sequence[Source], context_name: str | None) -> Endpoint:
@@ -80,7 +83,7 @@ def _endpoint(sources: Sequence[Source], context_name: str | None) -> Endpoint:
     look_up = require_entry if user_name and secure else find_entry
     user = look_up(sources, "user", user_name) or replace(context, fields={})
 
-    endpoint = replace(endpoint, impersonation=tuple(_impersonation(user)))
+    endpoint = replace(endpoint, impersonation=tuple(_impersonation(user)), namespace=context.text("namespace"))
     if not secure:
         return endpoint  # like kubectl, send no credentials in the clear
     endpoint = _with_credentials(endpoint, user, cluster)

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from enum import Flag, auto
 from typing import Any
 
-from reconcilers.model.objects import Obj, Ref, dig, is_controlled
+from reconcilers.model.objects import Obj, Ref, dig, owners_of
 from reconcilers.plan.diff import FieldPath
 from reconcilers.plan.keeping.record import Record, identity
-from reconcilers.plan.ownership import MANAGER, OWNER
+from reconcilers.plan.ownership import MANAGER, OWNER, is_our_reference
 
 # A manager is named after its program, and k3s and MicroK8s run all of Kubernetes in one.
 _KUBERNETES = (
@@ -53,7 +53,8 @@ def inherited_our_marks(obj: Obj) -> bool:
     """Controllers copy labels to what they make, as from a Service to its Endpoints. That does not make it ours."""
     label = ("fieldsV1", "f:metadata", "f:labels", f"f:{OWNER}")
     writers = {_writer(entry) for entry in _entries(obj) if dig(entry, label) is not None}
-    copied = writers and Writers.WE not in writers if _entries(obj) else is_controlled(obj)
+    controlled = any(owner.get("controller") and not is_our_reference(owner, obj) for owner in owners_of(obj))
+    copied = writers and Writers.WE not in writers if _entries(obj) else controlled
     return bool(copied) and Record.of(obj).identity != identity(Ref.of(obj))
 
 

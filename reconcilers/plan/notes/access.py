@@ -22,7 +22,7 @@ class AccessNotes:
                 continue
             if change.action == "delete":
                 self._after.pop(change.ref, None)
-            else:
+            elif change.body or change.ref in self._after:  # else only its metadata was read, and is changed
                 self._after[change.ref] = change.body or patched(self._after[change.ref], change.payload)
         self._bindings: dict[Ref, dict[Ref, None]] = defaultdict(dict)
         for state in (self._before, self._after):
@@ -39,6 +39,12 @@ class AccessNotes:
             if binding not in self._known:
                 self._known[binding] = list(self._difference(binding))
             yield from self._known[binding]
+
+    def rules_behind(self, binding: Ref) -> list[Obj] | None:
+        """Those of a binding's role once the plan is carried out, if the role was read."""
+        if binding not in self._after:
+            return None
+        return self._after.get(role_of(self._after[binding]), {}).get("rules")
 
     def _difference(self, binding: Ref) -> Iterator[AccessNote]:
         before, after = _granted(binding, self._before), _granted(binding, self._after)

@@ -11,8 +11,6 @@ from reconcilers.builtin.root_ca import stores
 from reconcilers.model.certificates import find_certificates, read_certificates
 from reconcilers.model.objects import CONFIG_MAP, SECRET, data_value, new
 from reconcilers.model.problems import BadInput
-from reconcilers.plan.changes import Job
-from reconcilers.plan.fingerprint import fingerprint
 from reconcilers.sandbox.pki import issue
 from reconcilers.sandbox.programs import common_program
 from tests.model.test_lax_certificates import ODD, pem
@@ -20,7 +18,7 @@ from tests.rig.bundles import OTHER, ROOT, SPACES, bundle, plan, published
 from tests.rig.command import root_ca
 from tests.rig.proxy import proxied
 from tests.rig.scenario import run_here
-from tests.rig.states import actions, created, namespace, reasons
+from tests.rig.states import actions, created, fingerprint, namespace, reasons
 
 KEY = "truststore.p12"
 LONG = "a password of more than one block of 64 bytes"
@@ -41,7 +39,7 @@ def aliases(store, password=""):
 
 
 def print_of(result):
-    return fingerprint((Job("main", "root-ca"), change) for change in result.changes)
+    return fingerprint(result.changes)
 
 
 @pytest.mark.parametrize("kind", ["ConfigMap", "Secret"])

@@ -1,0 +1,2 @@
+namespace: pinniped  # of the CredentialIssuerConfig
+# serverOverride: https://api.example.com

@@ -1,0 +1,1 @@
+policy: policy.yaml  # or the preset: kubermatic

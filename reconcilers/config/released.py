@@ -1,0 +1,34 @@
+"""The key `released`: the objects that are handed over to another tool."""
+
+import re
+from collections.abc import Iterable
+from typing import Annotated
+
+from reconcilers.api.settings import ClusterName, From, NamespacePattern, Settings
+from reconcilers.model.text import quoted
+
+
+def _kind(text: str) -> str:
+    if not re.fullmatch(r"[A-Z][A-Za-z0-9]*", text):
+        raise ValueError(f"{quoted(text)} is not a kind: write it as in the object's manifest, such as ConfigMap")
+    return text
+
+
+def _name(text: str) -> str:
+    if not text.strip() or "/" in text:
+        raise ValueError(f"{quoted(text)} is not a name or a pattern: a namespace goes under the key namespace")
+    return text
+
+
+class Released(Settings, frozen=True):
+    """Objects that lose our marks, and are then neither created, changed nor deleted."""
+
+    kind: Annotated[str, From(str, _kind), "As in its manifest."]
+    name: Annotated[str, From(str, _name), "A name or a pattern."]
+    namespace: Annotated[NamespacePattern | None, "A name or a pattern. Omitted: cluster-scoped objects."] = None
+    cluster: Annotated[ClusterName | None, "Default: every cluster."] = None
+
+    def near_miss(self, kinds: Iterable[str]) -> str:
+        """The kind that was probably meant. As it is, the entry would match nothing, and say nothing."""
+        meant = [kind for kind in kinds if self.kind.lower() in (f"{kind.lower()}{end}" for end in ("", "s", "es"))]
+        return meant[0] if meant and self.kind not in meant else ""

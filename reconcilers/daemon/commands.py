@@ -1,0 +1,99 @@
+"""What the commands that talk to clusters do between flags and exit code. Each loads only what it needs."""
+
+import asyncio
+from contextlib import nullcontext
+from typing import TYPE_CHECKING
+
+import uvloop
+
+from reconcilers.daemon.looking import pass_over, read_only_clients
+from reconcilers.daemon.once import run_once
+from reconcilers.daemon.options import Options
+from reconcilers.daemon.setup import Setup, prepare
+from reconcilers.engine.outcomes import Report
+from reconcilers.engine.run import Planner
+from reconcilers.model.names import namespace_name
+from reconcilers.model.problems import parsed
+from reconcilers.report.delivery import deliver, print_report, reserved
+from reconcilers.report.terminal import console, progress_bar
+
+if TYPE_CHECKING:
+    from reconcilers.engine.explaining import Explanation, Question
+    from reconcilers.engine.inventory import Inventory
+
+
+def once(options: Options, form: str, *, verbose: bool) -> Report:
+    planner: Planner | None = None
+    if options.leftovers:
+        from reconcilers.engine.pruning import plan_pruning as planner
+    setup = prepare(options)
+    with reserved(options.reports, setup.inputs):
+        with progress_bar() as progress:
+            report = uvloop.run(run_once(setup, progress, planner))
+        deliver(report, form, options.reports, verbose=verbose)
+    return report
+
+
+def loop(options: Options, listen: str | None, form: str, *, verbose: bool) -> None:
+    from reconcilers.daemon.liveness import Liveness
+    from reconcilers.daemon.loop import Loop
+    from reconcilers.daemon.metrics import Metrics
+    from reconcilers.daemon.probes import serving
+    from reconcilers.report.logs import LoopLog
+
+    def publish(report: Report) -> None:
+        if form == "json":
+            print_report(report, form, verbose=verbose)
+
+    setup, liveness, metrics = prepare(options), Liveness(), Metrics()
+    with serving(listen, liveness, metrics) if listen else nullcontext():
+        uvloop.run(Loop(setup, LoopLog(verbose=verbose), metrics, liveness, publish).run_forever())
+
+
+def inventory(options: Options, form: str, *, verbose: bool) -> bool:
+    """Gives whether there was no error."""
+    from reconcilers.engine.inventory import take_inventory
+    from reconcilers.report.inventory import inventory_json, inventory_rows
+    from reconcilers.report.text import print_rows
+
+    async def take(setup: Setup) -> "Inventory":
+        async with read_only_clients(setup) as clients, pass_over(clients, setup) as shared:
+            return await take_inventory(shared)
+
+    found = uvloop.run(take(prepare(options)))
+    if form == "json":
+        print(inventory_json(found))
+    else:
+        print_rows(inventory_rows(found, verbose=verbose), console())
+    return all(problem.severity != "error" for problem in found.problems)
+
+
+def explain(options: Options, subject: str, namespace: str | None, *, verbose: bool) -> bool:
+    """Gives whether it could answer, on every cluster."""
+    from reconcilers.engine.explaining import Question, State
+    from reconcilers.report.explanation import explanation_rows
+    from reconcilers.report.text import print_rows
+
+    question = parsed("KIND/NAME", subject, Question.parse)
+    if namespace:
+        question = question._replace(namespace=parsed("--namespace", namespace, namespace_name))
+    explanations = uvloop.run(_explanations(prepare(options), question))
+    print_rows(explanation_rows(explanations, verbose=verbose), console())
+    return all(each.state is not State.UNKNOWN for each in explanations)
+
+
+async def _explanations(setup: Setup, question: "Question") -> list["Explanation"]:
+    from reconcilers.engine.explaining import explain
+
+    if setup.options.dumps:
+        from reconcilers.clusters.offline import read_snapshots
+
+        snapshots, warnings = read_snapshots(setup.options.dumps, setup.config, setup.config.jobs)
+        async with pass_over(snapshots, setup) as shared:
+            found = await asyncio.gather(*(explain(question, name, shared) for name in setup.scope.clusters))
+        for each in found:
+            jobs = {account.job for account in each.accounts}
+            each.problems += (warning for warning in warnings if (warning.cluster, warning.reconciler) in jobs)
+        return found
+    async with read_only_clients(setup) as clients, pass_over(clients, setup) as shared:
+        return await asyncio.gather(*(explain(question, name, shared) for name in setup.scope.clusters))

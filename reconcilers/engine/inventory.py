@@ -1,0 +1,35 @@
+"""`reconcile inventory`: all that is ours on the chosen clusters, and which of it is left over."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from reconcilers.engine.leftovers import Survey
+from reconcilers.engine.marks import Marked, Marks
+from reconcilers.engine.passes import Pass
+from reconcilers.model.problems import Problem, in_order, placed, warning
+
+
+class Inventory(NamedTuple):
+    """Less what `--only` leaves out."""
+
+    objects: Sequence[Marked]
+    problems: Sequence[Problem]
+    marks: Mapping[str, Marks]  # by cluster, with nothing left out
+
+
+async def take_inventory(shared: Pass) -> Inventory:
+    """Reconcilers that `--only` leaves out are planned all the same, as they may use what the others have left."""
+    scope = shared.scope
+    found = [Marks(cluster, scope.config.instance) for cluster in scope.clusters]
+    await asyncio.gather(*(marks.read(shared.readers[marks.cluster]) for marks in found))
+    survey = Survey(shared, found)
+    await survey.judge([job for job in scope.config.jobs if job.cluster in scope.clusters])
+
+    problems = [problem for marks in found for problem in marks.problems]
+    for job in filter(scope.covers, survey.errors):
+        problems += survey.errors[job]
+    for job in filter(scope.covers, survey.doubts):
+        problems += placed([warning("Leftover", f"what may be left over does not count: {survey.doubts[job]}")], *job)
+    objects = sorted((marked for marked in survey.objects() if scope.covers(marked.job)), key=lambda m: (m.job, m.ref))
+    return Inventory(objects, in_order(problems), survey.marks)

@@ -1,0 +1,131 @@
+"""Tells which objects of ours are left over: nothing configured wants, keeps or reads them, or would delete them.
+
+It has no rules of its own about what is wanted. It plans each job as a dry run would, and listens.
+"""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+
+from reconcilers.api import READING, Intent, Keep, Patch, Right, Uses, View, Want
+from reconcilers.config.file import Config
+from reconcilers.engine.marks import Marked, Marks
+from reconcilers.engine.passes import Pass
+from reconcilers.engine.planning import plan_job, terminating_namespaces
+from reconcilers.model.objects import NAMESPACE, SECRET, Ref
+from reconcilers.model.problems import MissingKind, Problem, placed
+from reconcilers.plan.changes import Job
+
+RELEASED = "it is released"  # and still has our marks, as no reconciler reads it
+
+
+class Survey:
+    """The marks must be listed before any job reads, or what a loop makes in between would look unwanted."""
+
+    def __init__(self, shared: Pass, marks: Iterable[Marks]) -> None:
+        self.marks = {each.cluster: each for each in marks}
+        self.errors: dict[Job, list[Problem]] = {}
+        self.doubts: dict[Job, str] = {}  # why some of its objects may or may not be left over
+        self._shared, self._config = shared, shared.scope.config
+        self._in_hand: set[tuple[Job, Ref]] = set()  # what a pass would change
+        self._by_uid: dict[str, list[Marked]] = defaultdict(list)  # two entries may lead to one cluster
+        for marked in self.objects():
+            self._by_uid[marked.uid].append(marked)
+
+    def objects(self) -> Iterator[Marked]:
+        return (marked for each in self.marks.values() for marked in each.objects.values())
+
+    async def judge(self, jobs: Collection[Job]) -> None:
+        """Plans these jobs. For each other one of the configuration, all that it could use as a source is spared."""
+        topology = self._config.topology
+        released = [m for m in self.objects() if not m.spared and m.ref in topology.released[m.job.cluster]]
+        await asyncio.gather(*map(self._listen_to, jobs))
+        for marked in released:
+            marked.spared = "a pass releases it" if (marked.job, marked.ref.unversioned) in self._in_hand else RELEASED
+        for cluster, ref in _named_sources(self._config):
+            self._spare(cluster, ref, "the configuration names it as a source")
+        for marked in self.objects():
+            if self.errors.get(marked.job):
+                marked.spared = marked.spared or "its job has an error, so what is wanted is not known"
+        for job in self._config.jobs:
+            if job not in jobs or any(map(_hides_sources, self.errors[job])):
+                self._spare_possible_sources(job)
+        await asyncio.gather(*map(self._spare_those_that_are_going, self.marks.values()))
+
+    async def _listen_to(self, job: Job) -> None:
+        view, reconciler = self._shared.view(job), self._config.reconcilers[job.reconciler]
+        plan = await plan_job(reconciler, view, self._shared.scope.guard, partial(self._hear, job, view))
+        for change in plan.changes:
+            self._spare_as_read(view, change.ref, "a pass sees to it")
+            self._in_hand.add((job, change.ref.unversioned))
+        self.errors[job] = placed((problem for problem in plan.problems if problem.severity == "error"), *job)
+
+    def _hear(self, job: Job, view: View, intent: Intent) -> None:
+        match intent:
+            case Want() | Patch() | Keep():
+                self._spare_as_read(view, Ref.of(intent.obj), "it is wanted")
+                if isinstance(intent, Want) and intent.source:
+                    self._spare_sources(job, view.on(intent.source_cluster), [Ref.of(intent.source)])
+            case Uses():
+                self._spare_sources(job, view.on(intent.cluster), intent.sources)
+
+    def _spare_sources(self, job: Job, view: View, sources: Iterable[Ref]) -> None:
+        """Every Namespace is the source of what goes into it, which is no reason to keep it."""
+        for ref in sources:
+            if ref.kind != NAMESPACE.name or ref.api_version != NAMESPACE.api_version:
+                self._spare_as_read(view, ref, f"{job.reconciler} reads it as a source")
+
+    def _spare_as_read(self, view: View, ref: Ref, why: str) -> None:
+        """By its uid too, as one object may be served under several names."""
+        self._spare(view.cluster, ref, why)
+        if live := view.observed[view.cluster].objects.get(ref):
+            for marked in self._by_uid.get(live["metadata"].get("uid", ""), ()):
+                marked.spared = marked.spared or why
+
+    def _spare(self, cluster: str, ref: Ref, why: str) -> None:
+        if cluster in self.marks and (marked := self.marks[cluster].objects.get(ref.unversioned)):
+            marked.spared = marked.spared or why
+
+    def _spare_possible_sources(self, job: Job) -> None:
+        why = f"{job.reconciler} on {job.cluster} may use it as a source, and {_not_heard(job, self.errors)}"
+        for right in _source_rights(self._config, job):
+            marks = self.marks.get(right.cluster or job.cluster)
+            for marked in marks.objects.values() if marks else ():
+                if not marked.spared and right.covers(marked.ref):
+                    marked.spared = self.doubts[marked.job] = why
+
+    async def _spare_those_that_are_going(self, marks: Marks) -> None:
+        """Reconcilers pass over a terminating namespace."""
+        if left := [marked for marked in marks.objects.values() if marked.ref.namespace and not marked.spared]:
+            terminating = await terminating_namespaces(self._shared.view(left[0].job))
+            for marked in (marked for marked in left if marked.ref.namespace in terminating):
+                marked.spared = "its namespace is being deleted"
+
+
+def _not_heard(job: Job, planned: Mapping[Job, object]) -> str:
+    return "could not read all that it needs" if job in planned else "is not looked at"
+
+
+def _hides_sources(problem: Problem) -> bool:
+    return problem.cuts_short and problem.reason != MissingKind.__name__
+
+
+def _source_rights(config: Config, job: Job) -> Sequence[Right]:
+    return [r for r in config.rights_of(job) if set(r.verbs) <= set(READING) and r.kind != NAMESPACE]
+
+
+def _named_sources(config: Config) -> Iterator[tuple[str, Ref]]:
+    for job in config.jobs:
+        for right in _source_rights(config, job):
+            if right.name:
+                yield (
+                    right.cluster or job.cluster,
+                    Ref(right.kind.api_version, right.kind.name, right.namespace, right.name),
+                )
+    for entry in config.clusters.values():
+        if entry.secret:
+            yield (
+                config.topology.require_home(),
+                Ref(SECRET.api_version, SECRET.name, entry.secret.namespace, entry.secret.name),
+            )
