@@ -18,6 +18,10 @@ home: main
 # Leader election, so that a second replica can stand by.
 # lease: {namespace: ops, duration: 15s}
 
+# Objects that are handed to another tool: our marks come off, and they are left alone.
+# released:
+# - {kind: ConfigMap, namespace: "team-*", name: company-ca, cluster: main}
+
 # Only the reconcilers named here run.
 reconcilers:
   # A CA bundle, as a ConfigMap or a Secret in every chosen namespace.

@@ -13,6 +13,8 @@ pytest.register_assert_rewrite("tests.rig")
 
 from tests.rig.cluster import Cluster  # noqa: E402
 from tests.rig.command import Command, root_ca  # noqa: E402
+from tests.rig.states import namespace  # noqa: E402
+from tests.rig.worlds import World  # noqa: E402
 
 settings.register_profile("quick", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow])
 settings.register_profile("thorough", settings.get_profile("quick"), derandomize=False, max_examples=5000)
@@ -63,3 +65,11 @@ def ca(reconcile):
     reconcile.write("ca.pem", certificate)
     reconcile.configure(root_ca())
     return certificate
+
+
+@pytest.fixture
+def world(tmp_path):
+    """Three namespaces in memory, of which two have the label team."""
+    world = World(tmp_path)
+    world.put(namespace("ops"), *(namespace(name, labels={"team": name}) for name in ("blog", "shop")))
+    return world

@@ -25,6 +25,14 @@ def test_version_help_and_completion(reconcile):
         (["--once", "--context", "mastr"], "did you mean master?"),
         (["--once", "--kubeconfig", "absent"], "absent: it does not exist"),
         (["--once", "-c", "ca.pem"], "ca.pem:1: expected a mapping"),
+        (["--allow", "Conflict"], "--allow is for one run"),
+        (["--once", "--allow", "Conflcit"], "did you mean Conflict?"),
+        (["--once", "--report", "yaml=a"], "there is no format"),
+        (["--once", "--report", "json=a", "--report", "text=./a"], "it is named twice"),
+        (["--once", "--report", "json=ca.pem"], "this run reads it"),
+        (["prune", "--yes", "--report", "json=absent/a"], "cannot write absent/a"),
+        (["prune", "--reviewed", "a", "--expect-plan", "b"], "give one of them"),
+        (["explain", "company-ca"], "as in cm/company-ca"),
         (["--dry-run", "demo"], "options go after the subcommand"),
     ],
 )
@@ -36,7 +44,7 @@ def test_bad_input_exits_2_and_sends_nothing(cluster, reconcile, ca, arguments, 
 
 def test_with_no_configuration_it_says_where_it_looked(reconcile):
     message = reconcile("--dry-run", code=2).stderr
-    assert all(words in message for words in (f"{reconcile.folder}/config.yaml", "reconcile demo", "example"))
+    assert all(words in message for words in (f"{reconcile.folder}/config.yaml", "reconcile init", "example"))
 
 
 def test_the_flag_beats_the_variable_which_beats_the_default(cluster, reconcile, ca):

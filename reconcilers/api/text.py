@@ -2,4 +2,4 @@
 
 from reconcilers.model.documents import BOOLEANS
 from reconcilers.model.kubeconfigs import parse_kubeconfig
-from reconcilers.model.text import counted, decode_text, printable, quoted, shorten, some, suggestion
+from reconcilers.model.text import counted, decode_text, mentions, printable, quoted, shorten, some, suggestion

@@ -111,7 +111,8 @@ class _Inquiry:
         explanation.state = next(state for state in State if state in states)
         if explanation.state is State.UNKNOWN:
             return
-        explanation.accounts = [account for account in explanation.accounts if account.state is not State.UNKNOWN]
+        if explanation.state is not State.UNWANTED:  # then it does not matter why the others have no use for it
+            explanation.accounts = [a for a in explanation.accounts if a.state not in (State.UNKNOWN, State.UNWANTED)]
         if not (self._live or any(account.change for account in explanation.accounts)):
             self._live = await self._look()
         explanation.facts.insert(0, self._whose())
@@ -189,13 +190,14 @@ class _Hearing:
         change = next((change for change in plan.changes if change.ref == self._ref), None)
         own = [problem for problem in plan.problems if problem.about == self._ref]
         state = self._state(plan, change, own)
-        answers = [answer.text for answer in self._answers] or list(self._default_answers(change))
+        answers = [answer.text for answer in self._answers] or list(self._default_answers())
         related = {ref for answer in self._answers for ref in answer.about}
         if change and change.held:
             related.update(waits := [ref for ref in change.after if ref not in plan.unchanged])
             answers += (f"it waits for {ref}" for ref in waits)
         # An error about no one object may be why it cannot be told, is kept, or is held with no word of its own.
-        general = state is State.UNKNOWN or (state is State.HELD and not own)
+        told = own or any(answer.blocked for answer in self._answers)
+        general = state is State.UNKNOWN or (state is State.HELD and not told)
         bearing = [
             problem
             for problem in plan.problems
@@ -204,7 +206,8 @@ class _Hearing:
         return Account(job, state, answers, change, placed([*own, *bearing], *job))
 
     def _state(self, plan: Plan, change: Change | None, own: Sequence[Problem]) -> State:
-        if any(problem.reason == "Conflict" for problem in own):
+        losing = {ref for answer in self._answers if answer.blocked for ref in answer.about} if not self._intent else ()
+        if any(p.reason == "Conflict" and (p in own or p.about in losing) for p in plan.problems):
             return State.CONFLICT
         if change:
             return State.HELD if change.held else State.DIFFERING
@@ -213,6 +216,8 @@ class _Hearing:
         sure = self._answers and all(answer.sure for answer in self._answers)
         if not sure and any(problem.cuts_short for problem in plan.problems):
             return State.UNKNOWN
+        if any(answer.blocked for answer in self._answers):
+            return State.HELD
         if isinstance(self._intent, Keep):
             live = self._view.observed[self._view.cluster].objects.get(self._ref)
             return State.HELD if live and self._view.claim.owns(live) else State.UNWANTED
@@ -222,7 +227,7 @@ class _Hearing:
         about = problem.about
         return problem.cuts_short or not about or (about.kind, about.name) == ("Namespace", self._ref.namespace)
 
-    def _default_answers(self, change: Change | None) -> Iterator[str]:
+    def _default_answers(self) -> Iterator[str]:
         """For a reconciler that gives none of its own."""
         match self._intent:
             case Want(source=source):

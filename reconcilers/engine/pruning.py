@@ -50,7 +50,7 @@ async def _plan(objects: Sequence[Marked], marks: Marks, view: View) -> Plan:
     for marked, live in zip(due, lives, strict=True):
         observed.add(marked.ref.of_kind, [live], metadata_only=True)
     draft = Draft(observed, view.claim, may_delete_data=True)
-    draft.add(Prune(lives, "it is left over"))
+    draft.add(Prune(lives, "it is left over, as nothing in the configuration asks for it"))
     try:
         if any(is_rbac(marked.ref) and not marked.spared for marked in due):
             await _read_access(objects, view, draft)
@@ -58,13 +58,12 @@ async def _plan(objects: Sequence[Marked], marks: Marks, view: View) -> Plan:
         return Plan(problems=(failure.problem,))
     plan = draft.finish()
     holders = [change for change in plan.changes if change.action == "delete" and holds_data(*change.ref[:2])]
-    checked = dict(
-        zip((c.ref for c in holders), await asyncio.gather(*(_check(c, marks, view) for c in holders)), strict=True)
-    )
+    checks = await asyncio.gather(*(_check(change, marks, view) for change in holders))
+    checked = {change.ref: change for change, _ in checks}
     return replace(
         plan,
-        changes=tuple(checked[change.ref][0] if change.ref in checked else change for change in plan.changes),
-        problems=(*plan.problems, *(problem for _, problem in checked.values() if problem)),
+        changes=tuple(checked.get(change.ref, change) for change in plan.changes),
+        problems=(*plan.problems, *(problem for _, problem in checks if problem)),
         unchanged=frozenset(marked.ref for marked in objects if not _is_due(marked)),
         owned=Counter(marked.ref.namespace for marked in objects),
     )

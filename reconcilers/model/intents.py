@@ -105,6 +105,7 @@ class Answer(Struct, frozen=True):
     text: str
     about: Collection[Ref] = ()  # the problems of these objects are shown with it
     sure: bool = True  # else a failed read may be why
+    blocked: bool = False  # it would be wanted, but for an error
 
 
 Intent = Want | Patch | Keep | Prune | Problem | Expiry | Uses | Answer

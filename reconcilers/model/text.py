@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import re
 import traceback
 from collections.abc import Collection, Sequence
 from pathlib import PurePath
@@ -48,6 +49,11 @@ def some(names: Sequence[str], limit: int = 3) -> str:
     if len(names) <= limit + 1:
         return ", ".join(names)
     return f"{', '.join(names[:limit])} and {len(names) - limit:,} more"
+
+
+def mentions(text: str, name: str) -> bool:
+    """Whether a name is a part of a longer one, and not just of one of its words."""
+    return name in text and bool(re.search(rf"(?<![a-z0-9]){re.escape(name)}(?![a-z0-9])", text))
 
 
 def suggestion(word: str, known: Collection[str]) -> str:

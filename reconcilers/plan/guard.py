@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from reconcilers.model.objects import NAMESPACE, Ref
+from reconcilers.model.objects import NAMESPACE, Ref, new
 from reconcilers.model.problems import Problem, error
 from reconcilers.model.text import counted
 from reconcilers.plan.changes import Change
@@ -37,26 +37,25 @@ class Guard(NamedTuple):
         created = Counter(change.ref.namespace for change in changes if change.action == "create")
         emptied = self._emptied_rules(deletions)
         enough = max(deleted.total() - created.total(), *map(len, emptied.values()), 0)
-        advice = f"are held: review them in a dry run, then run once with --max-deletes {enough}"
+
+        def held_for(deletions: int, which: str = "") -> str:
+            verb, them = ("is", "it") if deletions == 1 else ("are", "them")
+            advice = f"review {them} in a dry run, then run once with --max-deletes {enough}"
+            return f"{counted(deletions, 'deletion')}{which} {verb} held: {advice}"
 
         held: dict[Ref, Problem] = {}
         culprits, rest_trips = self._culprits(deleted, created, Counter(owned))
         why = {
-            name: Problem(
-                "error",
-                "TooManyDeletes",
-                f"{counted(deleted[name], 'deletion')} in the namespace {name} {advice}",
-                _namespace(name),
-            )
+            name: error("TooManyDeletes", held_for(deleted[name], f" in the namespace {name}"), new(NAMESPACE, name))
             for name in culprits
         }
-        rest = counted(sum(number for name, number in deleted.items() if name not in culprits), "deletion")
-        for_all = error("TooManyDeletes", f"{rest} of its {counted(sum(owned.values()), 'object')} {advice}")
+        rest = sum(number for name, number in deleted.items() if name not in culprits)
+        for_all = error("TooManyDeletes", held_for(rest, f" of its {counted(sum(owned.values()), 'object')}"))
         for change in deletions:
             if problem := why.get(change.ref.namespace, for_all if rest_trips else None):
                 held[change.ref] = problem
         for rule, refs in emptied.items():
-            message = f"{rule} now chooses nothing, so its {counted(len(refs), 'deletion')} {advice}"
+            message = f"{rule} now chooses nothing, so its {held_for(len(refs))}"
             held |= dict.fromkeys(refs, error("TooManyDeletes", message))
         return held
 
@@ -91,7 +90,3 @@ class Guard(NamedTuple):
             for rule, refs in by_rule.items()
             if len({ref.namespace for ref in refs}) > FEW_NAMESPACES and len(refs) > (self.allowed or 0)
         }
-
-
-def _namespace(name: str) -> Ref:
-    return Ref(NAMESPACE.api_version, NAMESPACE.name, "", name)

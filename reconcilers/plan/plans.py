@@ -93,8 +93,11 @@ class Draft:
         """The server refuses creates in a terminating namespace, so they are neither shown nor sent."""
         terminating = {name for name, namespace in namespaces.items() if is_deleting(namespace)}
         decisions = self._decisions | dict(self._conflicts()) | dict(self._deletions())
-        others = self._kept | self._released.keys()
-        live = {ref: obj for ref, obj in self._observed.objects.items() if ref in decisions or ref in others}
+        live = {
+            ref: obj
+            for ref, obj in self._observed.objects.items()
+            if ref in decisions or ref in self._kept or ref in self._claim.released
+        }
         unchanged = {ref for ref in self._decisions if decisions[ref] == AS_WANTED}
         sound = unchanged | {ref for ref, usable in self._released.items() if usable}
         changes = {
@@ -113,7 +116,7 @@ class Draft:
                 changes.pop(ref, None)
         problems = [*self._problems, *filter(None, (decision.problem for decision in decisions.values()))]
         problems += self._waits_for_released(changes.values())
-        releases = list(self._releases())
+        releases = [release(o) for ref, o in live.items() if ref in self._claim.released and self._is_still_ours(o)]
         problems += (_paused(c) for c in (*releases, *changes.values()) if c.live and is_paused(c.live))
         changes |= dict(self._revocations(changes))
         for ref in [ref for ref, change in changes.items() if change.body and ref.namespace in terminating]:
@@ -135,11 +138,8 @@ class Draft:
                 message = f"it waits for {ref}, which is released, and is missing or not as wanted"
                 yield Problem("warning", "Waiting", message, change.ref)
 
-    def _releases(self) -> Iterator[Change]:
-        """Of all that was read, whether or not an intent names it."""
-        for ref, live in self._observed.objects.items() if self._claim.released.kinds else ():
-            if ref in self._claim.released and self._claim.owns(live) and not is_deleting(live):
-                yield release(live)
+    def _is_still_ours(self, live: Obj) -> bool:
+        return self._claim.owns(live) and not is_deleting(live)
 
     def _fallbacks(self) -> Iterator[tuple[Ref, Change | None]]:
         for ref, patch in self._patches.items():

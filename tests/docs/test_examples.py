@@ -20,10 +20,18 @@ def test_the_tutorial(cluster, follow):
     follow("docs/tutorial.md")
 
 
-def test_renaming_an_instance(cluster, reconcile, follow):
+@pytest.mark.parametrize(
+    ("page", "section"),
+    [("operating", "Renaming an instance"), ("operating", "Uninstalling"), ("day-two", "What is left over")],
+)
+def test_a_section_that_goes_on_from_the_tutorial(cluster, reconcile, follow, page, section):
     cluster.namespace("tutorial-shop")
     reconcile.once("--config", ROOT / "examples/tutorial/config.yaml")
-    follow("docs/operating.md", "Renaming an instance")
+    follow(f"docs/{page}.md", section)
+
+
+def test_explaining(follow):
+    follow("docs/day-two.md", "Why is it so, or why is it not there?")
 
 
 def test_namespaces_as_tenants(cluster, reconcile, follow):

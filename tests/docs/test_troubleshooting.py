@@ -4,6 +4,7 @@ from pathlib import Path
 
 from reconcilers.kube.client import WriteFailed
 from reconcilers.model.problems import ClusterError
+from reconcilers.model.reasons import REASONS
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs/troubleshooting.md").read_text()
@@ -24,4 +25,4 @@ def reasons_in_the_source():
 
 
 def test_the_page_has_each_reason_in_the_source_and_no_other():
-    assert set(re.findall(r"^\| `(\w+)` \|", PAGE, re.MULTILINE)) == reasons_in_the_source()
+    assert set(re.findall(r"^\| `(\w+)` \|", PAGE, re.MULTILINE)) == reasons_in_the_source() == REASONS

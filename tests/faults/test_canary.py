@@ -10,7 +10,7 @@ from reconcilers.model.objects import CONFIG_MAP, EVENT, SECRET, new
 from reconcilers.plan.ownership import LAST_APPLIED
 from reconcilers.sandbox.pki import Pair, issue
 from tests.rig.proxy import DROP, Answer, proxied, status
-from tests.rig.scenario import arrange, pair_of
+from tests.rig.scenario import arrange, leave_behind, pair_of
 from tests.rig.states import b64, tls_secret
 
 MARKER = "canary-4f9c1d7e-must-never-be-seen"
@@ -46,7 +46,11 @@ def test_no_secret_reaches_any_output_log_event_or_status(cluster, seed, reconci
             ),
         ]
     )
-    outputs = [reconcile("--dry-run", "-vv", "-o", form, code=1).output for form in Output]
+    reports = [f"--report={form}=plan.{form}" for form in Output]
+    outputs = [reconcile("--dry-run", "-vv", *reports, code=1).output]
+    outputs += [(reconcile.folder / f"plan.{form}").read_text() for form in Output]
+    for name, namespace in (("secret/steady", "edge"), ("secret/registry", "shop"), ("cm/team", "shop")):
+        outputs.append(reconcile("explain", name, "-n", namespace, "--cluster", "master", "-vv").output)
 
     def undecodable(request):
         """Has the real server give the 422 that quotes the whole Secret."""
@@ -68,7 +72,7 @@ def test_no_secret_reaches_any_output_log_event_or_status(cluster, seed, reconci
             return fault(request) if request.method in ("POST", "PATCH") and "/secrets" in request.path else None
 
         with proxied(reconcile, cluster, on_secret_writes) as proxy:
-            result = reconcile.once("-vv", code=1)
+            result = reconcile.once("-vv", *(["--reviewed", "plan.json"] if fault is undecodable else []), code=1)
         assert "WriteFailed" in result.reasons
         assert fault is not undecodable or any(a.code == 422 and MARKER.encode() in a.body for a in proxy.answers)
         outputs.append(result.output)
@@ -81,6 +85,13 @@ def test_no_secret_reaches_any_output_log_event_or_status(cluster, seed, reconci
     cluster.patch(new(SECRET, "a", "edge"), {"data": {"tls.key": b64(MARKER)}})
     cluster.patch(new(CONFIG_MAP, "cluster-info", "kube-public"), {"data": {"kubeconfig": f"token: '{MARKER}"}})
     outputs.append(reconcile("--once", "-vv", code=1).output)
+    leave_behind(reconcile)
+    only = [f"--only={name}" for name in ("root-ca", "mirror", "generate")]
+    outputs.append(reconcile("inventory", "-vv", "--cluster=master", code=None).output)
+    with proxied(reconcile, cluster, lambda request: status(400, echo(request)) if request.method == "PATCH" else None):
+        outputs.append(reconcile("prune", "--yes", "-vv", "--cluster=master", *only, *reports, code=1).output)
+    assert "deleted Secret" in outputs[-1]
+    outputs += [(reconcile.folder / f"plan.{form}").read_text() for form in Output]
     reconcile.write("kubeconfig", f"users: [{{user: {{token: {MARKER}: x: y}}")
     outputs.append(reconcile("--once", "-vv", code=2).output)
 

@@ -1,7 +1,9 @@
 """Fails each request of the scenario in turn, in each way. `make sweep` runs all of it; otherwise a seeded sample."""
 
+import json
 import os
 import random
+import re
 import threading
 from collections import Counter
 from contextlib import contextmanager
@@ -9,10 +11,11 @@ from contextlib import contextmanager
 import pytest
 
 from reconcilers.kube import retrying
+from reconcilers.report.json import render_json
 from tests.rig.proxy import DROP, Answer, proxied, status
-from tests.rig.scenario import RECONCILERS, arrange, rights, run_here, state
+from tests.rig.scenario import RECONCILERS, arrange, leave_behind, rights, run_here, state
 
-SAMPLE = 4  # for each fault
+WHOLE = os.environ.get("SWEEP") == "all"
 
 
 def lose_the_answer(request):
@@ -66,40 +69,75 @@ def deletions(requests):
     return {what for what, _ in requests if what[1] == "DELETE"}
 
 
-@pytest.mark.parametrize("fault", FAULTS)
-def test_no_fault_loses_anything_or_grants_too_much(cluster, seed, reconcile, monkeypatch, fault):
+def once(reconcile):
+    return {}
+
+
+def reviewed(reconcile):
+    """Every fourth change is struck out of the review."""
+    report = json.loads(render_json(run_here(reconcile, dry_run=True)))
+    del report["changes"][::4]
+    return {"reviewed": reconcile.write("plan.json", json.dumps(report))}
+
+
+def prune(reconcile):
+    leave_behind(reconcile)
+    return {"leftovers": True, "only": list(RECONCILERS)}
+
+
+def victims_among(clean, mode, fault):
+    victims = sorted(request for request in clean if fault != "lost answer" or request[0][1] != "GET")
+    if mode is prune:  # it lists and discovers some ninety kinds and groups alike, most of which hold nothing of ours
+        victims = [v for v in victims if v[0][1] != "GET" or re.search(OF_INTEREST, v[0][2])]
+    return victims if WHOLE else random.Random(fault).sample(victims, 2 if mode is once else 1)
+
+
+OF_INTEREST = r"^/apis$|^/api/v1$|rbac|certmerge|/(namespaces|configmaps|secrets|pods)\b"
+ACTIONS = {once: {"create", "update", "replace", "delete"}, prune: {"update", "delete"}}
+ACTIONS[reviewed] = ACTIONS[once]
+
+
+@pytest.mark.parametrize("mode", [once, reviewed, prune])
+@pytest.mark.parametrize("faults", [[fault] for fault in FAULTS] if WHOLE else [list(FAULTS)], ids="/".join)
+def test_no_fault_loses_anything_or_grants_too_much(cluster, seed, reconcile, monkeypatch, mode, faults):
     monkeypatch.setattr(retrying, "FIRST_BACKOFF", 0)
     clusters = cluster, seed
+
+    def finished():
+        """A review holds back for good, so a plain run ends its work."""
+        assert run_here(reconcile, **({} if mode is reviewed else options)).problems == []
+        return state(*clusters)
+
     arrange(*clusters, reconcile)
-    before = state(*clusters)
+    before, options = state(*clusters), mode(reconcile)
     with watched(reconcile, clusters) as clean:
-        report = run_here(reconcile)
-    final = state(*clusters)
-    assert (report.problems, len({job.reconciler for job, _ in report.outcomes})) == ([], len(RECONCILERS))
-    assert {outcome.change.action for _, outcome in report.outcomes} == {"create", "update", "replace", "delete"}
+        report = run_here(reconcile, **options)
+    final, settled, usual = state(*clusters), finished(), {problem.reason for problem in report.problems}
+    assert usual == ({"NotReviewed"} if mode is reviewed else set())
+    assert len({job.reconciler for job, _ in report.outcomes}) == (4 if mode is prune else len(RECONCILERS))
+    assert {outcome.change.action for _, outcome in report.outcomes} == ACTIONS[mode]
     lasting = {key for key in before.keys() & final.keys() if before[key].get("roleRef") == final[key].get("roleRef")}
 
-    victims = sorted(request for request in clean if fault != "lost answer" or request[0][1] != "GET")
-    if os.environ.get("SWEEP") != "all":
-        victims = random.Random(fault).sample(victims, SAMPLE)
-    for victim in victims:
+    cases = [(fault, victim) for fault in faults for victim in victims_among(clean, mode, fault)]
+    for case in cases:
+        fault, victim = case
         for each in clusters:
             each.reset()
         arrange(*clusters, reconcile)
+        options = mode(reconcile)
         with watched(reconcile, clusters, victim, FAULTS[fault]) as seen:
-            report = run_here(reconcile)
-        during = state(*clusters)
+            report = run_here(reconcile, **options)
+        during, reasons = state(*clusters), {problem.reason for problem in report.problems}
         assert victim in seen or victim[1] > 1  # how many passes a job takes depends on who else is faster
-        assert "InternalError" not in {problem.reason for problem in report.problems}, victim
-        assert report.failed or during == final, victim
-        assert deletions(seen) <= deletions(clean), victim
-        assert lasting <= during.keys(), victim
+        assert "InternalError" not in reasons, case
+        assert report.failed or during == final or "NotListed" in reasons, case
+        assert deletions(seen) <= deletions(clean), case
+        assert lasting <= during.keys(), case
         for key, obj in during.items():
             possible = [each[key] | {"status": None} for each in (before, final) if key in each]
             if "subjects" in before.get(key, ()):
                 possible.append(revoked(before[key], final.get(key)) | {"status": None})
-            assert obj | {"status": None} in possible, (victim, key)
-        assert rights(during) <= rights(before) | rights(final), victim
-        assert run_here(reconcile).problems == [], victim
-        assert state(*clusters) == final, victim
-    print(f"{fault}: {len(victims)} requests failed in turn")
+            assert obj | {"status": None} in possible, (case, key)
+        assert rights(during) <= rights(before) | rights(final), case
+        assert finished() == settled, case
+    print(f"{mode.__name__}, {'/'.join(faults)}: {len(cases)} requests failed in turn")

@@ -9,6 +9,7 @@ from reconcilers.builtin.cert_merge.spec import CERT_MERGE
 from reconcilers.daemon.once import run_once
 from reconcilers.daemon.options import Options
 from reconcilers.daemon.setup import prepare
+from reconcilers.engine.pruning import plan_pruning
 from reconcilers.model.objects import CONFIG_MAP, NAMESPACE, SECRET, new
 from reconcilers.sandbox.pki import issue
 from tests.rig.crds import shipped
@@ -82,10 +83,20 @@ RECONCILERS = {
 TEMPLATE = new(CONFIG_MAP, "team", data={"name": "${{ source.metadata.name }}${{ source.metadata.labels.ca }}"})
 
 
-def run_here(reconcile):
-    """`--once` without the cost of a new process."""
-    options = Options(config=reconcile.folder / "config.yaml", kubeconfig=reconcile.folder / "kubeconfig")
-    return asyncio.run(run_once(prepare(options)))
+def run_here(reconcile, **options):
+    """`--once`, or `prune --yes` with `leftovers`, without the cost of a new process."""
+    options = Options(config=reconcile.folder / "config.yaml", kubeconfig=reconcile.folder / "kubeconfig", **options)
+    return asyncio.run(run_once(prepare(options), planner=plan_pruning if options.leftovers else None))
+
+
+def leave_behind(reconcile):
+    """Has the configuration drop four reconcilers' objects, and release two of them."""
+    staying = {name: RECONCILERS[name] for name in ("cert-merge", "cluster-info", "ssh-key-owner")}
+    released = [
+        {"kind": "ClusterRoleBinding", "name": "test:steady"},
+        {"kind": "Secret", "namespace": "shop", "name": "*"},
+    ]
+    reconcile.configure(staying | {"root-ca": None}, released=released)
 
 
 def _merge(name, *sources):

@@ -43,10 +43,10 @@ def tls_secret(name, in_namespace, pair, **meta):
 
 def created(plan):
     """The objects that a plan creates, as they would be listed afterwards."""
-    return [stored(_recorded(change)) for change in plan.changes if change.action == "create"]
+    return [stored(with_record(change)) for change in plan.changes if change.action == "create"]
 
 
-def _recorded(change):
+def with_record(change):
     """As for a server that stores just what it is sent."""
     if not (content := change.content):
         return change.body

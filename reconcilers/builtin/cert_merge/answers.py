@@ -27,7 +27,8 @@ async def answers(asked: Ref, state: ClusterState, view: View) -> AsyncIterator[
         elif target == asked:
             found = True
             sources = some([source.path for source in result.merged], MAX_NAMED)
-            yield Answer(f"{ref} merges {sources}" if sources else f"{ref} names it, and merges nothing into it", [ref])
+            doing = f"merges {sources}" if sources else "names it, and merges nothing into it"
+            yield Answer(f"{ref} {doing}", [ref], blocked=not result.want)
             left_out = list(_left_out(merge, spec, state)) + await _of_other_types(spec, view) if spec else []
             for text in left_out[:MAX_NAMED]:
                 yield Answer(f"left out: {text}")

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Sequence
 
 from reconcilers.api import Answer, ClusterError, View
 from reconcilers.api.objects import NAMESPACE, Obj, Ref, labels_of, name_of, namespace_of, new
-from reconcilers.api.text import some
+from reconcilers.api.text import mentions, some
 from reconcilers.builtin.generate.results import Results
 from reconcilers.builtin.generate.rules import Rule
 from reconcilers.builtin.generate.sources import Sources
@@ -42,14 +42,10 @@ async def _near(asked: Ref, rule: Rule, view: View) -> list[Obj]:
     """The objects for which one might expect it, chosen or not. Those that it is named after come first."""
     if (await view.discover(rule.source)).namespaced:
         listed = await view.list(rule.source, namespace=asked.namespace, metadata_only=True)
-        return sorted(listed, key=lambda obj: name_of(obj) not in asked.name)
+        return sorted(listed, key=lambda obj: not mentions(asked.name, name_of(obj)))
     listed = [obj for obj in await view.list(rule.source, metadata_only=True) if Ref.of(obj) != asked]
     own = [obj for obj in listed if name_of(obj) == asked.namespace]
-    return own + [obj for obj in listed if obj not in own and _is_named_after(asked, obj)]
-
-
-def _is_named_after(asked: Ref, obj: Obj) -> bool:
-    return any(f"-{name_of(obj)}-" in f"-{text}-".replace(":", "-").replace(".", "-") for text in asked[2:])
+    return own + [obj for obj in listed if obj not in own and mentions(asked.path, name_of(obj))]
 
 
 def _none_near(asked: Ref, rule: Rule) -> str:

@@ -59,7 +59,7 @@ class Results:
         self._failed: dict[str, set[str]] = defaultdict(set)  # the same, of those that broke it
         self._unread: dict[str, frozenset[str] | None] = {}
         self._spent = Counter[tuple[str, str]]()  # by rule and namespace
-        self._shared: set[Ref] = set()  # the sources of what has several, and so names none
+        self._used: set[Ref] = set()  # the sources that no Want names: those that failed, or share an object
         self._made: dict[tuple[str, Ref], list[Ref] | None] | None = {} if explaining else None  # by rule and source
 
     def start(self, rule: Rule, sources: Sources) -> None:
@@ -73,6 +73,7 @@ class Results:
             objects = rule.objects(source, self._cluster, self._served, meter)
         except BadTemplate as fault:
             self._failed[rule.name].add(mark)
+            self._used.add(Ref.of(source))
             self._problems.append(error("BadTemplate", f"{fault}; its objects of the rule {rule.name} stay", source))
             return
         finally:
@@ -103,13 +104,13 @@ class Results:
             wanted.conflict = f"{_disagreement(wanted, rule, source)}, so it stays as it is"
         if wanted.source is not source and Ref.of(wanted.source) != Ref.of(source):
             wanted.shared = True
-            self._shared.update(map(Ref.of, (wanted.source, source)))
+            self._used.update(map(Ref.of, (wanted.source, source)))
         if rule.name not in wanted.rules:
             wanted.rules, wanted.ignored = (*wanted.rules, rule.name), wanted.ignored | rule.ignored
 
     def intents(self, readable: Collection[Kind]) -> Iterator[Intent]:
         yield from self._problems
-        yield Uses(self._shared)
+        yield Uses(self._used)
         definitions = {_defined_by(wanted.obj): ref for ref, wanted in self.wanted.items() if CRD.includes(wanted.obj)}
         for ref, wanted in self.wanted.items():
             if ref.of_kind not in readable:

@@ -36,10 +36,8 @@ def by_rule(asked: Ref, rule: Rule, offer: Offer, state: State, namespaces: Sequ
         elif offer.want:
             yield Answer(f"{title} copies it here", sure=state.knows(asked))
         else:
-            yield Answer(
-                f"{title} chooses the namespace, but its source {offer.fault or 'cannot be read'}",
-                sure=bool(offer.fault),
-            )
+            why = f"its source {offer.fault or 'cannot be read'}"
+            yield Answer(f"{title} chooses the namespace, but {why}", sure=bool(offer.fault), blocked=True)
 
 
 def by_annotations(asked: Ref, reflections: Reflections, state: State, namespaces: Sequence[Obj]) -> Iterator[Answer]:
@@ -55,7 +53,7 @@ def by_annotations(asked: Ref, reflections: Reflections, state: State, namespace
     sources = [ref for ref in namesakes if ref != asked and not state.claim.owns(state.objects[ref])]
     if asked in reflections.sources:
         yield Answer("it is a source, by reflector's annotations")
-    elif not sources:
+    elif not (sources or live):
         yield Answer(
             "no other namespace has a source of this name with reflector's annotations", sure=state.knows_all_of("")
         )

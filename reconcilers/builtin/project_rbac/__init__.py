@@ -58,9 +58,10 @@ class ProjectRbac(BaseReconciler, frozen=True):
         state, tenants = await asyncio.gather(
             ClusterState(self.policy, layout, view).read(self.policy.rules), tenant_intents(self.policy, layout, view)
         )
+        wanted = wanted_objects(state.grants)
         uses = (Uses(map(Ref.of, objects), cluster) for cluster, objects in state.used.items())
-        asked = answers(view.asked, state) if view.asked and is_rbac(view.asked) else ()
-        for intent in chain(access(state, wanted_objects(state.grants)), tenants, uses, asked):
+        asked = answers(view.asked, state, wanted) if view.asked and is_rbac(view.asked) else ()
+        for intent in chain(access(state, wanted), tenants, uses, asked):
             yield intent
         rules = [rule for rule in self.policy.rules if layout.feeding(rule, view.cluster)]
         async for problem in suspect_rules(rules, (g.rule for g in state.grants), self.policy.partial_groups, view):

@@ -1,23 +1,26 @@
 """For `reconcile explain`: which grants give a role or a binding, or why those that might have do not."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
-from reconcilers.api import Answer
+from reconcilers.api import Answer, Problem
 from reconcilers.api.objects import Obj, Ref, is_deleting, name_of, namespace_of
-from reconcilers.api.text import counted, some
+from reconcilers.api.text import counted, mentions, some
 from reconcilers.builtin.project_rbac.grants import Grant, covers, empty_fields, tenant_of
 from reconcilers.builtin.project_rbac.policy import Rule
 from reconcilers.builtin.project_rbac.state import ClusterState
+from reconcilers.builtin.project_rbac.wanted import Wanted
 
 MAX_SOURCES = 10
 
 
-def answers(asked: Ref, state: ClusterState) -> Iterator[Answer]:
+def answers(asked: Ref, state: ClusterState, wanted: Mapping[Ref, Wanted]) -> Iterator[Answer | Problem]:
     sure = not state.unread
-    if giving := [grant for grant in state.grants if asked in (grant.role, grant.binding)]:
+    if claim := wanted.get(asked):
+        if claim.obj is None:
+            yield Problem("error", "Conflict", "these grants disagree about it, so it stays as it is", asked)
         for number, rule in enumerate(state.policy.rules, 1):
-            if sources := list(dict.fromkeys(Ref.of(grant.source) for grant in giving if grant.entry is rule)):
+            if sources := list(dict.fromkeys(Ref.of(grant.source) for grant in claim.grants if grant.entry is rule)):
                 which = some([str(source) for source in sources], MAX_SOURCES)
                 yield Answer(f"grant {number} of the policy gives it for {which}", sources[:MAX_SOURCES], sure)
         return
@@ -40,7 +43,7 @@ def _near_misses(asked: Ref, state: ClusterState) -> Iterator[Answer]:
 
 def _is_near(asked: Ref, obj: Obj) -> bool:
     nearby = namespace_of(obj) in ("", asked.namespace) or not asked.namespace
-    return nearby and (name_of(obj) in asked.name or name_of(obj) == asked.namespace)
+    return nearby and (mentions(asked.path, name_of(obj)))
 
 
 def _verdict(rule: Rule, obj: Obj, grants: Sequence[Grant], state: ClusterState) -> str:

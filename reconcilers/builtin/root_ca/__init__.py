@@ -23,9 +23,10 @@ from reconcilers.api import (
     warning,
 )
 from reconcilers.api.certificates import find_certificates
-from reconcilers.api.objects import NAMESPACE, SECRET, Obj, Ref, data_keys, data_value, new, owner_reference
+from reconcilers.api.objects import NAMESPACE, SECRET, Obj, data_keys, data_value, new, owner_reference
 from reconcilers.api.settings import From, Invalid
 from reconcilers.api.text import counted, some
+from reconcilers.builtin.root_ca.answers import answer
 from reconcilers.builtin.root_ca.bundles import Bundle, Target
 from reconcilers.builtin.root_ca.contents import Contents, assemble
 from reconcilers.builtin.root_ca.copies import (
@@ -88,37 +89,21 @@ async def _retire(target: Target, view: View) -> Iterable[Intent]:
 
 
 async def _publish(bundle: Bundle, view: View) -> Iterable[Intent]:
+    asked = view.asked if bundle.target.names(view.asked) else None
     try:
         contents, findings = await assemble(bundle, view)
+        answers = [await answer(asked, bundle, contents, findings, view)] if asked else []
         if contents is None:  # they all stay as they are, whatever they hold
-            if bundle.target.names(view.asked):
-                faults = "; ".join(each.message for each in findings if isinstance(each, Problem))
-                findings = [*findings, Answer(f"nothing is published, and the copies stay as they are: {faults}")]
-            return [*findings, *map(Keep, await list_named(bundle.target, view, metadata_only=True))]
-        copies = await read_copies(bundle, contents, view)
+            return [*findings, *answers, *map(Keep, await list_named(bundle.target, view, metadata_only=True))]
+        # One copy can be explained by itself, unless a guard has to see them all.
+        alone = asked.namespace if asked and not bundle.guard_in_use else ""
+        copies = await read_copies(bundle, contents, view, alone)
+        if alone and copies.found.keys() - copies.chosen:
+            copies = await read_copies(bundle, contents, view)
     except ClusterError as failure:
         return [failure.problem]
     against = await objections(bundle, contents, copies, view) if bundle.guard_in_use else []
-    answers = (
-        [await _answer(view.asked, bundle, contents, copies, view)]
-        if view.asked and bundle.target.names(view.asked)
-        else []
-    )
     return chain(findings, against, answers, _distribute(bundle, contents, copies, held=bool(against)))
-
-
-async def _answer(asked: Ref, bundle: Bundle, contents: Contents, copies: Copies, view: View) -> Answer:
-    copy = copies.found.get(asked.namespace)
-    if asked in contents.originals:
-        return Answer(f"it is a source of the {bundle}, and so no copy")
-    if why := bundle.namespaces.why_not(asked.namespace, await view.list(NAMESPACE, metadata_only=True)):
-        return Answer(f"{bundle} does not choose the namespace: {why}")
-    if copy and is_kubernetes_own(copy):
-        return Answer(f"{bundle} yields the name to Kubernetes' own publisher: give the bundle another name")
-    sources = "; ".join(map(str, bundle.sources))
-    return Answer(
-        f"{bundle} chooses the namespace, with {counted(len(contents.certificates), 'certificate')} from {sources}"
-    )
 
 
 def _distribute(bundle: Bundle, contents: Contents, copies: Copies, *, held: bool) -> Iterator[Intent]:

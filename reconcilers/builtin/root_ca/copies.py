@@ -39,12 +39,18 @@ async def list_named(target: Target, view: View, **query: Any) -> Sequence[Obj]:
     return await view.list(target.kind, **{"fields": f"metadata.name={target.name}", "labels": ours} | query)
 
 
-async def read_copies(bundle: Bundle, contents: Contents, view: View) -> Copies:
+async def list_namespaces(view: View, name: str = "") -> Sequence[Obj]:
+    return await view.list(NAMESPACE, metadata_only=True, fields=f"metadata.name={name}" if name else "")
+
+
+async def read_copies(bundle: Bundle, contents: Contents, view: View, namespace: str = "") -> Copies:
+    """In one namespace, or else in all."""
     target, by_metadata = bundle.target, bundle.compare == "metadata"
     whole = {"object_size": contents.size}
+    marks = {"metadata_only": True, "managers": True}
     listed, found = await asyncio.gather(
-        view.list(NAMESPACE, metadata_only=True),
-        list_named(target, view, **({"metadata_only": True, "managers": True} if by_metadata else whole)),
+        list_namespaces(view, namespace),
+        list_named(target, view, namespace=namespace, **(marks if by_metadata else whole)),
     )
     originals = {ref.namespace for ref in contents.originals if (ref.kind, ref.name) == (bundle.kind, bundle.name)}
     namespaces = {name_of(n): n for n in listed if not is_deleting(n) and name_of(n) not in originals}
@@ -58,10 +64,12 @@ async def read_copies(bundle: Bundle, contents: Contents, view: View) -> Copies:
             fetched = await asyncio.gather(*(view.get(target.kind, target.name, name) for name in doubtful))
             copies = {name: copies[name] for name in proven} | _by_namespace(filter(None, fetched))
         else:  # as after a rotation, one list is cheaper
-            copies, proven = _by_namespace(await list_named(target, view, **whole)), set()
+            copies, proven = _by_namespace(await list_named(target, view, namespace=namespace, **whole)), set()
     if target.kind == SECRET and chosen - copies.keys():
         if len(target.name) <= MAX_LABEL:
-            former = await list_named(target, view, labels=f"{TRUST_MANAGER_LABEL}={target.name}", **whole)
+            former = await list_named(
+                target, view, namespace=namespace, labels=f"{TRUST_MANAGER_LABEL}={target.name}", **whole
+            )
             copies = _by_namespace(former) | copies
         missing = set(map(target.within, chosen - copies.keys()))
         copies |= _by_namespace(await view.look_for(SECRET, missing))

@@ -1,0 +1,43 @@
+import pytest
+
+from reconcilers.config.catalog import RECONCILERS
+from reconcilers.config.file import read_config
+from reconcilers.install.init import write_configuration
+from reconcilers.model.problems import BadInput
+from tests.rig.states import namespace
+
+LABELS = {"example.com/team": "a", "example.com/self-service": "true"}
+
+
+def test_the_starters_work_together_and_touch_only_the_namespaces_that_ask(world):
+    list(write_configuration(path := world.files.folder / "config.yaml", list(RECONCILERS)))
+    world.config = read_config(path).config
+    assert list(world.config.reconcilers) == list(RECONCILERS)
+    world.put(namespace("kube-system", labels={"example.com/team": "a"}))
+    assert (world.dry_run().failed, world.dry_run().outcomes) == (False, [])
+    world.put(namespace("a", labels=LABELS))
+    world.configure({"project-rbac": {"policy": "policy.yaml"}})
+    assert {outcome.change.ref.namespace for _, outcome in world.dry_run().outcomes} == {"a"}
+
+
+def test_a_starter_file_that_exists_is_kept(tmp_path):
+    (tmp_path / "policy.yaml").write_text("mine")
+    said = list(write_configuration(tmp_path / "config.yaml", ["project-rbac", "generate"]))
+    assert ((tmp_path / "policy.yaml").read_text(), "policy.yaml exists already" in said[0]) == ("mine", True)
+    assert (tmp_path / "team/quota.yaml").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "names", "words"),
+    [
+        ("config.yaml", ["mirror", "rootca"], "did you mean root-ca"),
+        ("config.yaml", ["project-rbac", "generate"], "cannot write .*team/quota.yaml"),
+        ("policy.yaml", ["project-rbac"], "the name of a starter file"),
+        ("team", ["mirror"], "already exists"),
+    ],
+)
+def test_a_refusal_leaves_nothing_behind(tmp_path, name, names, words):
+    (tmp_path / "team").touch()
+    with pytest.raises(BadInput, match=words):
+        list(write_configuration(tmp_path / name, names))
+    assert [file.name for file in tmp_path.iterdir()] == ["team"]
