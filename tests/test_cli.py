@@ -29,7 +29,7 @@ def test_version_help_and_completion(reconcile):
         (["--once", "--allow", "Conflcit"], "did you mean Conflict?"),
         (["--once", "--report", "yaml=a"], "there is no format"),
         (["--once", "--report", "json=a", "--report", "text=./a"], "it is named twice"),
-        (["--once", "--report", "json=ca.pem"], "this run reads it"),
+        (["--once", "--report", "json=kubeconfig"], "this run reads it"),
         (["prune", "--yes", "--report", "json=absent/a"], "cannot write absent/a"),
         (["prune", "--reviewed", "a", "--expect-plan", "b"], "give one of them"),
         (["explain", "company-ca"], "as in cm/company-ca"),

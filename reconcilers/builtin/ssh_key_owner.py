@@ -62,7 +62,7 @@ class SshKeyOwner(Reconciler, frozen=True):
         listed = await view.list(self.owner, metadata_only=True, anew=True)
         # A dying owner gets nothing back: `--cascade=orphan` has just taken these references off.
         owners = {(namespace_of(owner), name_of(owner)): owner for owner in listed if not is_deleting(owner)}
-        for dependent in dependents:
+        for dependent in (each for each in dependents if Ref.of(each) not in view.claim.released):
             name = self.field.of(dependent)
             if is_deleting(dependent):
                 answer = "it is being deleted, and is left alone"

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, NamedTuple
@@ -29,7 +29,7 @@ from reconcilers.config.decoding import Decoder, NamedFile, Place
 from reconcilers.config.released import Released
 from reconcilers.model.documents import parse
 from reconcilers.model.names import MAX_LABEL
-from reconcilers.model.objects import BUILT_IN, LEASE, Ref
+from reconcilers.model.objects import BUILT_IN, LEASE, SECRET, Ref
 from reconcilers.model.patterns import RefPatterns
 from reconcilers.model.problems import BadInput
 from reconcilers.model.text import quoted, suggestion
@@ -133,6 +133,12 @@ class Config(Settings, frozen=True, dict=True):
     def jobs(self) -> list[Job]:
         targets = {name: reconciler.targets(self.topology) for name, reconciler in self.reconcilers.items()}
         return sorted({Job(cluster, name) for name in targets for cluster in targets[name]})
+
+    def rights_to_connect(self) -> Iterator[Right]:
+        """On the home cluster, for reaching the others."""
+        for entry in self.clusters.values():
+            if entry.secret:
+                yield Right(SECRET, ("get",), entry.secret.namespace, entry.secret.name)
 
     def rights_of(self, job: Job) -> Iterable[Right]:
         return self.reconcilers[job.reconciler].rights(job.cluster, self.topology)

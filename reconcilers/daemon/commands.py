@@ -13,6 +13,7 @@ from reconcilers.daemon.setup import Setup, prepare
 from reconcilers.engine.outcomes import Report
 from reconcilers.engine.run import Planner
 from reconcilers.model.names import namespace_name
+from reconcilers.model.objects import Ref
 from reconcilers.model.problems import parsed
 from reconcilers.report.delivery import deliver, print_report, reserved
 from reconcilers.report.terminal import console, progress_bar
@@ -94,6 +95,8 @@ async def _explanations(setup: Setup, question: "Question") -> list["Explanation
         for each in found:
             jobs = {account.job for account in each.accounts}
             each.problems += (warning for warning in warnings if (warning.cluster, warning.reconciler) in jobs)
+            if isinstance(each.subject, Ref) and not snapshots[each.cluster].has(each.subject.of_kind):
+                each.facts.append(f"The files have no {each.subject.kind} for this cluster.")
         return found
     async with read_only_clients(setup) as clients, pass_over(clients, setup) as shared:
         return await asyncio.gather(*(explain(question, name, shared) for name in setup.scope.clusters))

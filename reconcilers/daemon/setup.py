@@ -11,6 +11,7 @@ from reconcilers.config.file import Config, ConfigFile, find_config, read_config
 from reconcilers.daemon.options import Options
 from reconcilers.engine.passes import Scope
 from reconcilers.kube.auth.endpoint import Endpoint
+from reconcilers.kube.auth.kubeconfig import usual_kubeconfigs
 from reconcilers.model.objects import Ref
 from reconcilers.model.problems import BadInput
 from reconcilers.plan.changes import Job
@@ -55,7 +56,9 @@ class Setup(Struct, frozen=True):
     def inputs(self) -> list[Path]:
         """The files that it reads, and that a report must not replace."""
         dumps = (Path(part) for dump in self.options.dumps for part in (dump, dump.partition("=")[2]) if part)
-        named = (self.source.root.file, self.options.kubeconfig, *(file.path for file in self.source.files), *dumps)
+        listed, default = usual_kubeconfigs()
+        kubeconfigs = (self.options.kubeconfig, *listed, default)
+        named = (self.source.root.file, *(file.path for file in self.source.files), *kubeconfigs, *dumps)
         return list(filter(None, named))
 
     @property

@@ -63,7 +63,7 @@ class Account(Struct):
 
 class Explanation(Struct):
     cluster: str
-    subject: str
+    subject: Ref | str  # as it was typed, until its kind is known
     state: State = State.UNKNOWN
     facts: list[str] = []  # that come from no job
     accounts: Sequence[Account] = ()
@@ -76,7 +76,7 @@ async def explain(question: Question, cluster: str, shared: Pass) -> Explanation
         if resource := await _resolve(question.kind, reader := shared.reader(cluster), explanation):
             namespace = (question.namespace or await reader.default_namespace()) if resource.namespaced else ""
             ref = Ref(resource.kind.api_version, resource.kind.name, namespace, question.name)
-            explanation.subject = str(ref)
+            explanation.subject = ref
             await _Inquiry(ref, resource, shared, explanation).hold()
     except ClusterError as failure:
         explanation.state, explanation.problems = State.UNKNOWN, [failure.problem]
@@ -191,6 +191,8 @@ class _Hearing:
         own = [problem for problem in plan.problems if problem.about == self._ref]
         state = self._state(plan, change, own)
         answers = [answer.text for answer in self._answers] or list(self._default_answers())
+        if state is State.UNWANTED and isinstance(self._intent, Want | Patch):
+            answers.append("but its namespace is being deleted, and takes nothing new")
         related = {ref for answer in self._answers for ref in answer.about}
         if change and change.held:
             related.update(waits := [ref for ref in change.after if ref not in plan.unchanged])
@@ -221,7 +223,7 @@ class _Hearing:
         if isinstance(self._intent, Keep):
             live = self._view.observed[self._view.cluster].objects.get(self._ref)
             return State.HELD if live and self._view.claim.owns(live) else State.UNWANTED
-        return State.DIFFERING if self._intent else State.UNWANTED
+        return State.DIFFERING if self._intent and own else State.UNWANTED
 
     def _reaches(self, problem: Problem) -> bool:
         about = problem.about

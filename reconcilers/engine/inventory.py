@@ -1,13 +1,15 @@
 """`reconcile inventory`: all that is ours on the chosen clusters, and which of it is left over."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from reconcilers.config.file import Config
 from reconcilers.engine.leftovers import Survey
 from reconcilers.engine.marks import Marked, Marks
 from reconcilers.engine.passes import Pass
-from reconcilers.model.problems import Problem, in_order, placed, warning
+from reconcilers.model.problems import Problem, error, in_order, placed, warning
+from reconcilers.plan.changes import Change
 
 
 class Inventory(NamedTuple):
@@ -16,6 +18,7 @@ class Inventory(NamedTuple):
     objects: Sequence[Marked]
     problems: Sequence[Problem]
     marks: Mapping[str, Marks]  # by cluster, with nothing left out
+    withheld: Mapping[str, Change]  # by uid, the deletions that a pass leaves to prune
 
 
 async def take_inventory(shared: Pass) -> Inventory:
@@ -23,13 +26,23 @@ async def take_inventory(shared: Pass) -> Inventory:
     scope = shared.scope
     found = [Marks(cluster, scope.config.instance) for cluster in scope.clusters]
     await asyncio.gather(*(marks.read(shared.readers[marks.cluster]) for marks in found))
+    misspelt = [problem for marks in found for problem in _misspelt_releases(marks, scope.config)]
     survey = Survey(shared, found)
     await survey.judge([job for job in scope.config.jobs if job.cluster in scope.clusters])
 
-    problems = [problem for marks in found for problem in marks.problems]
+    problems = [*misspelt, *(problem for marks in found for problem in marks.problems)]
     for job in filter(scope.covers, survey.errors):
         problems += survey.errors[job]
     for job in filter(scope.covers, survey.doubts):
         problems += placed([warning("Leftover", f"what may be left over does not count: {survey.doubts[job]}")], *job)
     objects = sorted((marked for marked in survey.objects() if scope.covers(marked.job)), key=lambda m: (m.job, m.ref))
-    return Inventory(objects, in_order(problems), survey.marks)
+    return Inventory(objects, in_order(problems), survey.marks, survey.withheld)
+
+
+def _misspelt_releases(marks: Marks, config: Config) -> Iterator[Problem]:
+    """Only the cluster knows a kind that no reconciler names any more. What the entry meant to keep is spared."""
+    for entry in config.released:
+        if meant := entry.near_miss([resource.kind.name for resource in marks.kinds]):
+            yield error("BadConfig", f"released has the kind {entry.kind}: write it as {meant}").on(marks.cluster)
+            for marked in (marked for marked in marks.objects.values() if marked.ref.kind == meant):
+                marked.spared = marked.spared or "it may be meant to be released"

@@ -5,17 +5,19 @@ It has no rules of its own about what is wanted. It plans each job as a dry run 
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import partial
+
+from msgspec.structs import replace
 
 from reconcilers.api import READING, Intent, Keep, Patch, Right, Uses, View, Want
 from reconcilers.config.file import Config
 from reconcilers.engine.marks import Marked, Marks
 from reconcilers.engine.passes import Pass
 from reconcilers.engine.planning import plan_job, terminating_namespaces
-from reconcilers.model.objects import NAMESPACE, SECRET, Ref
+from reconcilers.model.objects import NAMESPACE, Ref
 from reconcilers.model.problems import MissingKind, Problem, placed
-from reconcilers.plan.changes import Job
+from reconcilers.plan.changes import Change, Job
 
 RELEASED = "it is released"  # and still has our marks, as no reconciler reads it
 
@@ -28,6 +30,7 @@ class Survey:
         self.errors: dict[Job, list[Problem]] = {}
         self.doubts: dict[Job, str] = {}  # why some of its objects may or may not be left over
         self._shared, self._config = shared, shared.scope.config
+        self.withheld: dict[str, Change] = {}  # by uid, the deletions that a pass leaves to prune
         self._in_hand: set[tuple[Job, Ref]] = set()  # what a pass would change
         self._by_uid: dict[str, list[Marked]] = defaultdict(list)  # two entries may lead to one cluster
         for marked in self.objects():
@@ -43,8 +46,9 @@ class Survey:
         await asyncio.gather(*map(self._listen_to, jobs))
         for marked in released:
             marked.spared = "a pass releases it" if (marked.job, marked.ref.unversioned) in self._in_hand else RELEASED
-        for cluster, ref in _named_sources(self._config):
-            self._spare(cluster, ref, "the configuration names it as a source")
+        for right in (right for right in source_rights(self._config) if right.name):
+            ref = Ref(right.kind.api_version, right.kind.name, right.namespace, right.name)
+            self._spare(str(right.cluster), ref, "the configuration names it as a source")
         for marked in self.objects():
             if self.errors.get(marked.job):
                 marked.spared = marked.spared or "its job has an error, so what is wanted is not known"
@@ -59,6 +63,7 @@ class Survey:
         for change in plan.changes:
             self._spare_as_read(view, change.ref, "a pass sees to it")
             self._in_hand.add((job, change.ref.unversioned))
+        self.withheld |= {change.uid: change for change in plan.withheld}
         self.errors[job] = placed((problem for problem in plan.problems if problem.severity == "error"), *job)
 
     def _hear(self, job: Job, view: View, intent: Intent) -> None:
@@ -90,7 +95,7 @@ class Survey:
     def _spare_possible_sources(self, job: Job) -> None:
         why = f"{job.reconciler} on {job.cluster} may use it as a source, and {_not_heard(job, self.errors)}"
         for right in _source_rights(self._config, job):
-            marks = self.marks.get(right.cluster or job.cluster)
+            marks = self.marks.get(str(right.cluster))
             for marked in marks.objects.values() if marks else ():
                 if not marked.spared and right.covers(marked.ref):
                     marked.spared = self.doubts[marked.job] = why
@@ -108,24 +113,17 @@ def _not_heard(job: Job, planned: Mapping[Job, object]) -> str:
 
 
 def _hides_sources(problem: Problem) -> bool:
-    return problem.cuts_short and problem.reason != MissingKind.__name__
+    return problem.reason == "TooLarge" or (problem.cuts_short and problem.reason != MissingKind.__name__)
 
 
-def _source_rights(config: Config, job: Job) -> Sequence[Right]:
-    return [r for r in config.rights_of(job) if set(r.verbs) <= set(READING) and r.kind != NAMESPACE]
-
-
-def _named_sources(config: Config) -> Iterator[tuple[str, Ref]]:
+def source_rights(config: Config) -> Iterator[Right]:
+    """Where the configuration may have sources, or the keys to other clusters. Each names its cluster."""
+    yield from (replace(right, cluster=config.topology.home) for right in config.rights_to_connect())
     for job in config.jobs:
-        for right in _source_rights(config, job):
-            if right.name:
-                yield (
-                    right.cluster or job.cluster,
-                    Ref(right.kind.api_version, right.kind.name, right.namespace, right.name),
-                )
-    for entry in config.clusters.values():
-        if entry.secret:
-            yield (
-                config.topology.require_home(),
-                Ref(SECRET.api_version, SECRET.name, entry.secret.namespace, entry.secret.name),
-            )
+        yield from _source_rights(config, job)
+
+
+def _source_rights(config: Config, job: Job) -> Iterator[Right]:
+    for right in config.rights_of(job):
+        if set(right.verbs) <= set(READING) and right.kind != NAMESPACE:
+            yield replace(right, cluster=right.cluster or job.cluster)

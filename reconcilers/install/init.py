@@ -1,6 +1,7 @@
 """`reconcile init`: writes a first configuration, never over an existing file."""
 
 import os
+import shlex
 import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -8,6 +9,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from reconcilers.config.catalog import RECONCILERS
+from reconcilers.config.file import DEFAULT_FILE
 from reconcilers.model.problems import BadInput
 
 SECTION = "section.yaml"  # in a starter's folder
@@ -18,9 +20,10 @@ def write_configuration(path: Path, names: Sequence[str]) -> Iterator[str]:
     chosen = RECONCILERS.named(names)
     if os.path.lexists(path):
         raise BadInput(f"{path} already exists, and is left as it is: name another file with --config")
+    dry_run = shlex.join(("reconcile", "--dry-run", *(("-c", str(path)) if path != DEFAULT_FILE else ())))
     if not chosen:
         _write_all({path: files(__package__).joinpath("config.example.yaml").read_bytes()})
-        yield f"Wrote {path}, with every reconciler. Keep those that you need, then try: reconcile --dry-run"
+        yield f"Wrote {path}, with every reconciler. Keep those that you need, then try: {dry_run}"
         yield f"For a short file with just those, use: reconcile init NAME... The names are {', '.join(RECONCILERS)}."
         return
 
@@ -38,7 +41,7 @@ def write_configuration(path: Path, names: Sequence[str]) -> Iterator[str]:
     new = {path: text.encode()} | {file: content for file, content in beside.items() if file not in there}
     _write_all(new)
     yield from (f"{file} exists already, and is used as it is." for file in there)
-    yield f"Wrote {', '.join(map(str, new))}. Edit what you need, then try: reconcile --dry-run"
+    yield f"Wrote {', '.join(map(str, new))}. Edit what you need, then try: {dry_run}"
 
 
 def _write_all(contents: dict[Path, bytes]) -> None:

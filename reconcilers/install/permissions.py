@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from reconcilers.api import READING, Right
 from reconcilers.config.file import Config
-from reconcilers.model.objects import EVENT, LEASE, NAMESPACE, SECRET, Kind, Obj, Resource
+from reconcilers.model.objects import EVENT, LEASE, NAMESPACE, Kind, Obj, Resource
 from reconcilers.plan.changes import Job
 
 
@@ -32,9 +32,7 @@ def _to_reconcile(cluster: str, config: Config, jobs: Iterable[Job]) -> Iterator
             if job.cluster == cluster and "create" in right.verbs and right.kind.namespaced is not False:
                 yield Right(NAMESPACE, ("list",))  # to skip those that are terminating
     if cluster == config.topology.home:
-        for entry in config.clusters.values():
-            if entry.secret:
-                yield Right(SECRET, ("get",), entry.secret.namespace, entry.secret.name)
+        yield from config.rights_to_connect()
 
 
 def _bookkeeping(cluster: str, config: Config, jobs: Iterable[Job], shards: Iterable[int | None]) -> Iterator[Right]:

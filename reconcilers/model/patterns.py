@@ -24,8 +24,8 @@ class RefPatterns:
             else:
                 self._exact.add((kind, namespace, name))
 
-    def __contains__(self, ref: Ref) -> bool:
-        if ref.kind not in self.kinds:
+    def __contains__(self, ref: object) -> bool:
+        if not isinstance(ref, Ref) or ref.kind not in self.kinds:
             return False
         return ref[1:] in self._exact or any(
             bool(namespace) == bool(ref.namespace)

@@ -88,5 +88,6 @@ class Guard(NamedTuple):
         return {
             rule: refs
             for rule, refs in by_rule.items()
-            if len({ref.namespace for ref in refs}) > FEW_NAMESPACES and len(refs) > (self.allowed or 0)
+            if len({ref.name if ref.of_kind == NAMESPACE else ref.namespace for ref in refs}) > FEW_NAMESPACES
+            and len(refs) > (self.allowed or 0)
         }

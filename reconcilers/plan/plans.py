@@ -32,6 +32,7 @@ class Plan(Struct, frozen=True):
     owned: Mapping[str, int] = {}  # by namespace, how many of the live objects that the reconciler named are ours
     fallbacks: tuple[Change, ...] = ()  # each is made in place of its object's change, if what that waits for fails
     guarded: frozenset[str] = frozenset()  # the namespaces whose deletions the guard holds
+    withheld: tuple[Change, ...] = ()  # the deletions that would take data along, which only `reconcile prune` makes
 
 
 class Draft:
@@ -46,6 +47,7 @@ class Draft:
         self._kept: set[Ref] = set()
         self._rules_in_use: set[str] = set()
         self._pruned: dict[Ref, Prune] = {}
+        self._withheld: list[Change] = []
         self._problems: list[Problem] = []
         self._expiries: list[Expiry] = []
 
@@ -130,6 +132,7 @@ class Draft:
             frozenset(unchanged - changes.keys()),
             Counter(ref.namespace for ref, obj in live.items() if self._claim.owns(obj)),
             tuple(fallbacks),
+            withheld=tuple(self._withheld),
         )
 
     def _waits_for_released(self, changes: Iterable[Change]) -> Iterator[Problem]:
@@ -158,18 +161,20 @@ class Draft:
                 continue
             if is_deleting(live):
                 yield ref, Decision(rbac.while_deleting(live, {}))
-            elif holds_data(ref.api_version, ref.kind) and not self._may_delete_data:
+                continue
+            change = replace(
+                change_to(live, "delete"),
+                held=prune.held or is_paused(live),
+                after=prune.after,
+                origin=origin_of(live),
+                emptied_rule="" if prune.rule in self._rules_in_use else prune.rule,
+                notes=(Remark(f"no longer wanted: {prune.why}"),),
+            )
+            if holds_data(ref.api_version, ref.kind) and not self._may_delete_data:
+                self._withheld.append(change)
                 message = f"no longer wanted: {prune.why}. Only `reconcile prune` deletes it, with all that it holds"
                 yield ref, Decision(problem=warning("Leftover", message, live))
             else:
-                change = replace(
-                    change_to(live, "delete"),
-                    held=prune.held or is_paused(live),
-                    after=prune.after,
-                    origin=origin_of(live),
-                    emptied_rule="" if prune.rule in self._rules_in_use else prune.rule,
-                    notes=(Remark(f"no longer wanted: {prune.why}"),),
-                )
                 yield ref, Decision(change)
 
     def _revocations(self, changes: dict[Ref, Change]) -> Iterator[tuple[Ref, Change]]:

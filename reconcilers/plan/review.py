@@ -26,6 +26,7 @@ class Review(NamedTuple):
                 change = replace(change, held=True)
                 stopped.add(change.ref)
             elif unmet := next(filter(stopped.__contains__, change.after), None):
+                problems.append(Problem("warning", "NotReviewed", f"it waits for {unmet}, which is held", change.ref))
                 change = without(change, unmet)
                 stopped.add(change.ref)
             changes.append(change)

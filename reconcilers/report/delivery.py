@@ -24,6 +24,8 @@ class ReportFile(NamedTuple):
         form, _, path = text.partition("=")
         if not path:
             raise ValueError(f"{quoted(text)} names no file: write FORMAT=FILE, as in json=plan.json")
+        if path == "-":
+            raise ValueError(f"for a report on stdout, use -o {form}")
         if form not in FORMS:
             raise ValueError(f"there is no format {quoted(form)}; {suggestion(form, FORMS)}")
         return cls(form, Path(os.path.expanduser(path)))  # noqa: PTH111 (Path's fails on ~unknown)

@@ -41,7 +41,8 @@ def inventory_rows(inventory: Inventory, *, verbose: bool) -> Iterator[Row]:
         yield Row()
     if inventory.problems:
         yield from (*problem_rows(inventory.problems, verbose=verbose), Row())
-    advice = " `reconcile prune` shows their deletion." if leftovers else ""
+    only = "".join(f" --only {name}" for name in sorted({job.reconciler for job in named}))
+    advice = f" `reconcile prune{only}` shows their deletion." if leftovers else ""
     yield Row("", f"{counted(len(inventory.objects), 'object')} of ours, {len(leftovers):,} left over.{advice}", "bold")
 
 

@@ -108,8 +108,12 @@ def test_a_broken_edit_is_logged_once_and_the_last_good_configuration_stays(clus
         cluster.namespace("late")
         wait_for(lambda: "late" in cluster.copies())
         reconcile.configure(root_ca(name="next"))
-        wait_for(lambda: reconcile.stderr().count("\n") == 11)
+        wait_for(lambda: reconcile.stderr().count("\n") == 13)
     lines = [json.loads(line) for line in reconcile.stderr().splitlines()]
     [complaint] = [line for line in lines if line["level"] == "error"]
     assert (complaint["reason"], "config.yaml:2" in complaint["message"]) == ("BadConfig", True)
-    assert (lines[-1]["action"], lines[-1]["name"], reconcile.stdout()) == ("create", "next", "")
+    assert [line["message"] for line in lines if "action" not in line][1:] == [
+        "loaded the changed configuration from config.yaml",
+        "over: BadConfig",
+    ]
+    assert (lines[-2]["action"], lines[-2]["name"], reconcile.stdout()) == ("create", "next", "")

@@ -81,9 +81,8 @@ def test_explain_takes_the_contexts_namespace_or_a_dump(cluster, reconcile, ca):
         [],
     )
     reconcile.write("dump.yaml", cluster.plane.kubectl("get", "ns", "-o", "yaml"))
-    assert reconcile("explain", "cm/company-ca", "-n", "kube-public", "--from", "dump.yaml").stdout.startswith(
-        result.stdout
-    )
+    offline = reconcile("explain", "cm/company-ca", "-n", "kube-public", "--from", "dump.yaml").stdout
+    assert set(offline.splitlines()) >= {*result.stdout.splitlines(), "  The files have no ConfigMap for this cluster."}
 
 
 def test_a_review_its_record_and_the_hint_work_as_they_are_given(cluster, reconcile, ca):

@@ -3,7 +3,7 @@
 import pytest
 
 from reconcilers.builtin.cert_merge.spec import CERT_MERGE
-from reconcilers.model.objects import CONFIG_MAP, CRD, NAMESPACE, SECRET, new
+from reconcilers.model.objects import CONFIG_MAP, CRD, NAMESPACE, SECRET, new, owner_reference
 from reconcilers.plan.ownership import Claim
 from tests.rig.command import root_ca
 from tests.rig.mirroring import holder, pushing, rule
@@ -164,6 +164,46 @@ def test_a_crd_is_held_for_a_paused_object_of_its_kind(world):
     assert [*results(world.prune(only=["generate"])).values()] == [("delete", "planned")]
     world.put(left_by("mirror", new(CERT_MERGE, "m", "ops", meta=PAUSED)))
     assert [*results(world.prune(only=["generate"])).values()] == [("delete", "held")]
+
+
+def test_the_guard_holds_the_namespaces_of_a_rule_that_suddenly_chooses_nothing(world):
+    world.put(*(namespace(name, labels={"team": name}) for name in "ab"))
+    world.files.write("stage.yaml", new(NAMESPACE, "${{ source.metadata.name }}-stage"))
+    for selector in ("team", "taem"):
+        stage = {"name": "stage", "selector": selector, "templates": ["stage.yaml"]}
+        world.configure({"generate": {"kinds": ["v1/Namespace"], "rules": [stage]}})
+        world.settle()
+    assert blamed(world.prune()) == [("TooManyDeletes", None)]
+    assert "the rule stage no longer chooses its source" in notes(world.prune(), "Namespace a-stage")[0]
+    assert world.prune(max_deletes=4).summary["delete"] == 4
+
+
+def test_nothing_is_pruned_that_would_take_a_source_or_a_released_dependent_along(world):
+    world.put(
+        left_by("generate", new(NAMESPACE, "ops")), holder("ops/registry"), left_by("generate", holder("shop/owner"))
+    )
+    world.put(left_by("generate", new(CRD, f"certmerges.{CERT_MERGE.group}")))
+    world.put(
+        left_by("root-ca", holder("shop/kept", ownerReferences=[owner_reference(world.get("Secret shop/owner"))]))
+    )
+    reconcilers = {"mirror": {"rules": [rule("registry")]}, "cert-merge": None}
+    world.configure(reconcilers, released=[{"kind": "Secret", "namespace": "shop", "name": "kept"}])
+    assert [*results(world.prune(only=["generate"])).values()] == [("delete", "held")] * 3
+
+
+def test_a_certmerge_that_is_refused_keeps_all_that_it_could_mean(world):
+    world.put(SOURCE, left_by("generate", tls_secret("far", "shop", pair_of("www"))))
+    world.put(new(CERT_MERGE, "m", "ops", spec={"name": "Not Valid", "secretlist": [{"name": "www"}]}))
+    world.configure({"cert-merge": None})
+    assert world.leftovers() == ["Secret shop/far"]
+
+
+def test_a_misspelt_kind_under_released_is_an_error_and_not_a_deletion(world):
+    world.put(left_by("generate", new(ACCOUNT, "robot", "shop")))
+    world.configure(
+        {"generate": {"kinds": []}}, released=[{"kind": "Serviceaccount", "namespace": "*", "name": "robot"}]
+    )
+    assert (results(world.prune()), blamed(world.prune())) == ({}, [("BadConfig", None)])
 
 
 def test_prune_releases_just_what_no_pass_would(renamed):

@@ -16,6 +16,7 @@ COPY = new(CONFIG_MAP, "company-ca", "default")
 
 def test_diff_check_apply_and_silence(cluster, reconcile, ca):
     report = reconcile.dry_run().report
+    assert len(report["changes"][0].pop("id")) == 32
     assert report["changes"][0] == {
         "cluster": "default",
         "reconciler": "root-ca",

@@ -113,7 +113,7 @@ def test_no_fault_loses_anything_or_grants_too_much(cluster, seed, reconcile, mo
     with watched(reconcile, clusters) as clean:
         report = run_here(reconcile, **options)
     final, settled, usual = state(*clusters), finished(), {problem.reason for problem in report.problems}
-    assert usual == ({"NotReviewed"} if mode is reviewed else set())
+    assert usual == ({"NotReviewed", "NoProject"} if mode is reviewed else set())
     assert len({job.reconciler for job, _ in report.outcomes}) == (4 if mode is prune else len(RECONCILERS))
     assert {outcome.change.action for _, outcome in report.outcomes} == ACTIONS[mode]
     lasting = {key for key in before.keys() & final.keys() if before[key].get("roleRef") == final[key].get("roleRef")}

@@ -18,8 +18,8 @@ def test_each_gap_comes_with_its_remedy(cluster, seed, reconcile):
     text = " ".join(reconcile("doctor", code=1).stdout.split())
     for words in (
         "ca.pem: it does not exist to mend:",
-        "CertMerge is not served to mend: reconcile manifests --crds",
-        "cannot delete, get, list, patch configmaps named company-ca to mend: apply `reconcile manifests` to this",
+        "CertMerge is not served to mend: reconcile manifests --crds | kubectl apply -f -; or remove cert-merge",
+        "cannot delete, get, list, patch configmaps named company-ca cluster-wide to mend: apply `reconcile manifests`",
         "cluster seed gap connection cannot reach",
     ):
         assert words in text

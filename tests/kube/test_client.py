@@ -12,7 +12,7 @@ from reconcilers.kube.client import Client, WriteFailed
 from reconcilers.kube.connection import Connection, Limits
 from reconcilers.kube.faults import Cause
 from reconcilers.kube.gate import Gate, Stopped
-from reconcilers.kube.kinds import resolve_offline
+from reconcilers.kube.kinds import resolve_offline, with_short_names
 from reconcilers.kube.responses import LAST_APPLIED
 from reconcilers.model.objects import (
     BUILT_IN,
@@ -176,8 +176,8 @@ def test_the_contexts_namespace_never_narrows_a_list(cluster, reconcile, call):
 
 def test_plural_scope_and_status_come_from_discovery(call):
     served = {resource.kind: resource[1:] for resource in call("resources", "networking.k8s.io/v1")}
-    assert served[Kind("networking.k8s.io/v1", "Ingress")] == ("ingresses", True, True)
-    assert served[Kind("networking.k8s.io/v1", "IngressClass")] == ("ingressclasses", False, False)
+    assert served[Kind("networking.k8s.io/v1", "Ingress")] == ("ingresses", True, True, ("ing",), True)
+    assert served[Kind("networking.k8s.io/v1", "IngressClass")] == ("ingressclasses", False, False, (), True)
     assert call("resources", "absent.example/v1") == []
 
 
@@ -187,7 +187,8 @@ def test_what_is_known_with_no_cluster_agrees_with_discovery(cluster, call):
     served = [
         r for version in versions if "." not in version or ".k8s.io/" in version for r in call("resources", version)
     ]
-    assert set(BUILT_IN.values()) <= set(served)
+    assert set(BUILT_IN.values()) <= {r._replace(aliases=()) for r in served}
+    assert all(set(with_short_names(r._replace(aliases=())).aliases) <= set(r.aliases) for r in served)
     assert len(served) > 50
     assert {r[:3] for r in resolve_offline(r.kind for r in served).values()} == {r[:3] for r in served}
     for unknown in (

@@ -22,8 +22,8 @@ from tests.rig.states import created, namespace, plan_for, stored
 
 
 def report_of(plan, *remarks, cluster="main"):
-    outcomes = [Outcome(change, "planned") for change in plan.changes]
-    return Report(True, {Job(cluster, "test"): JobReport(outcomes, plan.problems)}, remarks, plan="0" * 32)
+    job = JobReport([Outcome(change, "planned") for change in plan.changes], plan.problems)
+    return Report(True, {Job(cluster, "test"): job}, remarks, command="reconcile -c '```\n<img>'")
 
 
 def changes_of(report):
@@ -73,7 +73,8 @@ def test_new_grants_are_grouped_by_source_while_a_revocation_among_them_is_spell
     assert "Cut to fit" not in render_markdown(report)
     few = report_of(rbac(*clusters[:5]))
     assert "kubermatic:cluster-c4:etcd-launcher" not in text_of(few)
-    assert all(change.ref.name in text_of(few, verbose=True) for change in changes_of(few))
+    unfolded = text_of(few, verbose=True)
+    assert all(change.ref.name in unfolded for change in changes_of(few))
 
 
 def test_an_example_never_stands_for_a_source_that_gets_other_rights():

@@ -40,7 +40,7 @@ class Merged(Struct):
     problems: list[Problem]
     want: Want | None = None
     merged: dict[Ref, Source] = {}
-    chosen: Sequence[Ref] = ()  # its sources, whether or not each could be merged
+    chosen: Sequence[Ref] | None = None  # its sources, merged or not, if it got as far as choosing them
     released: Ref | None = None  # its target
 
 

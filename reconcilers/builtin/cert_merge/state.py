@@ -63,7 +63,10 @@ class ClusterState:
         return Reach(self.sources, namespace, trusted=matches_any(namespace, self._trusted))
 
     def named_sources(self) -> Iterator[Ref]:
-        return (ref for result in self.results.values() for ref in result.chosen)
+        """A CertMerge that is refused may mean any Secret that it can read."""
+        for name in {ref.namespace for ref, result in self.results.items() if result.chosen is None}:
+            yield from self.reach_of(name).readable
+        yield from (ref for result in self.results.values() for ref in result.chosen or ())
 
     def has_unread_holder(self, target: Obj) -> bool:
         origin = origin_of(target)
@@ -101,7 +104,7 @@ class ClusterState:
                 elsewhere = f"the target {spec.target.path} is in another namespace"
                 self._refuse(merge, "NotAllowed", f"{elsewhere}, and {own} is not in trustedNamespaces")
             elif spec.target in self._view.claim.released:
-                self.results[Ref.of(merge)] = Merged([], released=spec.target)
+                self.results[Ref.of(merge)] = Merged([], chosen=(), released=spec.target)
             else:
                 rivals[spec.target].append(Admitted(merge, spec, made_for.get(source_mark(Ref.of(merge)))))
         return rivals

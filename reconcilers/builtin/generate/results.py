@@ -1,7 +1,7 @@
 """What the rules come to on one cluster: the objects that are wanted, and the sources whose objects must stay."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Container, Iterator, Mapping
 
 from msgspec import Struct
 
@@ -108,7 +108,7 @@ class Results:
         if rule.name not in wanted.rules:
             wanted.rules, wanted.ignored = (*wanted.rules, rule.name), wanted.ignored | rule.ignored
 
-    def intents(self, readable: Collection[Kind]) -> Iterator[Intent]:
+    def intents(self, readable: Collection[Kind], released: Container[Ref]) -> Iterator[Intent]:
         yield from self._problems
         yield Uses(self._used)
         definitions = {_defined_by(wanted.obj): ref for ref, wanted in self.wanted.items() if CRD.includes(wanted.obj)}
@@ -118,8 +118,12 @@ class Results:
                 continue
             live = self._ours.get(ref)
             doubts = self._doubts(live) if live else set()
+            if wanted.conflict or doubts:
+                yield Uses([Ref.of(wanted.source)])
             if wanted.conflict:
-                yield from (error("Conflict", wanted.conflict, wanted.obj), Keep(wanted.obj))
+                yield Keep(wanted.obj)
+                if ref not in released:
+                    yield error("Conflict", wanted.conflict, wanted.obj)
             elif live and doubts and source_of(live):
                 yield Keep(live)
             else:

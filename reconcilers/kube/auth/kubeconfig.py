@@ -32,8 +32,7 @@ def find_endpoint(kubeconfig: Path | None, context: str | None) -> Endpoint:
     """Looks at the given file, else $KUBECONFIG, else ~/.kube/config, else the pod's service account."""
     if kubeconfig:
         return _endpoint([_file(kubeconfig)], context)
-    listed = [Path(entry) for entry in os.environ.get("KUBECONFIG", "").split(os.pathsep) if entry]
-    default = Path(os.path.expanduser("~/.kube/config"))  # noqa: PTH111 (Path.home fails with no home)
+    listed, default = usual_kubeconfigs()
     if found := [path for path in listed or [default] if os.path.exists(path)]:  # noqa: PTH110 (never raises)
         return _endpoint([_file(path) for path in found], context)
     # Whoever names a kubeconfig or a context does not mean the cluster that the job happens to run in.
@@ -42,6 +41,12 @@ def find_endpoint(kubeconfig: Path | None, context: str | None) -> Endpoint:
     if not context and os.environ.get("KUBERNETES_SERVICE_HOST"):
         return _in_cluster()
     raise BadInput(f"no kubeconfig: give --kubeconfig, set KUBECONFIG or create {default}; `reconcile demo` needs none")
+
+
+def usual_kubeconfigs() -> tuple[list[Path], Path]:
+    """Those in $KUBECONFIG, and the default."""
+    listed = [Path(entry) for entry in os.environ.get("KUBECONFIG", "").split(os.pathsep) if entry]
+    return listed, Path(os.path.expanduser("~/.kube/config"))  # noqa: PTH111 (Path.home fails with no home)
 
 
 def embedded_endpoint(content: bytes, origin: str, context: str | None) -> Endpoint:

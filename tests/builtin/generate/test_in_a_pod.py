@@ -56,7 +56,7 @@ def test_the_pod_gets_folders_values_and_labels_and_makes_the_same_plan(reconcil
     here, there = (
         reconcile("--dry-run", "--from", "dump.yaml", "-c", c).stdout for c in ("config.yaml", "pod/config.yaml")
     )
-    assert here == there
+    assert here == there.replace("-c pod/", "-c ")
     assert here.count('is {"a": [true, "y", 8, "+1e3", 1.1, null, "", 7]} prod') == 4
 
     reconcile.write("c.yaml", manifest(CONFIG_MAP, f"data: {{key: {issue('a').key!r}}}"))
