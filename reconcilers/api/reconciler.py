@@ -6,10 +6,11 @@ from typing import Annotated, ClassVar
 
 from msgspec import Struct
 
-from reconcilers.api.settings import ClusterName, Duration, Settings
-from reconcilers.api.view import Topology, View
+from reconcilers.api.settings import Clusters, Duration, Settings, chosen_clusters
+from reconcilers.api.view import View
 from reconcilers.model.intents import Intent
 from reconcilers.model.objects import Kind, Ref
+from reconcilers.model.topology import Topology
 
 READING = ("get", "list")
 # `get` is for naming the rival in a fight. Changing an object's owners needs `delete`.
@@ -25,6 +26,7 @@ class Right(Struct, frozen=True):
     name: str = ""  # empty: any. RBAC cannot limit `create` by name.
     status: bool = False  # on the status, which is a subresource only if the CRD says so
     cluster: str | None = None  # None: the one being reconciled
+    optional: bool = False  # the cluster need not serve the kind
 
     def covers(self, ref: Ref) -> bool:
         """A cluster-scoped kind is not limited by a namespace."""
@@ -59,7 +61,7 @@ class BaseReconciler(Settings, frozen=True, kw_only=True):
 
 
 class Reconciler(BaseReconciler, frozen=True, kw_only=True):
-    clusters: Annotated[tuple[ClusterName, ...] | None, "Default: every cluster."] = None
+    clusters: Annotated[Clusters | None, "Names, or a selector. Default: every cluster."] = None
 
     def targets(self, topology: Topology) -> Sequence[str]:
-        return topology.names if self.clusters is None else self.clusters
+        return topology.names if self.clusters is None else chosen_clusters(self.clusters, topology)

@@ -15,6 +15,7 @@ from reconcilers.model.fields import Field
 from reconcilers.model.manifests import Manifest
 from reconcilers.model.objects import Kind, Obj, is_deleting, labels_of, name_of
 from reconcilers.model.selectors import Selector
+from reconcilers.model.topology import Topology
 from reconcilers.plan.ownership import unreserved_annotation, unreserved_label
 
 Number = TypeVar("Number", int, float)
@@ -92,7 +93,7 @@ def exactly_one(settings: Settings, *fields: str) -> None:
         raise Invalid(f"give exactly one of {', '.join(keys[field] for field in fields)}")
 
 
-ClusterName = NewType("ClusterName", str)  # must be a key of `clusters`
+ClusterName = NewType("ClusterName", str)  # a key of `clusters`, or with `discover` any name
 Manifests = NewType("Manifests", tuple[Manifest, ...])  # written as the path of a file, or of a folder of files
 
 CertificateFile = Annotated[Path, Holds("certificates")]
@@ -144,6 +145,27 @@ class RemoteReference(Reference, frozen=True, kw_only=True):
 
     def __str__(self) -> str:
         return f"{self.path} on {self.cluster}" if self.cluster else self.path
+
+
+class ClusterSelector(Settings, frozen=True):
+    """The clusters whose labels match."""
+
+    selector: LabelSelector
+
+
+Clusters = tuple[ClusterName, ...] | ClusterSelector
+
+
+def chosen_clusters(choice: Clusters, topology: Topology) -> list[str]:
+    if isinstance(choice, ClusterSelector):
+        return topology.matching(choice.selector)
+    return list(dict.fromkeys(map(topology.resolve, choice)))
+
+
+def require_home(topology: Topology) -> str:
+    if topology.home is None:
+        raise Invalid("with several clusters this needs a home cluster: name one with the top-level key home")
+    return topology.home
 
 
 class Namespaces(Settings, frozen=True):

@@ -10,13 +10,12 @@ from typing import Any, NamedTuple, Protocol, Self, TypeVar
 from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
-from reconcilers.api.settings import Invalid
 from reconcilers.model.intents import Want
 from reconcilers.model.listing import Listing
 from reconcilers.model.objects import BUILT_IN, Kind, Obj, Ref, Resource, annotations_of, name_of, namespace_of, new
-from reconcilers.model.patterns import RefPatterns
 from reconcilers.model.problems import MissingKind
 from reconcilers.model.selectors import named
+from reconcilers.model.topology import Topology
 from reconcilers.plan.decisions import Decision, decide_want
 from reconcilers.plan.keeping.managers import inherited_our_marks
 from reconcilers.plan.observed import Observed
@@ -71,20 +70,6 @@ class Reader(Protocol):
     async def get(self, resource: Resource, name: str, namespace: str, metadata_only: bool) -> Obj | None: ...
 
 
-class Topology(NamedTuple):
-    """The configured clusters."""
-
-    names: tuple[str, ...]
-    home: str | None
-    labels: Mapping[str, Mapping[str, str]] = {}  # by cluster
-    released: Mapping[str, RefPatterns] = {}  # the same
-
-    def require_home(self) -> str:
-        if self.home is None:
-            raise Invalid("with several clusters this needs a home cluster: name one with the top-level key home")
-        return self.home
-
-
 class View(Struct, frozen=True):
     """Each read gives a copy, so nothing that a reconciler does to one reaches another reconciler, or the diff."""
 
@@ -98,9 +83,9 @@ class View(Struct, frozen=True):
     asked: Ref | None = None  # the object that `reconcile explain` asks about. Yield an Answer if you know of it.
 
     def on(self, cluster: str | None) -> Self:
-        if not cluster or cluster == self.cluster:
+        if (cluster := self.topology.resolve(cluster or self.cluster)) == self.cluster:
             return self
-        claim = self.claim._replace(released=self.topology.released.get(cluster, RefPatterns()))
+        claim = self.claim._replace(released=self.topology.released_on(cluster))
         return replace(self, cluster=cluster, claim=claim, asked=None)
 
     async def discover(self, kind: Kind) -> Resource:

@@ -21,7 +21,7 @@ from reconcilers.api.objects import (
     owner_reference,
     owners_of,
 )
-from reconcilers.api.settings import ClusterName, FieldPath, Invalid, KindName
+from reconcilers.api.settings import Clusters, FieldPath, Invalid, KindName, require_home
 from reconcilers.api.text import quoted
 
 SSH_KEY = Kind("kubermatic.k8c.io/v1", "UserSSHKey", "usersshkeys", namespaced=False)
@@ -34,7 +34,7 @@ class SshKeyOwner(Reconciler, frozen=True):
     key = "ssh-key-owner"
     kinds = (SSH_KEY, PROJECT)
 
-    clusters: Annotated[tuple[ClusterName, ...] | None, "Default: the home cluster."] = None
+    clusters: Annotated[Clusters | None, "Names, or a selector. Default: the home cluster."] = None
     dependent: KindName = SSH_KEY
     owner: KindName = PROJECT
     field: Annotated[FieldPath, "Holds the owner's name."] = Field(("spec", "project"))
@@ -44,7 +44,7 @@ class SshKeyOwner(Reconciler, frozen=True):
             raise Invalid("a Secret's values are never read: name the owner in a label", "field")
 
     def targets(self, topology: Topology) -> Sequence[str]:
-        return [topology.require_home()] if self.clusters is None else self.clusters
+        return [require_home(topology)] if self.clusters is None else super().targets(topology)
 
     def rights(self, cluster: str, topology: Topology) -> Iterable[Right]:
         # Nothing is deleted, but the server may ask for that right from whoever changes an object's owners.

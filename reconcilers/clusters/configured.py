@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -11,7 +11,7 @@ from reconcilers.config.file import Cluster, Config, KubeconfigSecret
 from reconcilers.kube.auth.endpoint import Endpoint
 from reconcilers.kube.auth.kubeconfig import embedded_endpoint, find_endpoint
 from reconcilers.kube.client import Client
-from reconcilers.model.objects import BUILT_IN, SECRET, data_value
+from reconcilers.model.objects import BUILT_IN, SECRET, Obj, Ref, data_value
 from reconcilers.model.problems import BadInput, ClusterError
 
 
@@ -32,23 +32,41 @@ def local_endpoints(config: Config, kubeconfig: Path | None, context: str | None
 
 async def stored_endpoints(config: Config, local: dict[str, Endpoint], home: Client) -> dict[str, Endpoint | str]:
     """Reads every kubeconfig that is in a Secret, so as to compare them. Text says why one is unusable."""
-    reads = {name: _stored(e.secret, e.context, home) for name, e in config.clusters.items() if e.secret}
+    reads = {name: stored_kubeconfig(e.secret, home, e.context) for name, e in config.clusters.items() if e.secret}
     found = dict(zip(reads, await asyncio.gather(*reads.values()), strict=True))
     usable = {name: endpoint for name, endpoint in found.items() if isinstance(endpoint, Endpoint)}
     return found | _equal(local | usable)
 
 
-async def _stored(source: KubeconfigSecret, context: str | None, home: Client) -> Endpoint | str:
-    origin = f"Secret {source.path} on {home.name}, key {source.key}"
+async def stored_kubeconfig(
+    source: KubeconfigSecret, home: Client, context: str | None = None, programs: Collection[str] | None = None
+) -> Endpoint | str:
+    origin = _origin(source.path, source.key, home.name)
     try:
         secret = await home.get(BUILT_IN[SECRET], source.name, source.namespace, metadata_only=False)
-        if not secret or not (content := data_value(secret, source.key)):
-            return f"no kubeconfig: {origin} {'is missing or empty' if secret else 'does not exist'}"
-        return embedded_endpoint(content, origin, context)
     except ClusterError as failure:
         return f"no kubeconfig from {origin}: {failure}"
+    return (
+        kubeconfig_in(secret, source.key, home.name, context, programs)
+        if secret
+        else f"no kubeconfig: {origin} does not exist"
+    )
+
+
+def kubeconfig_in(
+    secret: Obj, key: str, cluster: str, context: str | None = None, programs: Collection[str] | None = None
+) -> Endpoint | str:
+    origin = _origin(Ref.of(secret).path, key, cluster)
+    if not (content := data_value(secret, key)):
+        return f"no kubeconfig: {origin} is missing or empty"
+    try:
+        return embedded_endpoint(content, origin, context, programs)
     except BadInput as fault:
         return str(fault)
+
+
+def _origin(path: str, key: str, cluster: str) -> str:
+    return f"Secret {path} on {cluster}, key {key}"
 
 
 def _equal(endpoints: Mapping[str, Endpoint]) -> dict[str, str]:

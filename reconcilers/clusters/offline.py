@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from reconcilers.api.view import Topology
 from reconcilers.clusters.dumps import read_dump
 from reconcilers.clusters.snapshot import Snapshot
 from reconcilers.config.catalog import RECONCILERS
@@ -13,7 +12,17 @@ from reconcilers.kube.kinds import resolve_offline, with_short_names
 from reconcilers.model.objects import BUILT_IN, Kind, Obj, Resource, dig, namespace_of
 from reconcilers.model.problems import BadInput, Problem
 from reconcilers.model.text import quoted, suggestion
+from reconcilers.model.topology import Topology
 from reconcilers.plan.changes import Job
+
+
+def offline_topology(sources: Iterable[str], config: Config, named: Iterable[str]) -> Topology:
+    """Nothing is discovered. Any further cluster that is named is taken to exist, with labels that are not known."""
+    given = (source.partition("=")[0] for source in sources if "=" in source[1:-1] and not Path(source).exists())
+    further = {*named, *given} - {*config.topology.names}
+    seeds = further if any(source.kubermatic for source in config.discover) else set()
+    names = tuple(sorted({*config.topology.names, *further}))
+    return config.topology._replace(names=names, unlabelled=further, seeds=seeds, unidentified=seeds)
 
 
 def _read_dumps(sources: Iterable[str], topology: Topology) -> dict[str, list[Obj]]:

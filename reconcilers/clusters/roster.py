@@ -9,6 +9,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from reconcilers.api.settings import require_home
 from reconcilers.api.view import Query
 from reconcilers.clusters.configured import stored_endpoints
 from reconcilers.config.file import Config
@@ -85,22 +86,25 @@ class Roster:
         return {name: endpoint for name in names if isinstance(endpoint := known[name], Endpoint)}
 
     async def _read_stored(self) -> dict[str, Endpoint | str]:
-        home = self._clients[self._config.topology.require_home()]
+        home = self._clients[require_home(self._config.topology)]
         self._last.stored = stored = await stored_endpoints(self._config, self._local, home)
         return stored
 
     async def _ask(self, name: str) -> str:
         endpoint = await self.endpoint(name)
         try:
-            uid = await _uid_of(self._clients[name])
-        except ClusterError:
+            uid = await uid_of(self._clients[name])
+        except ClusterError as failure:
             self._last.uids[name] = endpoint, ""
-            raise
+            if not isinstance(failure, ReadFailed):
+                raise
+            doubt = "it shares its server with another entry, and may be the same cluster"
+            raise ReadFailed(name, f"{doubt}: {failure}", failure.code) from None
         self._last.uids[name] = endpoint, uid
         return uid
 
 
-async def _uid_of(client: Client) -> str:
+async def uid_of(client: Client) -> str:
     """Either right will do, to list or to get. Without one there is no uid, and the entry counts as different."""
 
     async def listed() -> Any:
@@ -113,6 +117,5 @@ async def _uid_of(client: Client) -> str:
             return str(namespace["metadata"]["uid"]) if namespace else ""
         except ReadFailed as failure:
             if failure.code != 403:
-                doubt = "it shares its server with another entry, and may be the same cluster"
-                raise ReadFailed(client.name, f"{doubt}: {failure}", failure.code) from None
+                raise
     return ""

@@ -7,6 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
+from msgspec.structs import asdict, replace
+
 from reconcilers.api import BaseReconciler, Right
 from reconcilers.api.settings import (
     ClusterName,
@@ -23,9 +25,9 @@ from reconcilers.api.settings import (
     Settings,
     between,
 )
-from reconcilers.api.view import Topology
 from reconcilers.config.catalog import RECONCILERS
 from reconcilers.config.decoding import Decoder, NamedFile, Place
+from reconcilers.config.discovery import Discover
 from reconcilers.config.released import Released
 from reconcilers.model.documents import parse
 from reconcilers.model.names import MAX_LABEL
@@ -33,6 +35,7 @@ from reconcilers.model.objects import BUILT_IN, LEASE, SECRET, Ref
 from reconcilers.model.patterns import RefPatterns
 from reconcilers.model.problems import BadInput
 from reconcilers.model.text import quoted, suggestion
+from reconcilers.model.topology import Topology
 from reconcilers.plan.changes import Job
 
 DEFAULT_FILE = Path("config.yaml")
@@ -95,14 +98,17 @@ class Config(Settings, frozen=True, dict=True):
     clusters: Annotated[
         dict[Annotated[str, From(str, _cluster_name)], Cluster], "Omitted: one cluster, named default."
     ] = {}
+    discover: Annotated[tuple[Discover, ...], "Where on the home cluster further clusters are registered."] = ()
     home: Annotated[ClusterName | None, "Default: the only cluster, or the one named master."] = None
     lease: Lease | None = None
     released: Annotated[tuple[Released, ...], "Objects that are handed over to another tool."] = ()
 
     def __post_init__(self) -> None:
         home = self.topology.home
-        if self.lease and not home:
-            raise Invalid("with several clusters this needs a home cluster: name one with the key home", "lease")
+        for key in (key for key in ("lease", "discover") if getattr(self, key) and not home):
+            raise Invalid("with several clusters this needs a home cluster: name one with the key home", key)
+        if self.discover and home not in self.topology.names:
+            raise Invalid("the home cluster is never a found one: give it an entry under clusters", "home")
         for name, entry in self.clusters.items():
             if entry.secret and home in (None, name):
                 message = "this is read on the home cluster: name another one, with a kubeconfig of its own, as home"
@@ -124,10 +130,20 @@ class Config(Settings, frozen=True, dict=True):
         names = tuple(sorted(self.clusters)) or ("default",)
         obvious = names[0] if len(names) == 1 else "master" if "master" in names else None
         labels = {name: entry.labels for name, entry in self.clusters.items()}
-        return Topology(names, self.home or obvious, labels, {name: self._released_on(name) for name in names})
+        return self._with_releases(Topology(names, self.home or obvious, labels))
 
-    def _released_on(self, cluster: str) -> RefPatterns:
-        return RefPatterns((r.kind, r.namespace or "", r.name) for r in self.released if r.cluster in (None, cluster))
+    def on(self, topology: Topology) -> "Config":
+        """With the clusters that were found."""
+        fields = asdict(self)
+        fields["fleet"] = self._with_releases(topology)
+        return _OnFleet(**fields)
+
+    def _with_releases(self, topology: Topology) -> Topology:
+        def on(cluster: str) -> RefPatterns:
+            entries = (r for r in self.released if not r.cluster or topology.resolve(r.cluster) == cluster)
+            return RefPatterns((r.kind, r.namespace or "", r.name) for r in entries)
+
+        return topology._replace(released={name: on(name) for name in (*topology.names, *topology.missing)})
 
     @cached_property
     def jobs(self) -> list[Job]:
@@ -139,9 +155,21 @@ class Config(Settings, frozen=True, dict=True):
         for entry in self.clusters.values():
             if entry.secret:
                 yield Right(SECRET, ("get",), entry.secret.namespace, entry.secret.name)
+        for source in self.discover:
+            yield from source.rights()
 
-    def rights_of(self, job: Job) -> Iterable[Right]:
-        return self.reconcilers[job.reconciler].rights(job.cluster, self.topology)
+    def rights_of(self, job: Job) -> Iterator[Right]:
+        for right in self.reconcilers[job.reconciler].rights(job.cluster, self.topology):
+            alias = right.cluster in self.topology.aliases
+            yield replace(right, cluster=self.topology.resolve(str(right.cluster))) if alias else right
+
+
+class _OnFleet(Config, frozen=True, kw_only=True, dict=True):
+    fleet: Topology
+
+    @cached_property
+    def topology(self) -> Topology:
+        return self.fleet
 
 
 class ConfigFile(NamedTuple):
@@ -150,6 +178,7 @@ class ConfigFile(NamedTuple):
     files: list[NamedFile]
     confidential: list[Place]
     digest: bytes  # of it and of the policies and templates that it names
+    clusters: frozenset[str]  # all that it names anywhere
 
 
 def find_config(given: Path | None) -> Path:
@@ -170,7 +199,7 @@ def read_config(path: Path) -> ConfigFile:
     config: Config = decoder.decode(root, Config)
     topology = config.topology
     for name, place in decoder.cluster_names:
-        if name not in topology.names:
+        if name not in topology.names and not config.discover:
             raise place.fault(f"there is no cluster named {quoted(name)}; {suggestion(name, topology.names)}")
     for name, reconciler in config.reconcilers.items():
         try:
@@ -178,13 +207,15 @@ def read_config(path: Path) -> ConfigFile:
         except Invalid as fault:
             raise root.at("reconcilers", name, *fault.at).fault(str(fault)) from None
     _check_released(config, root)
-    return ConfigFile(config, root, decoder.files, decoder.confidential, decoder.digest.digest())
+    named = frozenset(name for name, _ in decoder.cluster_names)
+    return ConfigFile(config, root, decoder.files, decoder.confidential, decoder.digest.digest(), named)
 
 
 def _check_released(config: Config, root: Place) -> None:
     if not config.released:
         return
-    rights = (right for job in config.jobs for right in config.rights_of(job))
+    jobs = (Job(config.topology.names[0], name) for name in config.reconcilers)
+    rights = (right for job in (*config.jobs, *jobs) for right in config.rights_of(job))
     kinds = sorted({kind.name for kind in (*BUILT_IN, *(right.kind for right in rights))})
     for index, entry in enumerate(config.released):
         if meant := entry.near_miss(kinds):
@@ -197,9 +228,10 @@ def select_jobs(
     """`also` has further names that --only may give."""
     for flag, given, known in (
         ("--only", only, {*config.reconcilers, *also}),
-        ("--cluster", clusters, config.topology.names),
+        ("--cluster", () if config.discover else clusters, config.topology.names),
     ):
         for name in given:
             if name not in known:
                 raise BadInput(f"{flag}: {quoted(name)} is not in the configuration; {suggestion(name, known)}")
+    clusters = set(map(config.topology.resolve, clusters))
     return [j for j in config.jobs if (not only or j.reconciler in only) and (not clusters or j.cluster in clusters)]

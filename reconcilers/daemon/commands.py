@@ -2,11 +2,12 @@
 
 import asyncio
 from contextlib import nullcontext
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import uvloop
 
-from reconcilers.daemon.looking import pass_over, read_only_clients
+from reconcilers.daemon.looking import pass_over, read_only
 from reconcilers.daemon.once import run_once
 from reconcilers.daemon.options import Options
 from reconcilers.daemon.setup import Setup, prepare
@@ -14,7 +15,7 @@ from reconcilers.engine.outcomes import Report
 from reconcilers.engine.run import Planner
 from reconcilers.model.names import namespace_name
 from reconcilers.model.objects import Ref
-from reconcilers.model.problems import parsed
+from reconcilers.model.problems import Problem, in_order, parsed
 from reconcilers.report.delivery import deliver, print_report, reserved
 from reconcilers.report.terminal import console, progress_bar
 
@@ -58,8 +59,9 @@ def inventory(options: Options, form: str, *, verbose: bool) -> bool:
     from reconcilers.report.text import print_rows
 
     async def take(setup: Setup) -> "Inventory":
-        async with read_only_clients(setup) as clients, pass_over(clients, setup) as shared:
-            return await take_inventory(shared)
+        async with read_only(setup) as (setup, reach), pass_over(reach.clients, setup) as shared:
+            found = await take_inventory(shared)
+        return found._replace(problems=in_order((*setup.remarks, *found.problems)))
 
     found = uvloop.run(take(prepare(options)))
     if form == "json":
@@ -73,17 +75,20 @@ def explain(options: Options, subject: str, namespace: str | None, *, verbose: b
     """Gives whether it could answer, on every cluster."""
     from reconcilers.engine.explaining import Question, State
     from reconcilers.report.explanation import explanation_rows
-    from reconcilers.report.text import print_rows
+    from reconcilers.report.text import print_rows, problem_rows
 
     question = parsed("KIND/NAME", subject, Question.parse)
     if namespace:
         question = question._replace(namespace=parsed("--namespace", namespace, namespace_name))
-    explanations = uvloop.run(_explanations(prepare(options), question))
-    print_rows(explanation_rows(explanations, verbose=verbose), console())
-    return all(each.state is not State.UNKNOWN for each in explanations)
+    explanations, remarks = uvloop.run(_explanations(prepare(options), question))
+    print_rows(
+        chain(explanation_rows(explanations, verbose=verbose), problem_rows(remarks, verbose=verbose)), console()
+    )
+    return all(each.state is not State.UNKNOWN for each in explanations) and all(p.severity != "error" for p in remarks)
 
 
-async def _explanations(setup: Setup, question: "Question") -> list["Explanation"]:
+async def _explanations(setup: Setup, question: "Question") -> tuple[list["Explanation"], list[Problem]]:
+    """And what discovery has to say."""
     from reconcilers.engine.explaining import explain
 
     if setup.options.dumps:
@@ -97,6 +102,8 @@ async def _explanations(setup: Setup, question: "Question") -> list["Explanation
             each.problems += (warning for warning in warnings if (warning.cluster, warning.reconciler) in jobs)
             if isinstance(each.subject, Ref) and not snapshots[each.cluster].has(each.subject.of_kind):
                 each.facts.append(f"The files have no {each.subject.kind} for this cluster.")
-        return found
-    async with read_only_clients(setup) as clients, pass_over(clients, setup) as shared:
-        return await asyncio.gather(*(explain(question, name, shared) for name in setup.scope.clusters))
+        return found, []
+    async with read_only(setup) as (setup, reach), pass_over(reach.clients, setup) as shared:
+        missing = {job.cluster for job in setup.jobs} & reach.topology.missing
+        found = await asyncio.gather(*(explain(question, name, shared) for name in (*setup.scope.clusters, *missing)))
+    return found, setup.remarks

@@ -16,6 +16,7 @@ from contextlib import aclosing, suppress
 from datetime import UTC, datetime
 from functools import partial
 
+from reconcilers.api.settings import require_home
 from reconcilers.clusters.fleet import Fleet, OnRequest
 from reconcilers.daemon.setup import Setup
 from reconcilers.kube.auth.plugins import Logins
@@ -160,12 +161,12 @@ class _Election:
 
     def _client(self) -> Client:
         """It has a gate of its own, as a lease is released after the stop."""
-        home, limits = self.setup.config.topology.require_home(), Limits(self.setup.config.timeout)
+        home, limits = require_home(self.setup.config.topology), Limits(self.setup.config.timeout)
         return Client(home, partial(self._fleet.connection, home, self.setup.endpoints[home], limits), Gate(False))
 
     def _blame(self, what: str, *, held: bool = False) -> None:
         problem = error("LeaseHeld", f"{self.ref} {what}") if held else error("LeaseFailed", f"{self.ref} {what}")
-        self.obstacle, self.held_by_another = problem.on(self.setup.config.topology.require_home()), held
+        self.obstacle, self.held_by_another = problem.on(require_home(self.setup.config.topology)), held
 
 
 def _holder(lease: Obj) -> str:

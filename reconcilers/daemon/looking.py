@@ -5,22 +5,22 @@ from contextlib import aclosing, asynccontextmanager
 from datetime import UTC, datetime
 
 from reconcilers.api.view import Reader
-from reconcilers.clusters.fleet import Fleet
+from reconcilers.clusters.fleet import Fleet, Reach
 from reconcilers.daemon.setup import Setup
 from reconcilers.engine.passes import Pass
 from reconcilers.kube.auth.plugins import Logins
-from reconcilers.kube.client import Client
 from reconcilers.kube.gate import Gate
 
 
 @asynccontextmanager
-async def read_only_clients(setup: Setup) -> AsyncIterator[dict[str, Client]]:
+async def read_only(setup: Setup) -> AsyncIterator[tuple[Setup, Reach]]:
+    """Gives the setup as it is on the fleet that was found."""
     async with (
         aclosing(Logins()) as logins,
         aclosing(Fleet(logins)) as fleet,
-        fleet.clients(setup.config, setup.endpoints, Gate(dry_run=True)) as clients,
+        fleet.reach(setup.config, setup.endpoints, Gate(dry_run=True), setup.named, patient=True) as reach,
     ):
-        yield clients
+        yield setup.on(reach.topology, reach.problems), reach
 
 
 def pass_over(readers: Mapping[str, Reader], setup: Setup, clusters: Sequence[str] = ()) -> aclosing[Pass]:

@@ -3,21 +3,22 @@
 import asyncio
 import time
 from collections.abc import Callable
-from contextlib import aclosing
+from contextlib import AsyncExitStack, aclosing, suppress
 
 from msgspec.structs import replace
 
-from reconcilers.clusters.fleet import Fleet
+from reconcilers.clusters.fleet import Fleet, Reach
 from reconcilers.daemon.lease import Leadership
 from reconcilers.daemon.liveness import Liveness
 from reconcilers.daemon.metrics import Metrics
 from reconcilers.daemon.schedule import Schedule
 from reconcilers.daemon.setup import Setup, prepare
+from reconcilers.daemon.shards import Shard
 from reconcilers.daemon.signals import stop_on_signals
 from reconcilers.engine.outcomes import Report
 from reconcilers.engine.run import Run
 from reconcilers.kube.auth.plugins import Logins
-from reconcilers.kube.gate import Gate
+from reconcilers.kube.gate import Gate, Stopped
 from reconcilers.model.problems import BadInput, Problem, error
 from reconcilers.plan.changes import Job
 from reconcilers.report.logs import LoopLog
@@ -28,6 +29,10 @@ class Loop:
         self, setup: Setup, log: LoopLog, metrics: Metrics, liveness: Liveness, output: Callable[[Report], None]
     ) -> None:
         self._setup, self._log, self._metrics, self._liveness, self._output = setup, log, metrics, liveness, output
+        self._serving = setup  # on the fleet of the last beat
+        self._unheard: set[Job] = set()  # those whose clusters' source cannot be read just now
+        self._members: set[str] = set()
+        self._clusters: set[str] = set()  # every name under which requests are counted
         self._schedule = Schedule()
         self._runs: list[Run] = []  # under way
         self._complaints: list[Problem] = []
@@ -37,6 +42,7 @@ class Loop:
         self._fleet = Fleet(logins, self._on_request)
         self._leadership = Leadership(logins, self._metrics.count_request)
         self._metrics.leads = self._leadership.holds
+        self._metrics.share = lambda: (self._setup.config.instance, self._setup.options.shard or Shard(0, 1))
         stop = stop_on_signals()
         async with aclosing(logins), aclosing(self._fleet), aclosing(self._leadership), asyncio.TaskGroup() as tasks:
             while not stop.is_set():
@@ -44,40 +50,62 @@ class Loop:
                 self._show_life()
                 await self._leadership.follow(self._setup)
                 if await self._leadership.wait(0, gate):
-                    self._start_run(tasks, gate)
-                    intervals = set(self._setup.intervals.values()) or {self._setup.shortest_interval}
-                    await gate.pause(self._schedule.pause(intervals, time.monotonic()))
+                    with suppress(Stopped):  # during discovery
+                        await self._start_run(tasks, gate)
+                    await gate.pause(self._schedule.pause(self._setup.intervals, time.monotonic()))
                 else:
                     await self._stand_by(gate)
-                if self._due() or not self._runs:
+                if self._has_work() or not self._runs:
                     self._reload()
 
-    def _due(self) -> list[Job]:
-        now, busy = time.monotonic(), {job for run in self._runs for job in run.busy}
-        return [job for job, i in self._setup.intervals.items() if self._schedule.is_due(i, now) and job not in busy]
+    def _due(self, setup: Setup, now: float) -> list[Job]:
+        busy = {job for run in self._runs for job in run.busy}
+        return [j for j in setup.jobs if self._schedule.is_due(setup.interval_of(j.reconciler), now) and j not in busy]
 
-    def _start_run(self, tasks: asyncio.TaskGroup, gate: Gate) -> None:
-        setup, jobs = self._setup, self._due()
-        if setup.jobs and not jobs:
+    def _has_work(self) -> bool:
+        """Even if all jobs are busy, a cluster may have joined."""
+        setup = self._setup
+        return bool(setup.config.discover or not setup.jobs or self._due(setup, time.monotonic()))
+
+    async def _start_run(self, tasks: asyncio.TaskGroup, gate: Gate) -> None:
+        if not self._has_work():
             return
-        for interval in {setup.intervals[job] for job in jobs} or {setup.shortest_interval}:
-            self._schedule.begin(interval, time.monotonic())
-        for earlier in self._runs:  # a slow job keeps it open, but not for those that have ended
-            self._publish(earlier.hand_over(jobs))
-        self._runs.append(run := Run(setup.scope._replace(jobs=jobs), gate))
-        tasks.create_task(self._settle(run, setup, gate))
+        setup, now = self._setup, time.monotonic()
+        async with AsyncExitStack() as stack:
+            reaching = self._fleet.reach(setup.config, setup.endpoints, gate, setup.named, patient=False)
+            reach = await stack.enter_async_context(reaching)
+            self._follow(setup := setup.on(reach.topology, reach.problems), reach)
+            jobs, free = self._due(setup, time.monotonic()), setup.config.discover or not setup.jobs
+            beats = {i for i in setup.intervals if free and self._schedule.is_due(i, time.monotonic())}
+            for interval in beats.union(setup.interval_of(job.reconciler) for job in jobs):
+                self._schedule.begin(interval, now)
+            for earlier in self._runs:  # a slow job keeps it open, but not for those that have ended
+                self._publish(earlier.hand_over(jobs))
+            self._runs.append(run := Run(setup.scope._replace(jobs=jobs), gate))
+            tasks.create_task(self._settle(run, reach, stack.pop_all()))
 
-    async def _settle(self, run: Run, setup: Setup, gate: Gate) -> None:
-        async with self._fleet.clients(setup.config, setup.endpoints, gate) as clients:
-            report = await run.settle(clients)
+    def _follow(self, setup: Setup, reach: Reach) -> None:
+        """A cluster whose source cannot be read has not left, so its series stay."""
+        silent = {member.name for member in reach.members if not member.is_served}
+        names = {*setup.config.topology.names, *(entry.name for m in reach.members for entry in m.entries)}
+        for name in filter(setup.takes, sorted(self._members - names)):
+            self._log.left(name)
+        self._members = {*setup.config.topology.names, *silent}
+        self._unheard = {job for job in (*self._serving.jobs, *self._unheard) if job.cluster in silent}
+        self._serving, self._clusters = setup, names
+
+    async def _settle(self, run: Run, reach: Reach, stack: AsyncExitStack) -> None:
+        async with stack:
+            report = await run.settle(reach.clients)
         self._runs.remove(run)
         self._publish(report)
 
     def _publish(self, report: Report) -> None:
-        if report.jobs or not self._setup.jobs:
-            report = replace(report, remarks=[*self._complaints, *report.remarks])
-            self._log.run(report, self._setup.jobs)
-            self._metrics.record(report, self._setup.jobs, self._setup.config.topology.names)
+        if report.jobs or not self._serving.jobs:
+            report = replace(report, remarks=[*self._complaints, *self._serving.remarks, *report.remarks])
+            jobs = {*self._serving.jobs, *self._unheard}
+            self._log.run(report, jobs)
+            self._metrics.record(report, jobs, self._clusters)
             self._output(report)
 
     async def _stand_by(self, gate: Gate) -> None:

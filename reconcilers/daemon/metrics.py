@@ -10,6 +10,7 @@ from prometheus_client import CollectorRegistry, Histogram, ProcessCollector, ge
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from reconcilers.daemon.shards import Shard
 from reconcilers.engine.outcomes import Report
 from reconcilers.model.problems import Problem
 from reconcilers.model.text import printable, shorten
@@ -17,12 +18,14 @@ from reconcilers.plan.changes import Job
 
 _BUCKETS = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300)
 _JOB = ("cluster", "reconciler")
+_SHARD = ("installation", "shard")  # Prometheus has a label named instance of its own
 
 
 class Metrics(Collector):
     def __init__(self) -> None:
         self.ready = False
         self.leads: Callable[[], bool] = lambda: False
+        self.share: Callable[[], tuple[str, Shard]] = lambda: ("default", Shard(0, 1))  # with the instance's name
         self._lock = threading.Lock()
         self._problems: dict[Job | None, Sequence[Problem]] = {}
         self._complete: dict[Job, bool] = {}
@@ -74,11 +77,13 @@ class Metrics(Collector):
         with self._lock:
             distinct = {problem for found in self._problems.values() for problem in found}
             problems = Counter((p.cluster or "", p.reconciler or "", p.severity, p.reason) for p in distinct)
+            instance, shard = self.share()
             gauges: list[tuple[str, str, tuple[str, ...], Mapping[Any, float]]] = [
                 ("last_success_timestamp_seconds", "When a job last ran to its end.", _JOB, self._success),
                 ("job_complete", "Whether its last pass did.", _JOB, self._complete),
                 ("problems", "The problems of each job's last run.", (*_JOB, "severity", "reason"), problems),
                 ("leader", "Whether this process may write.", (), {(): self.leads()}),
+                ("shards", "How many shards there should be.", _SHARD, {(instance, str(shard.number)): shard.total}),
                 (
                     "certificate_expiry_timestamp_seconds",
                     "When a published or merged certificate expires.",

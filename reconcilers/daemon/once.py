@@ -1,6 +1,6 @@
 """One run and then the end: `--once`, `prune`, or a dry run against clusters or files."""
 
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 
 from msgspec.structs import replace
 
@@ -12,7 +12,7 @@ from reconcilers.engine.applying import Progress
 from reconcilers.engine.outcomes import Report
 from reconcilers.engine.run import Planner, Run
 from reconcilers.kube.auth.plugins import Logins
-from reconcilers.kube.gate import Gate
+from reconcilers.kube.gate import Gate, Stopped
 from reconcilers.model.problems import error
 
 
@@ -34,17 +34,26 @@ async def _on_clusters(setup: Setup, progress: Progress, planner: Planner | None
     options, stop, logins = setup.options, stop_on_signals(), Logins(progress.make_way)
     async with aclosing(logins), aclosing(Fleet(logins)) as fleet, aclosing(Leadership(logins)) as leadership:
         gate = Gate(options.dry_run, stop, leadership.holds)
-        run = Run(setup.scope, gate, progress)
+        report = Report(options.dry_run)
         if not options.dry_run:
             await leadership.follow(setup)
-        async with fleet.clients(setup.config, setup.endpoints, gate) as clients:
-            if options.dry_run:
-                report = await run.preview(clients, planner)
-            elif not await leadership.wait(setup.config.timeout, gate):
-                report = Report(False, remarks=list(filter(None, [leadership.obstacle])))
-            elif planner or options.expect_plan or options.reviewed:
-                report = await run.apply_once(clients, planner)
-            else:
-                report = await run.settle(clients)
+        if options.dry_run or await leadership.wait(setup.config.timeout, gate):
+            with suppress(Stopped):  # during discovery
+                report = await _run(setup, fleet, gate, progress, planner)
+        elif leadership.obstacle:
+            report = Report(False, remarks=[leadership.obstacle])
     interrupted = [error("Interrupted", "told to stop before the end: run it again to finish")] if stop.is_set() else []
     return replace(report, remarks=[*report.remarks, *interrupted])
+
+
+async def _run(setup: Setup, fleet: Fleet, gate: Gate, progress: Progress, planner: Planner | None) -> Report:
+    """Where all jobs wait for each other anyway, discovery waits for every entry too."""
+    one_pass = bool(gate.dry_run or planner or setup.options.expect_plan or setup.options.reviewed)
+    async with fleet.reach(setup.config, setup.endpoints, gate, setup.named, patient=one_pass) as reach:
+        setup = setup.on(reach.topology, reach.problems)
+        run = Run(setup.scope, gate, progress)
+        if gate.dry_run:
+            report = await run.preview(reach.clients, planner)
+        else:
+            report = await (run.apply_once(reach.clients, planner) if one_pass else run.settle(reach.clients))
+    return replace(report, remarks=[*setup.remarks, *report.remarks])

@@ -105,7 +105,7 @@ class _Inquiry:
         here = {job: right for job, right in writers.items() if job.cluster == self._cluster}
         explanation.accounts = await asyncio.gather(*map(self._account, here, here.values()))
         states = {State.UNWANTED, *(account.state for account in explanation.accounts)}
-        if self._ref in self._config.topology.released[self._cluster]:
+        if self._ref in self._config.topology.released_on(self._cluster):
             states.add(State.RELEASED)
             explanation.facts.append("The configuration lists it under released, so it is left to others.")
         explanation.state = next(state for state in State if state in states)

@@ -42,7 +42,7 @@ class Survey:
     async def judge(self, jobs: Collection[Job]) -> None:
         """Plans these jobs. For each other one of the configuration, all that it could use as a source is spared."""
         topology = self._config.topology
-        released = [m for m in self.objects() if not m.spared and m.ref in topology.released[m.job.cluster]]
+        released = [m for m in self.objects() if not m.spared and m.ref in topology.released_on(m.job.cluster)]
         await asyncio.gather(*map(self._listen_to, jobs))
         for marked in released:
             marked.spared = "a pass releases it" if (marked.job, marked.ref.unversioned) in self._in_hand else RELEASED
@@ -52,6 +52,7 @@ class Survey:
         for marked in self.objects():
             if self.errors.get(marked.job):
                 marked.spared = marked.spared or "its job has an error, so what is wanted is not known"
+        self._spare_for_an_unsure_fleet()
         for job in self._config.jobs:
             if job not in jobs or any(map(_hides_sources, self.errors[job])):
                 self._spare_possible_sources(job)
@@ -91,6 +92,21 @@ class Survey:
     def _spare(self, cluster: str, ref: Ref, why: str) -> None:
         if cluster in self.marks and (marked := self.marks[cluster].objects.get(ref.unversioned)):
             marked.spared = marked.spared or why
+
+    def _spare_for_an_unsure_fleet(self) -> None:
+        """A cluster that has not said which it is may be this one, under a name or with labels that choose it."""
+        topology, jobs = self._config.topology, set(self._config.jobs)
+        elsewhere = {job.reconciler: job.cluster for job in jobs if job.cluster in topology.unidentified}
+        releasing = [name for name in topology.unidentified if topology.released_on(name).kinds]
+        for marked in (marked for marked in self.objects() if not marked.spared):
+            twin = next((name for name in releasing if marked.ref in topology.released_on(name)), None)
+            twin = twin or (None if marked.job in jobs else elsewhere.get(marked.job.reconciler))
+            if not topology.complete:
+                marked.spared = "discovery has failed, so what is wanted is not known"
+            elif twin:
+                marked.spared = self.doubts[marked.job] = (
+                    f"{twin} has not said which cluster it is, and may be this one"
+                )
 
     def _spare_possible_sources(self, job: Job) -> None:
         why = f"{job.reconciler} on {job.cluster} may use it as a source, and {_not_heard(job, self.errors)}"

@@ -64,7 +64,7 @@ class Pass:
 
     def view(self, job: Job) -> View:
         config = self.scope.config
-        claim = Claim(f"{config.instance}.{job.reconciler}", self.scope.adopt, config.topology.released[job.cluster])
+        claim = Claim(f"{config.instance}.{job.reconciler}", self.scope.adopt, config.topology.released_on(job.cluster))
         return View(job.cluster, config.topology, claim, self._now, self._files, self.reader, defaultdict(Observed))
 
     def leave(self, job: Job) -> None:

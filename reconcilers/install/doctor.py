@@ -11,10 +11,11 @@ from rich.table import Table
 from rich.text import Text
 
 from reconcilers.api import Right
+from reconcilers.clusters.fleet import Reach, not_found
 from reconcilers.config.catalog import RECONCILERS
 from reconcilers.config.file import select_jobs
 from reconcilers.config.reading import read_file
-from reconcilers.daemon.looking import pass_over, read_only_clients
+from reconcilers.daemon.looking import pass_over, read_only
 from reconcilers.daemon.options import Options
 from reconcilers.daemon.setup import Setup, prepare
 from reconcilers.engine.inventory import Inventory, take_inventory
@@ -45,9 +46,10 @@ def run_doctor(options: Options) -> int:
 
 async def examine(setup: Setup) -> dict[str, list[Check]]:
     """The checks, under a title for the configuration and one for each cluster."""
-    options, config = setup.options, setup.config
-    jobs = select_jobs(config, options.only)
-    async with read_only_clients(setup) as clients:
+    async with read_only(setup) as (setup, reach):
+        options, config, clients = setup.options, setup.config, reach.clients
+        jobs = select_jobs(config, options.only)
+        users = {right.kind: job.reconciler for job in jobs for right in config.rights_of(job)}
 
         async def on(name: str) -> list[Check]:
             rights = needed(
@@ -55,16 +57,32 @@ async def examine(setup: Setup) -> dict[str, list[Check]]:
             )
             flags = " --read-only" * options.dry_run + f" --cluster {name}" * (name != config.topology.home)
             remedy = f"apply `reconcile manifests{flags}` to this cluster, with the options that you installed with"
-            users = {right.kind: job.reconciler for job in jobs for right in config.rights_of(job)}
             checks = [check async for check in _cluster(clients[name], rights, users, remedy)]
             if not any(check.remedy for check in checks if check.name in ("connection", "identity")):
                 async with pass_over(clients, setup, clusters=[name]) as shared:
                     checks += _belongings(await take_inventory(shared))
             return checks
 
-        names = options.clusters or config.topology.names
+        names = list(dict.fromkeys(map(config.topology.resolve, options.clusters))) or config.topology.names
         results = await asyncio.gather(*map(on, names))
-    return {"configuration": list(_files(setup)), **{f"cluster {n}": r for n, r in zip(names, results, strict=True)}}
+    fleet = {"fleet": list(_fleet(reach))} if config.discover else {}
+    clusters = {f"cluster {name}": checks for name, checks in zip(names, results, strict=True)}
+    return {"configuration": list(_files(setup)), **fleet, **clusters}
+
+
+def _fleet(reach: Reach) -> Iterator[Check]:
+    for member in sorted(reach.members, key=lambda member: member.name):
+        origins = [f"{e.origin}{f' as {e.name}' * (e.name != member.name)}" for e in member.entries]
+        labels = ",".join(f"{key}={value}" for key, value in sorted(member.labels.items()))
+        found = ", ".join(["the configuration"] * member.configured + origins)
+        yield Check("cluster", f"{member.name}: from {found}, with {f'the labels {labels}' if labels else 'no labels'}")
+    for problem in reach.problems:
+        remedy = "mend the entry, or the source's namespace and this user's rights there" * (
+            problem.severity == "error"
+        )
+        yield Check("discovery", f"{problem.reason}: {problem.message}", remedy, notable=True)
+    for name in sorted(reach.topology.missing):
+        yield Check("discovery", f"{name}: {not_found(name, reach.topology)}", "register it, or correct its name")
 
 
 def _files(setup: Setup) -> Iterator[Check]:
@@ -99,10 +117,12 @@ async def _cluster(
         for resources in await asyncio.gather(*map(client.resources, {kind.api_version for kind in kinds})):
             served |= {resource.kind: resource for resource in resources}
         for kind in kinds:
-            if kind not in served:
+            if kind not in served and any(right.kind == kind and not right.optional for right in rights):
                 install = INSTALL_CRDS if kind in RECONCILERS.crds() else "install its CRD"
                 yield Check(
-                    "CRD", f"{kind} is not served", f"{install}; or remove {users[kind]} from the configuration"
+                    "CRD",
+                    f"{kind} is not served",
+                    f"{install}; or remove {users.get(kind, 'its source under discover')} from the configuration",
                 )
         if present := [kind.name for kind in kinds if kind in served]:
             yield Check("CRD", ", ".join(present))

@@ -13,7 +13,7 @@ from msgspec import Struct
 from reconcilers import __version__
 from reconcilers.api import READING
 from reconcilers.config.catalog import RECONCILERS
-from reconcilers.config.file import find_config, read_config, select_jobs
+from reconcilers.config.file import Config, find_config, read_config, select_jobs
 from reconcilers.install.permissions import Permission, needed, permissions, rules
 from reconcilers.install.pod_config import PodConfig, dump
 from reconcilers.install.workloads import Workload
@@ -31,6 +31,7 @@ from reconcilers.model.objects import (
     new,
 )
 from reconcilers.model.problems import BadInput, parsed
+from reconcilers.model.topology import Topology
 
 DEFAULT_IMAGE = f"localhost/reconcile:{__version__}"
 MAX_APPLIED = 240 * 1024  # kubectl apply copies an object into an annotation, which holds 256 KiB
@@ -62,8 +63,7 @@ def make_manifests(options: ManifestOptions) -> Manifests:
     parsed("--namespace", options.namespace, namespace_name)
     source = read_config(find_config(options.config))
     config = source.config
-    jobs = select_jobs(config, options.only)
-    select_jobs(config, clusters=(options.cluster,) if options.cluster else ())
+    select_jobs(config, options.only, clusters=(options.cluster,) if options.cluster else ())
     if not (cluster := options.cluster or config.topology.home):
         raise BadInput("with several clusters, name the one that the pod runs in as `home`, or give --cluster")
     name = "reconcile" if config.instance == "default" else f"reconcile-{config.instance}"
@@ -72,6 +72,9 @@ def make_manifests(options: ManifestOptions) -> Manifests:
     if cluster == config.topology.home and not options.read_only:
         pod_config = PodConfig(source, options.only, options.namespace, name)
         config = pod_config.config
+    if config.discover:
+        config = config.on(_any_fleet(config, {cluster, *source.clusters}))
+    jobs = select_jobs(config, options.only)
 
     shards = range(options.shards) if options.shards else [None]
     rights = needed(cluster, config, jobs, shards, read_only=options.read_only)
@@ -88,6 +91,12 @@ def make_manifests(options: ManifestOptions) -> Manifests:
     return Manifests(dump(*objects), warnings)
 
 
+def _any_fleet(config: Config, named: set[str]) -> Topology:
+    """With no cluster to ask, any cluster may have any label, and may be a seed. One more stands for the found ones."""
+    names = {*config.topology.names, *named, "*"}
+    return config.topology._replace(names=tuple(sorted(names)), unlabelled=names, seeds=names)
+
+
 def _access(name: str, home: str, labels: dict[str, str], granted: Sequence[Permission]) -> Iterator[Obj]:
     meta, subjects = {"labels": labels}, [{"kind": "ServiceAccount", "name": name, "namespace": home}]
     yield new(Kind("v1", "ServiceAccount"), name, home, meta=meta)
@@ -100,10 +109,10 @@ def _access(name: str, home: str, labels: dict[str, str], granted: Sequence[Perm
 
 def _rights_warnings(granted: Sequence[Permission]) -> Iterator[str]:
     secrets = [p for p in granted if (p.group, p.plural) == ("", "secrets") and p.verb in READING]
-    if any(not permission.name for permission in secrets):
+    if any(not (permission.name or permission.namespace) for permission in secrets):
         yield "these rights include reading every Secret in the cluster, as RBAC cannot limit that by type"
     elif secrets:
-        named = (f"{p.namespace}/{p.name}" if p.namespace else f"{p.name} in any namespace" for p in secrets)
+        named = (f"{p.namespace}/{p.name or '*'}" if p.namespace else f"{p.name} in any namespace" for p in secrets)
         yield f"these rights include reading the Secrets {', '.join(dict.fromkeys(named))}"
     if any(permission.verb == "escalate" for permission in granted):
         yield "these rights include escalate and bind, so guard the account and its ConfigMap like cluster-admin"
@@ -120,6 +129,8 @@ def _workload_warnings(workload: Workload) -> Iterator[str]:
         yield "the ConfigMap is too large for a plain kubectl apply: add --server-side"
     if workload.image == DEFAULT_IMAGE:
         yield "no image is published: build the Dockerfile, push it, and name it with --image"
+    if programs := sorted({name for source in pod_config.config.discover for name in source.registry.allow_exec}):
+        yield f"the image must hold the programs of allowExec, and the Dockerfile's does not: {', '.join(programs)}"
     create = f"kubectl -n {workload.namespace} create secret generic"
     if pod_config.private:
         files = shlex.join(f"--from-file={key}={path}" for key, path in pod_config.private.items())

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from reconcilers.api import READING, Right
+from reconcilers.clusters.roster import MARKER
 from reconcilers.config.file import Config
 from reconcilers.model.objects import EVENT, LEASE, NAMESPACE, Kind, Obj, Resource
 from reconcilers.plan.changes import Job
@@ -27,12 +28,14 @@ def _to_reconcile(cluster: str, config: Config, jobs: Iterable[Job]) -> Iterator
     for job in jobs:
         for right in config.rights_of(job):
             if (right.cluster or job.cluster) == cluster:
-                releasing = "delete" in right.verbs and right.kind.name in config.topology.released[cluster].kinds
+                releasing = "delete" in right.verbs and right.kind.name in config.topology.released_on(cluster).kinds
                 yield replace(right, verbs=(*right.verbs, "patch")) if releasing else right
             if job.cluster == cluster and "create" in right.verbs and right.kind.namespaced is not False:
                 yield Right(NAMESPACE, ("list",))  # to skip those that are terminating
     if cluster == config.topology.home:
         yield from config.rights_to_connect()
+    if config.discover:
+        yield Right(NAMESPACE, ("list",), name=MARKER)  # whose uid tells a cluster from the others
 
 
 def _bookkeeping(cluster: str, config: Config, jobs: Iterable[Job], shards: Iterable[int | None]) -> Iterator[Right]:
@@ -50,7 +53,7 @@ def needed(
     rights = list(_to_reconcile(cluster, config, jobs))
     if not read_only:
         return [*rights, *_bookkeeping(cluster, config, jobs, shards)]
-    return [Right(r.kind, tuple(v for v in r.verbs if v in READING), r.namespace, r.name, r.status) for r in rights]
+    return [replace(right, verbs=tuple(verb for verb in right.verbs if verb in READING)) for right in rights]
 
 
 def permissions(rights: Iterable[Right], served: Mapping[Kind, Resource]) -> list[Permission]:

@@ -9,7 +9,6 @@ from reconcilers.model.objects import Kind, Obj, new
 
 FOLDER = "/etc/reconcile"
 PORT = 8080
-NOBODY = 65532
 
 
 class Workload(Struct, frozen=True):
@@ -37,7 +36,9 @@ class Workload(Struct, frozen=True):
         elif self.pod_config.config.lease:
             spread = {"maxSkew": 1, "topologyKey": "kubernetes.io/hostname", "whenUnsatisfiable": "ScheduleAnyway"}
             template["spec"]["topologySpreadConstraints"] = [spread | {"labelSelector": selector}]
-            spec = {"replicas": 2}
+            # Spelled out, as a server-side apply removes only what an earlier one set, and Recreate forbids it.
+            rolling = {"type": "RollingUpdate", "rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}}
+            spec = {"replicas": 2, "strategy": rolling}
         else:  # with no lease, the old and the new pod must not overlap
             spec = {"replicas": 1, "strategy": {"type": "Recreate"}}
         kind = Kind("apps/v1", "StatefulSet" if self.shards else "Deployment")
@@ -85,12 +86,8 @@ class Workload(Struct, frozen=True):
         spec = {
             "serviceAccountName": self.name,
             "terminationGracePeriodSeconds": math.ceil(self.pod_config.config.timeout) + 10,
-            "securityContext": {
-                "runAsNonRoot": True,
-                "runAsUser": NOBODY,
-                "runAsGroup": NOBODY,
-                "seccompProfile": {"type": "RuntimeDefault"},
-            },
+            # The image has a numeric user. OpenShift picks its own, and refuses a pod that names one.
+            "securityContext": {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}},
             "containers": [container],
             "volumes": [{"name": "config", **volume}],
         }

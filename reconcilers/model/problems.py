@@ -117,5 +117,13 @@ class SameCluster(ClusterError):
     """Another entry leads to this cluster too."""
 
 
+class Skipped(ClusterError):
+    """This run does not serve the cluster under this name, which is no fault."""
+
+    @property
+    def problem(self) -> Problem:
+        return Problem("warning", type(self).__name__, str(self), cluster=self.cluster)
+
+
 class Unreachable(ClusterError):
     """The cluster is given up for the rest of the run."""

@@ -4,11 +4,12 @@ from reconcilers.model.text import quoted, suggestion
 
 REASONS = frozenset(
     """
-    BadAnnotation BadConfig BadGrant BadPair BadScope BadSource BadTarget BadTemplate Conflict CouldNotFetchKey Expired
-    ExpiresSoon Fight Immutable InUse InternalError Interrupted InvalidSpec KeyCollision LargeBundle LeaseFailed
-    LeaseHeld LeaseLost Leftover MissingKind NoMatch NoNamespace NoOwner NoProject NoSources NotAllowed NotCA NotInFiles
-    NotListed NotPEM NotReviewed NotRevoked NotSettled Paused PlanChanged ReadFailed SameCluster SourceSkipped
-    SuspectGrant TooLarge TooManyDeletes Unreachable Waiting WriteFailed Yielded
+    BadAnnotation BadConfig BadGrant BadPair BadScope BadSource BadTarget BadTemplate Conflict CouldNotFetchKey
+    DiscoveryFailed Expired ExpiresSoon Fight Immutable InUse InternalError Interrupted InvalidSpec KeyCollision
+    LargeBundle LeaseFailed LeaseHeld LeaseLost Leftover MissingKind NoMatch NoNamespace NoOwner NoProject NoSources
+    NotAllowed NotCA NotInFiles NotListed NotPEM NotReviewed NotRevoked NotSettled Paused PlanChanged ReadFailed
+    SameCluster SameName Skipped SourceSkipped SuspectGrant TooLarge TooManyDeletes Unreachable Waiting WriteFailed
+    Yielded
     """.split()  # noqa: SIM905 (a list would take fifty lines)
 )
 

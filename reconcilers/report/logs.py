@@ -82,6 +82,10 @@ class LoopLog:
         self._log_new(problems)
         self._replace(self._problems | {None: problems})
 
+    def left(self, cluster: str) -> None:
+        message = "the cluster %s has left the fleet: what is on it stays in force, and nothing renews or revokes it"
+        log.warning(message, cluster, extra={"fields": {"cluster": cluster}})
+
     def reloaded(self, path: Path) -> None:
         log.info("loaded the changed configuration from %s", path)
 

@@ -100,7 +100,7 @@ class Rule(Settings, frozen=True):
 
     async def offer(self, view: View, namespaces: Iterable[Obj], problems: list[Problem]) -> Offer:
         ref = Ref(self.kind.api_version, self.kind.name, self.source.namespace, self.source.name)
-        cluster = self.source.cluster if self.source.cluster and self.source.cluster != view.cluster else ""
+        cluster = "" if view.on(self.source.cluster) is view else str(self.source.cluster)
         chosen = {name_of(namespace) for namespace in namespaces if self.namespaces.chooses(namespace)}
         if not cluster and self.copy_name == ref.name:
             chosen.discard(ref.namespace)

@@ -11,9 +11,10 @@ from typing import Annotated
 
 from reconcilers.api import MANAGING, READING, BaseReconciler, Intent, Right, Topology, Uses, View
 from reconcilers.api.objects import CLUSTER_ROLE, ROLE, Ref, is_rbac
-from reconcilers.api.settings import ClusterName, Included
+from reconcilers.api.settings import ClusterName, Clusters, Included, chosen_clusters, require_home
 from reconcilers.builtin.project_rbac.access import access
 from reconcilers.builtin.project_rbac.answers import answers
+from reconcilers.builtin.project_rbac.doubts import leave_undecided
 from reconcilers.builtin.project_rbac.policy import Policy
 from reconcilers.builtin.project_rbac.state import RBAC_KINDS, ClusterState, Layout
 from reconcilers.builtin.project_rbac.suspects import suspect_rules
@@ -31,18 +32,24 @@ class ProjectRbac(BaseReconciler, frozen=True):
 
     policy: Annotated[Policy, POLICIES, "The preset kubermatic (the default), a file's path, or the policy itself."]
     master: Annotated[ClusterName | None, "Default: the home cluster."] = None
-    seeds: Annotated[tuple[ClusterName, ...] | None, "Default: all other clusters, or else the master."] = None
+    seeds: Annotated[Clusters | None, "Names, or a selector. Default: all other clusters, or else the master."] = None
 
     def layout(self, topology: Topology) -> Layout:
-        master = self.master or topology.require_home()
-        others = tuple(name for name in topology.names if name != master)
-        return Layout(master, (others or (master,)) if self.seeds is None else tuple(dict.fromkeys(self.seeds)))
+        master = topology.resolve(self.master or require_home(topology))
+        if self.seeds is None:
+            seeds = [name for name in topology.names if name != master or name in topology.seeds]
+            suspects = topology.seeds
+            seeds = seeds or ([master] if topology.complete else [])
+        else:
+            suspects = {*(seeds := chosen_clusters(self.seeds, topology))}
+        unsure = master not in seeds and bool(not topology.complete or suspects & topology.unidentified)
+        return Layout(master, tuple(seeds), topology.complete, unsure)
 
     def targets(self, topology: Topology) -> Sequence[str]:
         return self.layout(topology).all
 
     def rights(self, cluster: str, topology: Topology) -> Iterator[Right]:
-        layout, tenant = self.layout(topology), self.policy.tenant
+        layout, tenant = self.layout(topology).at_most(), self.policy.tenant
         yield from (Right(kind, MANAGING) for kind in RBAC_KINDS)
         # Without these it would need every right that it grants, and could not mend a role that has more.
         yield from (Right(kind, ("escalate", "bind")) for kind in (ROLE, CLUSTER_ROLE))
@@ -59,6 +66,8 @@ class ProjectRbac(BaseReconciler, frozen=True):
             ClusterState(self.policy, layout, view).read(self.policy.rules), tenant_intents(self.policy, layout, view)
         )
         wanted = wanted_objects(state.grants)
+        if layout.master_may_be_seed and view.cluster == layout.master:
+            await leave_undecided(state, wanted)
         uses = (Uses(map(Ref.of, objects), cluster) for cluster, objects in state.used.items())
         asked = answers(view.asked, state, wanted) if view.asked and is_rbac(view.asked) else ()
         for intent in chain(access(state, wanted), tenants, uses, asked):

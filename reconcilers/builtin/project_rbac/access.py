@@ -49,7 +49,7 @@ def _compared(state: ClusterState, wanted: Mapping[Ref, Wanted]) -> Iterator[Int
             yield from _grant(ref, claim, claim.obj, state, wanted)
     for ref, live in state.live.items():
         if ref not in wanted and state.view.claim.owns(live):
-            yield from [Keep(live)] if _is_frozen(live, state) else _revoke(live, state)
+            yield from [Keep(live)] if ref in state.undecided or _is_frozen(live, state) else _revoke(live, state)
     yield from _leave_unadopted(state, wanted)
 
 
@@ -117,7 +117,7 @@ def _leave_unadopted(state: ClusterState, wanted: Mapping[Ref, Wanted]) -> Itera
     """With its last tenant being deleted, a predecessor's shared binding is never adopted. The tenant still leaves."""
     leaving: dict[Ref, set[SubjectKey]] = defaultdict(set)
     for grant in state.lapsed:
-        if grant.shared and grant.binding not in wanted:
+        if grant.shared and grant.binding not in wanted and grant.binding not in state.undecided:
             leaving[grant.binding].update(map(subject_key, grant.subjects))
     for ref, subjects in leaving.items():
         if (live := state.live.get(ref)) and not marked_owner(live) and subjects & subject_keys(live):

@@ -31,6 +31,15 @@ RBAC_KINDS = (ROLE, ROLE_BINDING, CLUSTER_ROLE, CLUSTER_ROLE_BINDING)
 class Layout(NamedTuple):
     master: str
     seeds: tuple[str, ...]
+    complete: bool = True  # else there may be more seeds
+    master_may_be_seed: bool = False  # although it is not among them
+
+    def at_most(self) -> "Layout":
+        return (
+            self._replace(seeds=(*self.seeds, self.master), master_may_be_seed=False)
+            if self.master_may_be_seed
+            else self
+        )
 
     @property
     def all(self) -> tuple[str, ...]:
@@ -58,9 +67,10 @@ class ClusterState:
         self.deleting: set[str] = set()  # source marks
         self.unread: set[str] = set()  # kind marks, of lists that failed on any cluster
         self.unread_here: set[str] = set()
+        self.undecided: set[Ref] = set()  # these are neither made, changed nor removed
         self.policy, self.layout, self.view = policy, layout, view
 
-    async def read(self, rules: Iterable[Rule]) -> "ClusterState":
+    async def read(self, rules: Sequence[Rule]) -> "ClusterState":
         """A list of sources that fails is noted, and holds up only its own grants. Any other failure raises."""
         feeds = [(rule, cluster) for rule in rules for cluster in self.layout.feeding(rule, self.view.cluster)]
         lists = list(dict.fromkeys((rule.source, cluster) for rule, cluster in feeds))
@@ -68,6 +78,9 @@ class ClusterState:
             asyncio.gather(*map(self.view.list, RBAC_KINDS)), asyncio.gather(*(self._read(*key) for key in lists))
         )
         self.live = {Ref.of(obj): obj for objects in rbac for obj in objects}
+        if not self.layout.complete:  # a seed that is not found may feed these
+            pooled = (rule.source for rule in rules if rule.shared_on and rule.listed_on == "seeds")
+            self.unread.update(kind_mark(kind.api_version, kind.name) for kind in pooled)
         sources = dict(zip(lists, results, strict=True))
         for rule, cluster in feeds:
             if read := sources[rule.source, cluster]:

@@ -31,7 +31,7 @@ async def tenant_intents(policy: Policy, layout: Layout, view: View) -> list[Int
         return [failure.problem]
     intents: list[Intent] = []
     waiting = {_mark(obj) for obj in objects if _awaits_access(obj, tenant) or _awaits_release(obj, tenant)}
-    if waiting:  # else the seeds are left alone
+    if waiting and layout.complete and not layout.master_may_be_seed:  # else the seeds are left alone
         try:
             waiting &= set().union(*await asyncio.gather(*(_behind(policy, layout, view.on(c)) for c in layout.all)))
         except ClusterError as failure:

@@ -8,7 +8,9 @@ import base64
 import json
 import math
 import os
-from collections.abc import Iterator, Sequence
+import re
+import shutil
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote, urlsplit
@@ -19,7 +21,7 @@ from reconcilers.config.reading import read_document, read_file
 from reconcilers.kube.auth.endpoint import Credential, Endpoint, Plugin, bearer, token_in
 from reconcilers.kube.auth.entries import Entry, Source, find_entry, require_entry
 from reconcilers.kube.auth.tls import tls_context
-from reconcilers.model.kubeconfigs import parse_kubeconfig
+from reconcilers.model.kubeconfigs import Kubeconfig, parse_kubeconfig
 from reconcilers.model.kubectl_yaml import typed
 from reconcilers.model.problems import BadInput
 from reconcilers.model.text import BadDocument, decode_text
@@ -49,8 +51,9 @@ def usual_kubeconfigs() -> tuple[list[Path], Path]:
     return listed, Path(os.path.expanduser("~/.kube/config"))  # noqa: PTH111 (Path.home fails with no home)
 
 
-def embedded_endpoint(content: bytes, origin: str, context: str | None) -> Endpoint:
-    """For a kubeconfig that came from a cluster, and so may neither run programs nor read files."""
+def embedded_endpoint(
+    content: bytes, origin: str, context: str | None, programs: Collection[str] | None = None
+) -> Endpoint:
     try:
         kubeconfig = parse_kubeconfig(content)
     except BadDocument as fault:  # whose own words may quote a piece of the Secret
@@ -58,7 +61,14 @@ def embedded_endpoint(content: bytes, origin: str, context: str | None) -> Endpo
         raise BadInput(f"{origin}:{fault.line}: {cause}") from None
     except ValueError as cause:
         raise BadInput(f"{origin}: {cause}") from None
-    return _endpoint([Source(kubeconfig, origin, None)], context)
+    return stored_endpoint(kubeconfig, origin, context, programs)
+
+
+def stored_endpoint(
+    kubeconfig: Kubeconfig, origin: str, context: str | None = None, programs: Collection[str] | None = None
+) -> Endpoint:
+    """For a kubeconfig that came from a cluster. It may read no file, and run only these programs."""
+    return _endpoint([Source(kubeconfig, origin, None)], context, programs)
 
 
 def _file(path: Path) -> Source:
@@ -79,7 +89,7 @@ def _in_cluster() -> Endpoint:
     return endpoint
 
 
-def _endpoint(sources: Sequence[Source], context_name: str | None) -> Endpoint:
+def _endpoint(sources: Sequence[Source], context_name: str | None, programs: Collection[str] | None = None) -> Endpoint:
     name = context_name or next(filter(None, (source.current_context for source in sources)), "")
     context = require_entry(sources, "context", name)
     cluster, user_name = require_entry(sources, "cluster", context.text("cluster")), context.text("user")
@@ -91,7 +101,7 @@ def _endpoint(sources: Sequence[Source], context_name: str | None) -> Endpoint:
     endpoint = replace(endpoint, impersonation=tuple(_impersonation(user)), namespace=context.text("namespace"))
     if not secure:
         return endpoint  # like kubectl, send no credentials in the clear
-    endpoint = _with_credentials(endpoint, user, cluster)
+    endpoint = _with_credentials(endpoint, user, cluster, programs)
     try:
         tls_context(endpoint, endpoint.credential)
     except ValueError as cause:
@@ -141,7 +151,7 @@ def _impersonation(user: Entry) -> Iterator[tuple[str, str]]:
         yield header, value.strip()
 
 
-def _with_credentials(endpoint: Endpoint, user: Entry, cluster: Entry) -> Endpoint:
+def _with_credentials(endpoint: Endpoint, user: Entry, cluster: Entry, programs: Collection[str] | None) -> Endpoint:
     certificate = user.content("client-certificate")
     key = user.content("client-key") if certificate else b""
     if certificate and not key:
@@ -158,7 +168,7 @@ def _with_credentials(endpoint: Endpoint, user: Entry, cluster: Entry) -> Endpoi
             authorization, expires = bearer(id_token), _expiry(id_token)
     except ValueError as cause:
         raise user.fault(str(cause)) from None
-    plugin = _plugin(user.child("exec"), endpoint, cluster) if user.child("exec").fields else None
+    plugin = _plugin(user.child("exec"), endpoint, cluster, programs) if user.child("exec").fields else None
     credential = Credential(authorization, certificate, key, expires)
     is_enough = has_token or authorization or certificate
     return replace(endpoint, credential=credential, token_file=token_file, plugin=None if is_enough else plugin)
@@ -181,10 +191,8 @@ def _expiry(id_token: str) -> float:
     return math.inf
 
 
-def _plugin(entry: Entry, endpoint: Endpoint, cluster: Entry) -> Plugin:
-    if entry.folder is None:
-        raise entry.fault("a kubeconfig from a Secret may not name an exec plugin")
-    version, command = entry.text("apiVersion"), entry.text("command")
+def _plugin(entry: Entry, endpoint: Endpoint, cluster: Entry, programs: Collection[str] | None) -> Plugin:
+    version, command = entry.text("apiVersion"), _command(entry, programs)
     mode = entry.text("interactiveMode") or "IfAvailable"
     if version not in PLUGIN_VERSIONS:
         raise entry.fault(f"this must be {' or '.join(PLUGIN_VERSIONS)}", "apiVersion")
@@ -194,13 +202,27 @@ def _plugin(entry: Entry, endpoint: Endpoint, cluster: Entry) -> Plugin:
         raise entry.fault("the exec plugin has no command")
     return Plugin(
         version,
-        str(entry.folder / command) if os.sep in command else command,  # a bare name is looked up in PATH
+        command,
         tuple(entry.texts("args")),
         tuple((variable.text("name"), variable.text("value")) for variable in entry.children("env")),
-        mode,
-        entry.text("installHint"),
+        mode if entry.folder else "Never",
+        entry.text("installHint") if entry.folder else "",
         _cluster_info(endpoint, cluster) if entry.flag("provideClusterInfo") else "",
     )
+
+
+def _command(entry: Entry, programs: Collection[str] | None) -> str:
+    command = entry.text("command")
+    if entry.folder:
+        return str(entry.folder / command) if os.sep in command else command  # a bare name is looked up in PATH
+    if programs is None:
+        raise entry.fault("a kubeconfig from a Secret may not name an exec plugin")
+    if command not in programs:
+        which = f"the program {command}" if re.fullmatch(r"[\w./-]{1,64}", command, re.ASCII) else "a program"
+        raise entry.fault(f"it would run {which}, which allowExec does not name")
+    if not (path := shutil.which(command)):  # now, as the entry may set a PATH of its own
+        raise entry.fault(f"the program {command} is not installed here")
+    return str(Path(path).absolute())
 
 
 def _cluster_info(endpoint: Endpoint, cluster: Entry) -> str:

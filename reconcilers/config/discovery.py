@@ -1,0 +1,89 @@
+"""The key `discover`: where on the home cluster the other clusters are registered."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+from reconcilers.api import Right
+from reconcilers.api.settings import DataKey, From, Invalid, LabelSelector, NamespaceName, Settings, exactly_one
+from reconcilers.model.objects import NAMESPACE, SECRET, Kind
+from reconcilers.model.selectors import Selector
+from reconcilers.model.text import quoted
+
+SEED = Kind("kubermatic.k8c.io/v1", "Seed", "seeds", namespaced=True)
+CAPI_CLUSTERS = [Kind(f"cluster.x-k8s.io/{v}", "Cluster", "clusters", namespaced=True) for v in ("v1beta2", "v1beta1")]
+
+
+def _program(text: str) -> str:
+    if not text.strip() or (not text.startswith("/") and ("/" in text or " " in text)):
+        raise ValueError(f"{quoted(text)} is no program: give a name from PATH, or an absolute path, with no arguments")
+    return text
+
+
+class Registry(Settings, frozen=True, kw_only=True):
+    namespace: Annotated[NamespaceName, "Whoever can register a cluster here receives what we copy."]
+    selector: Annotated[LabelSelector, "Only the clusters whose labels match."] = Selector()
+    allow_exec: Annotated[
+        tuple[Annotated[str, From(str, _program)], ...], "The programs that an entry may run to log in."
+    ] = ()
+
+    def rights(self) -> Iterator[Right]:
+        yield Right(SECRET, ("list",), self.namespace)
+
+
+class ArgoCD(Registry, frozen=True, kw_only=True):
+    """Argo CD's cluster Secrets."""
+
+
+class ClusterAPI(Registry, frozen=True, kw_only=True):
+    """Cluster API's kubeconfig Secrets."""
+
+    def rights(self) -> Iterator[Right]:
+        yield Right(SECRET, ("get", "list"), self.namespace)
+        yield from (Right(kind, ("list",), self.namespace, optional=True) for kind in CAPI_CLUSTERS)
+
+
+class Kubermatic(Registry, frozen=True, kw_only=True):
+    """Kubermatic's Seed objects."""
+
+    def rights(self) -> Iterator[Right]:
+        yield from (Right(SEED, ("list",), self.namespace), Right(SECRET, ("get",), self.namespace))
+
+
+class Secrets(Registry, frozen=True, kw_only=True):
+    """Secrets that each hold a kubeconfig."""
+
+    key: DataKey = "kubeconfig"
+
+    def __post_init__(self) -> None:
+        if not self.selector.requirements:
+            raise Invalid("name a label, or every Secret in the namespace would be taken for a cluster", "selector")
+
+
+class Discover(Settings, frozen=True, rename={"argo_cd": "argoCD", "cluster_api": "clusterAPI"}):
+    """Give exactly one key."""
+
+    argo_cd: ArgoCD | None = None
+    cluster_api: ClusterAPI | None = None
+    kubermatic: Kubermatic | None = None
+    secrets: Secrets | None = None
+
+    def __post_init__(self) -> None:
+        exactly_one(self, "argo_cd", "cluster_api", "kubermatic", "secrets")
+
+    @property
+    def registry(self) -> Registry:
+        registry = self.argo_cd or self.cluster_api or self.kubermatic or self.secrets
+        assert registry
+        return registry
+
+    def rights(self) -> Iterator[Right]:
+        yield from self.registry.rights()
+        yield Right(NAMESPACE, ("get",), name=self.registry.namespace)  # to tell a mistyped one from an empty one
+
+    def __str__(self) -> str:
+        key = next(
+            key
+            for field, key in zip(self.__struct_fields__, self.__struct_encode_fields__, strict=True)
+            if getattr(self, field)
+        )
+        return f"{key} in {self.registry.namespace}"
