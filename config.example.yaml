@@ -10,10 +10,17 @@ qps: 0             # requests per second per cluster; 0 leaves pacing to the ser
 
 # Without `clusters` there is one, named "default", found as kubectl finds it.
 clusters:
-  main: {labels: {env: prod}}  # labels are for templates
+  main: {labels: {env: prod}}  # labels are for templates and selectors
   # eu: {kubeconfig: ~/.kube/eu.yaml, context: eu}
   # us: {secret: {namespace: ops, name: us-kubeconfig, key: kubeconfig}}  # read on the home cluster
 home: main
+
+# Further clusters, read on the home cluster before each run. Each source also takes selector and allowExec.
+# discover:
+# - argoCD: {namespace: argocd, selector: "", allowExec: [argocd-k8s-auth]}
+# - clusterAPI: {namespace: fleet}
+# - kubermatic: {namespace: kubermatic}
+# - secrets: {namespace: ops, selector: fleet=yes, key: kubeconfig}
 
 # Leader election, so that a second replica can stand by.
 # lease: {namespace: ops, duration: 15s}
@@ -26,7 +33,7 @@ home: main
 reconcilers:
   # A CA bundle, as a ConfigMap or a Secret in every chosen namespace.
   root-ca:
-    clusters: [main]  # omitted: every cluster
+    clusters: [main]  # or {selector: env=prod}; omitted: every cluster
     # interval: 5s    # any reconciler may have its own
     bundles:
     - name: company-ca

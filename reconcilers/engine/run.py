@@ -138,7 +138,7 @@ class Run:
             job: [Outcome(c, "held" if c.held else "planned", id=change_id(instance, job, c)) for c in plan.changes]
             for job, plan in plans.items()
         }
-        found = fingerprint(o.id for of_job in outcomes.values() for o in of_job if o.result == "planned")
+        found = fingerprint((o.id, o.change) for of_job in outcomes.values() for o in of_job if o.result == "planned")
         remarks = list(planned.remarks)
         if expected not in (None, found):
             message = f"the plan is now {found}, not the expected {expected}, so nothing is written: review it again"

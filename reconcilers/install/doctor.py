@@ -11,6 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from reconcilers.api import Right
+from reconcilers.clusters.argo_cd import LABEL
 from reconcilers.clusters.fleet import Reach, not_found
 from reconcilers.config.catalog import RECONCILERS
 from reconcilers.config.file import select_jobs
@@ -73,7 +74,7 @@ async def examine(setup: Setup) -> dict[str, list[Check]]:
 def _fleet(reach: Reach) -> Iterator[Check]:
     for member in sorted(reach.members, key=lambda member: member.name):
         origins = [f"{e.origin}{f' as {e.name}' * (e.name != member.name)}" for e in member.entries]
-        labels = ",".join(f"{key}={value}" for key, value in sorted(member.labels.items()))
+        labels = ",".join(f"{key}={value}" for key, value in sorted(member.labels.items()) if f"{key}={value}" != LABEL)
         found = ", ".join(["the configuration"] * member.configured + origins)
         yield Check("cluster", f"{member.name}: from {found}, with {f'the labels {labels}' if labels else 'no labels'}")
     for problem in reach.problems:

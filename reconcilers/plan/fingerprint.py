@@ -6,17 +6,19 @@ from typing import Any
 
 import msgspec
 
-from reconcilers.model.objects import Obj, dig, is_secret
+from reconcilers.model.objects import NAMESPACE, Obj, dig, is_secret, owners_of
 from reconcilers.plan.changes import Change, Job
 from reconcilers.plan.diff import Edit, canonical, merge_patch
 
 LENGTH = 32
+_BARE: Obj = {"metadata": {}}
 _BOOKKEEPING = ("lastTransitionTime", "lastUpdateTime", "observedGeneration")
 
 
-def fingerprint(ids: Iterable[str]) -> str:
-    """Of a plan, from the ids of the changes that it would make."""
-    return hashlib.sha256("".join(sorted(ids)).encode()).hexdigest()[:LENGTH]
+def fingerprint(changes: Iterable[tuple[str, Change]]) -> str:
+    """Of a plan, from the changes that it would make and their ids. It adds the uids of new objects' owners."""
+    parts = (id_ + "".join(owner["uid"] for owner in owners_of(c.body or _BARE)) for id_, c in changes)
+    return hashlib.sha256("".join(sorted(parts)).encode()).hexdigest()[:LENGTH]
 
 
 def change_id(instance: str, job: Job, change: Change) -> str:
@@ -27,7 +29,7 @@ def change_id(instance: str, job: Job, change: Change) -> str:
     elif change.recorded and change.live:  # the rest of its write follows from managedFields, which a dump may lack
         sides = [change.content.fields, sorted(map(_encoded, change.edits))]
     else:
-        sides = [side | {"status": _timeless(side.get("status"))} for side in (change.essence, _taken_away(change))]
+        sides = [side | {"status": _timeless(side.get("status"))} for side in (_written(change), _taken_away(change))]
     uids = change.uid, change.source and change.source.uid
     facts = (instance, *job, change.action, change.ref, *uids, repr(canonical(change.premise)), *sides)
     return hashlib.sha256(_encoded(facts)).hexdigest()[:LENGTH]
@@ -47,6 +49,15 @@ def _lacks_uid(change: Change) -> bool:
 
 def _encoded(value: Any) -> bytes:
     return msgspec.json.encode(value, order="sorted")
+
+
+def _written(change: Change) -> Obj:
+    """A new object's own Namespace counts by name, so that a manifest with no uid gives the same id as a dump."""
+    essence, home = change.essence, (NAMESPACE.name, change.ref.namespace)
+    if change.action != "create" or not (owners := owners_of(essence)):
+        return essence
+    by_name = [owner | {"uid": ""} if (owner["kind"], owner["name"]) == home else owner for owner in owners]
+    return essence | {"metadata": essence["metadata"] | {"ownerReferences": by_name}}
 
 
 def _taken_away(change: Change) -> Obj:

@@ -4,37 +4,20 @@ import socket
 import time
 from pathlib import Path
 
-import httpx2
 import pytest
 import yaml
-from prometheus_client.parser import text_string_to_metric_families
 
 from reconcilers.daemon import liveness
 from reconcilers.daemon.metrics import Metrics
 from reconcilers.daemon.probes import serving
 from reconcilers.model.objects import CONFIG_MAP, new
 from reconcilers.sandbox.pki import issue
-from reconcilers.sandbox.processes import free_port
 from tests.rig.cluster import wait_for
 from tests.rig.command import root_ca
+from tests.rig.doors import Door
 from tests.rig.proxy import proxied, status
 
 SUCCESS = "reconcile_last_success_timestamp_seconds"
-
-
-class Door:
-    def __init__(self):
-        self.address = f"127.0.0.1:{free_port()}"
-
-    def get(self, path):
-        try:
-            return httpx2.get(f"http://{self.address}{path}", trust_env=False, verify=False)
-        except httpx2.ConnectError:
-            return httpx2.Response(599)
-
-    def samples(self, name):
-        families = text_string_to_metric_families(self.get("/metrics").text)
-        return [(s.labels, s.value) for family in families for s in family.samples if s.name == name]
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ import yaml
 from reconcilers.model.objects import NAMESPACE, SECRET, Kind, new
 from reconcilers.sandbox.pki import issue
 from tests.rig.cluster import wait_for
+from tests.rig.fleets import argo
 
 ROOT = Path(__file__).parents[2]
 
@@ -28,6 +29,13 @@ def test_a_section_that_goes_on_from_the_tutorial(cluster, reconcile, follow, pa
     cluster.namespace("tutorial-shop")
     reconcile.once("--config", ROOT / "examples/tutorial/config.yaml")
     follow(f"docs/{page}.md", section)
+
+
+def test_from_argo_cd_to_a_dry_run(cluster, seed, follow):
+    cluster.namespace("argocd")
+    entry = argo("eu", seed, {"env": "prod"}, name="eu-west")
+    cluster.create(entry | {"metadata": entry["metadata"] | {"namespace": "argocd"}})
+    follow("docs/fleets.md")
 
 
 def test_explaining(follow):
@@ -78,6 +86,7 @@ def test_an_example_that_needs_no_cluster(follow, page):
     ("page", "example"),
     [
         ("tutorial", "tutorial/config.yaml"),
+        ("fleets", "argo-cd-fleet/config.yaml"),
         ("reconcilers/root-ca", "root-ca/config.yaml"),
         ("from-trust-manager", "from-trust-manager/config.yaml"),
         ("reconcilers/mirror", "from-reflector/config.yaml"),

@@ -9,6 +9,9 @@ from reconcilers.builtin.cluster_info import PINNIPED
 from reconcilers.model.objects import CONFIG_MAP, EVENT, SECRET, new
 from reconcilers.plan.ownership import LAST_APPLIED
 from reconcilers.sandbox.pki import Pair, issue
+from reconcilers.sandbox.processes import free_port
+from tests.rig.command import root_ca
+from tests.rig.fleets import ARGO, argo, kubeconfig_of, secret
 from tests.rig.proxy import DROP, Answer, proxied, status
 from tests.rig.scenario import arrange, leave_behind, pair_of
 from tests.rig.states import b64, tls_secret
@@ -23,11 +26,46 @@ def spellings(secret):
         yield base64.b64encode(secret[shift:].encode()).decode()[4:28]
 
 
+def leaks(outputs, secrets):
+    everything = "".join("".join(outputs).split())
+    return [piece for secret in secrets for piece in spellings(secret) if piece in everything]
+
+
+def test_no_key_to_a_found_cluster_reaches_any_output(cluster, seed, reconcile, ca):
+    key, login = issue("stray").key, {"command": "login", "args": [MARKER], "env": {"TOKEN": MARKER}}
+    configs = [
+        f'{{"bearerToken": "{MARKER}',
+        f'{{"{MARKER}": {MARKER}}}',
+        {"bearerToken": [MARKER]},
+        {"bearerToken": f"{MARKER}\n{MARKER}"},
+        {"bearerToken": MARKER},
+        {"username": "admin", "password": MARKER, "proxyUrl": f"http://u:{MARKER}@127.0.0.1:{free_port()}"},
+        {"tlsClientConfig": {"certData": b64(MARKER), "keyData": b64(key)}},
+        {"execProviderConfig": login},
+        {"execProviderConfig": login | {"command": f"login --token {MARKER}"}},
+    ]
+    cluster.create_all(argo(f"argo-{number}", seed, config=config) for number, config in enumerate(configs))
+    cluster.create(argo("sound", seed))
+    cluster.create(argo("in-the-url", seed, server=seed.plane.url.replace("//", f"//admin:{MARKER}@")))
+    for number, text in enumerate((f"users: [{{token: {MARKER}", key, kubeconfig_of(seed, tokenFile=MARKER))):
+        cluster.create(secret(f"kubeconfig-{number}", {"fleet": ""}, kubeconfig=text))
+    discover = [ARGO, {"secrets": {"namespace": "default", "selector": "fleet"}}]
+    reconcile.configure(root_ca(), clusters={"main": {}}, discover=discover, timeout="2s")
+    reports = [f"--report={form}=plan.{form}" for form in Output]
+    outputs = [reconcile(*words, code=1).output for words in (("--once", "-vv", *reports), ("doctor",))]
+    outputs += [(reconcile.folder / f"plan.{form}").read_text() for form in Output]
+    assert outputs[0].count("error Unreachable") == len(configs) + 4
+    assert (
+        leaks([*outputs, json.dumps(cluster.list(EVENT))], [MARKER, *seed.plane.tokens.values(), key.splitlines()[2]])
+        == []
+    )
+
+
 def test_no_secret_reaches_any_output_log_event_or_status(cluster, seed, reconcile, monkeypatch):
     arrange(cluster, seed, reconcile)
     keys = [pair_of(name).key for name in ("a", "b", "b, renewed")] + [issue("stray").key]
-    for secret in cluster.list(SECRET):
-        cluster.patch(secret, {"metadata": {"annotations": {LAST_APPLIED: MARKER, "copy": MARKER}}})
+    for each in cluster.list(SECRET):
+        cluster.patch(each, {"metadata": {"annotations": {LAST_APPLIED: MARKER, "copy": MARKER}}})
     cluster.patch(new(SECRET, "steady", "edge"), {"data": {"planted": b64(MARKER)}})
     for name in ("registry", "pushed"):
         cluster.patch(new(SECRET, name, "default"), {"data": {"planted": b64(MARKER)}})
@@ -97,6 +135,4 @@ def test_no_secret_reaches_any_output_log_event_or_status(cluster, seed, reconci
 
     assert cluster.list(EVENT, fieldSelector="reason=ReconcilingError")
     outputs += [json.dumps(cluster.list(kind)) for kind in (EVENT, CERT_MERGE, PINNIPED)]
-    everything = "".join("".join(outputs).split())
-    secrets = [MARKER, *cluster.plane.tokens.values(), *(key.splitlines()[2] for key in keys)]
-    assert [piece for secret in secrets for piece in spellings(secret) if piece in everything] == []
+    assert leaks(outputs, [MARKER, *cluster.plane.tokens.values(), *(key.splitlines()[2] for key in keys)]) == []

@@ -203,3 +203,16 @@ def test_a_kind_that_only_discovery_knows_must_be_spelled_out(reconcile):
 
 def test_crds_come_on_their_own_and_need_no_configuration(reconcile):
     assert [obj["kind"] for obj in manifests(reconcile, "--crds")] == ["CustomResourceDefinition"] * 2
+
+
+@pytest.mark.parametrize("flags", [(), ("--server-side",)])
+def test_new_manifests_apply_over_old_ones_whichever_way_the_lease_changed(cluster, reconcile, ca, flags):
+    cluster.namespace("ops")
+    for lease, strategy in ((LEASE, "RollingUpdate"), (None, "Recreate"), (LEASE, "RollingUpdate")):
+        reconcile.configure(root_ca(), lease=lease)
+        objects = manifests(reconcile)
+        for obj in objects:
+            cluster.track(kind_of(obj))
+        cluster.plane.kubectl("apply", *flags, "-f", "-", stdin=yaml.safe_dump_all(objects))
+        assert cluster.fresh(objects[-1])["spec"]["strategy"]["type"] == strategy
+    assert pod_of(objects)["securityContext"].keys() == {"runAsNonRoot", "seccompProfile"}

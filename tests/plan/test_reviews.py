@@ -61,6 +61,13 @@ def test_an_id_covers_the_instance_and_a_bindings_covers_its_role(world):
     assert ids(world) == seen[-1:]  # so a job that made just the role can be run again
 
 
+def test_a_namespace_that_is_made_anew_changes_the_fingerprint_and_not_the_id(world):
+    world.configure(root_ca())
+    before = ids(world), world.dry_run().plan
+    world.get("Namespace shop")["metadata"]["uid"] = "another"
+    assert (ids(world) == before[0], world.dry_run().plan == before[1]) == (True, False)
+
+
 def test_what_waits_for_an_unreviewed_change_is_held_too(world):
     world.put(
         new(ACCOUNT, "robot", "shop", meta={"labels": {"team": "blue"}}), tls_secret("www", "shop", pair_of("www"))

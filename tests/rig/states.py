@@ -59,7 +59,7 @@ def actions(plan):
 
 def fingerprint(changes, cluster="main"):
     job = Job(cluster, "test")
-    return fingerprints.fingerprint(fingerprints.change_id("default", job, c) for c in changes if not c.held)
+    return fingerprints.fingerprint((fingerprints.change_id("default", job, c), c) for c in changes if not c.held)
 
 
 def reasons(plan):

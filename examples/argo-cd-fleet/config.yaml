@@ -1,0 +1,11 @@
+clusters:
+  hub: {}                       # the cluster that Argo CD runs on
+discover:
+- argoCD: {namespace: argocd}
+reconcilers:
+  root-ca:
+    clusters: {selector: env=prod}
+    bundles:
+    - name: company-ca
+      sources: [{file: ca.pem}]
+      namespaces: {exclude: ["kube-*"]}

@@ -1,0 +1,149 @@
+"""Finding the fleet, on real servers. `seed` is in no configuration, so it can only be found."""
+
+import os
+import threading
+
+import pytest
+import yaml
+
+from reconcilers.config.discovery import CAPI_CLUSTERS, SEED
+from reconcilers.model.objects import new
+from reconcilers.sandbox.samples import loose_crd
+from tests.rig.cluster import wait_for
+from tests.rig.command import root_ca
+from tests.rig.doors import Door
+from tests.rig.fleets import ARGO, argo, kubeconfig_of, secret, seed_objects
+from tests.rig.proxy import proxied, status
+from tests.rig.scenario import run_here
+from tests.rig.states import b64
+
+CAPI, KUBERMATIC = {"clusterAPI": {"namespace": "default"}}, {"kubermatic": {"namespace": "default"}}
+SECRETS = {"secrets": {"namespace": "default", "selector": "fleet"}}
+CAPI_NAME = "cluster.x-k8s.io/cluster-name"
+
+
+@pytest.fixture
+def discover(cluster, seed, reconcile, ca):
+    def discover(*sources, on=None, **settings):
+        bundle = root_ca(namespaces={"include": ["default", "late"]})["root-ca"] | {"clusters": on and {"selector": on}}
+        reconcile.configure({"root-ca": bundle}, clusters={"main": {}}, discover=list(sources), **settings)
+
+    return discover
+
+
+def outcome(reconcile, **options):
+    report = run_here(reconcile, **{"dry_run": True} | options)
+    return sorted(job.cluster for job, _ in report.outcomes), [(p.reason, p.cluster) for p in report.problems]
+
+
+def test_each_source_gives_a_name_and_labels_with_just_the_generated_rights(cluster, seed, reconcile, discover):
+    cluster.serve(loose_crd(SEED), loose_crd(CAPI_CLUSTERS[1]))
+    cluster.create_all(
+        [
+            argo("cluster-1", seed, {"a": ""}, name="by-argo\n"),
+            secret("by-capi-kubeconfig", {CAPI_NAME: "by-capi"}, value=kubeconfig_of(seed)),
+            secret("by-capi-ca", {CAPI_NAME: "by-capi"}, value="the key of a CA"),
+            new(CAPI_CLUSTERS[1], "by-capi", "default", meta={"labels": {"b": ""}}),
+            *seed_objects("by-seed", seed, c=""),
+            *seed_objects("itself", cluster),
+            secret("by-secret", {"fleet": "", "d": ""}, kubeconfig=kubeconfig_of(seed)),
+        ]
+    )
+    for source, label, name in (
+        (ARGO, "a", "argo"),
+        (CAPI, "b", "capi"),
+        (KUBERMATIC, "c", "seed"),
+        (SECRETS, "d", "secret"),
+    ):
+        discover(source, on=label)
+        with proxied(reconcile, cluster) as proxy:
+            assert outcome(reconcile) == ([f"by-{name}"], [])
+        assert b64("the key of a CA").encode() not in b"".join(answer.body for answer in proxy.answers)
+
+    discover(KUBERMATIC, ARGO, CAPI, SECRETS, on="a,b,c,d")
+    manifests = yaml.safe_load_all(reconcile("manifests", "--read-only").stdout)
+    cluster.grant(*(rule for obj in manifests for rule in obj.get("rules", ())))
+    reconcile.log_in("limited")
+    assert outcome(reconcile, clusters=["by-capi"]) == (["by-seed"], [])
+    assert outcome(reconcile, clusters=["itself", "nowhere"]) == ([], [("Unreachable", "nowhere")])
+
+
+def test_a_source_that_cannot_be_read_is_an_error_and_no_empty_fleet(cluster, reconcile, discover):
+    cluster.serve()
+    for source in (KUBERMATIC, {"argoCD": {"namespace": "misspelt"}}):
+        discover(source, SECRETS)
+        assert outcome(reconcile) == (["main"], [("DiscoveryFailed", None)])
+
+
+def test_an_entry_fails_alone_and_runs_only_what_is_allowed(cluster, seed, reconcile, discover, monkeypatch):
+    version = "client.authentication.k8s.io/v1"
+    answer = {"apiVersion": version, "status": {"token": seed.plane.tokens["reconcile"]}}
+    for name in ("bin/login", "bin/other", "theirs/login"):
+        reconcile.write(
+            name, f"#!/bin/sh\necho {name} >> {reconcile.folder}/ran\necho '{yaml.safe_dump(answer)}'"
+        ).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{reconcile.folder}/bin:{os.environ['PATH']}")
+    login = {"command": "login", "apiVersion": version, "env": {"PATH": f"{reconcile.folder}/theirs"}}
+    cluster.create_all(
+        [
+            argo("allowed", seed, config={"execProviderConfig": login}),
+            argo("other", seed, config={"execProviderConfig": login | {"command": "other"}}),
+            argo("cut-off", seed, config='{"bearerToken": "'),
+            argo("limited", seed, namespaces="shop"),
+            argo("in-cluster", cluster, config="", server="https://kubernetes.default.svc/"),
+            secret("file", {"fleet": ""}, kubeconfig=kubeconfig_of(seed, tokenFile="ca.pem")),
+            secret("main", {"fleet": ""}, kubeconfig=kubeconfig_of(seed, token=seed.plane.tokens["limited"])),
+        ]
+    )
+    discover({"argoCD": ARGO["argoCD"] | {"allowExec": ["login"]}}, SECRETS)
+    served, problems = outcome(reconcile)
+    assert (served, (reconcile.folder / "ran").read_text()) == (["allowed", "main"], "bin/login\n")
+    unreachable = {("Unreachable", name) for name in ("other", "cut-off", "file")}
+    assert set(problems) == {("Skipped", "limited"), ("SameName", "main"), *unreachable}
+
+
+def test_a_silent_entry_holds_up_no_other_and_is_not_served_twice_once_it_answers(cluster, seed, reconcile, discover):
+    awake = threading.Event()
+    with proxied(reconcile, seed, lambda _: awake.wait() and None) as slow:
+        cluster.create_all([argo("a-slow", seed, server=slow.url), argo("b-quick", seed)])
+        discover(ARGO, timeout="10m")
+        with reconcile.started("--once", "-o", "json") as process:
+            try:
+                wait_for(lambda: cluster.copies() and seed.copies())
+            finally:
+                awake.set()
+            assert process.wait() == 0
+    [report] = reconcile.runs()
+    assert [(problem["reason"], problem["cluster"]) for problem in report["problems"]] == [("Skipped", "a-slow")]
+    assert len(slow.requests) == 1
+
+
+def test_the_loop_follows_the_fleet_and_an_outage_is_no_farewell(cluster, seed, reconcile, discover):
+    discover(ARGO)
+    door, outage = Door(), threading.Event()
+
+    def succeeded():
+        return {labels["cluster"] for labels, _ in door.samples("reconcile_last_success_timestamp_seconds")}
+
+    with (
+        proxied(reconcile, cluster, lambda r: outage.is_set() and r.path.endswith("/secrets") and status(403)),
+        reconcile.started("--interval", "100ms", "--listen", door.address),
+    ):
+        wait_for(cluster.copies)
+        entry = cluster.create(argo("eu-west", seed))
+        wait_for(lambda: succeeded() == {"main", "eu-west"})
+        outage.set()
+        wait_for(lambda: "DiscoveryFailed" in door.get("/metrics").text)
+        cluster.namespace("late")
+        wait_for(lambda: "late" in cluster.copies())
+        assert (succeeded(), "has left" in reconcile.stderr()) == ({"main", "eu-west"}, False)
+        cluster.delete(entry)
+        outage.clear()
+        wait_for(lambda: "eu-west" not in door.get("/metrics").text)
+    assert (reconcile.stderr().count("eu-west has left"), set(seed.copies())) == (1, {"default"})
+
+
+def test_files_may_stand_for_further_clusters(reconcile, ca):
+    reconcile.write("eu.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: shop}}")
+    reconcile.configure({"root-ca": root_ca()["root-ca"] | {"clusters": {"selector": "env=prod"}}}, discover=[ARGO])
+    assert outcome(reconcile, dumps=[f"eu={reconcile.folder}/eu.yaml"]) == (["eu"], [("NotInFiles", "eu")])
