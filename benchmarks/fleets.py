@@ -13,7 +13,7 @@ from tests.rig.fleets import ARGO, argo
 from tests.rig.proxy import proxied
 
 LIMITED = ("/bin/bash", "-c", 'ulimit -n 1024; exec "$0" "$@"')
-TURNOVER, TURNS = 20, 30  # so many clusters leave and join, so many times
+TURNOVER, TURNS = 20, 15  # so many clusters leave and join, so many times
 
 
 def door(request):

@@ -31,7 +31,7 @@ class Member(Struct):
 
 
 class Census:
-    """`identities` is by the name of a configured cluster, and by the origin of an entry."""
+    """`identities` is by the name of a configured cluster, and by the key of an entry."""
 
     def __init__(self, configured: Topology, entries: Iterable[Entry], identities: Mapping[str, Identity]) -> None:
         self.members = {
@@ -39,6 +39,7 @@ class Census:
             for name in configured.names
         }
         self.problems: list[Problem] = []
+        self._unplaced = False  # an entry was left out that may belong to a member, with its labels
         self._configured, self._identities = configured, identities
         self._by_name = dict(self.members)  # aliases too
         self._by_mark: dict[Hashable, Member] = {}
@@ -53,12 +54,15 @@ class Census:
             message = f"{entry.origin} is limited to some namespaces, so the cluster is left out"
             self.problems.append(warning("Skipped", message).on(entry.name))
             return
-        identity = Identity(failure=entry.way) if isinstance(entry.way, str) else self._identities.get(entry.origin)
+        identity = self._identities.get(entry.key)
+        if isinstance(entry.way, str):
+            identity = Identity(identity.uid if identity else "", entry.way)
         marks = list(filter(None, (identity and identity.uid, isinstance(entry.way, Endpoint) and entry.way)))
         member = next(filter(None, map(self._by_mark.get, marks)), None)
         if entry.way is Undialled.HOME:
             member = self.members[str(self._configured.home)]
         if not member and (namesake := self._by_name.get(entry.name)):
+            self._unplaced |= not (_has_said(identity) and _has_said(namesake.identity))
             self.problems += [] if entry.way is Undialled.DORMANT else [_name_taken(entry, identity, namesake)]
             return
         member = member or self.members.setdefault(entry.name, Member(entry.name, {}, identity=identity))
@@ -69,14 +73,15 @@ class Census:
         failing = member.identity and member.identity.failure and identity and not identity.failure
         if not member.configured and entry.way is not Undialled.DORMANT and (not member.door or failing):
             member.door, member.identity = entry, identity
+        elif isinstance(entry.way, str):
+            self.problems.append(Unreachable(entry.name, entry.way).problem)
 
     def topology(self, named: Iterable[str], *, complete: bool) -> Topology:
         """`named` are those that the configuration and the flags ask for."""
         served = {name: member for name, member in self.members.items() if member.is_served}
         aliases = {name: m.name for name, m in self._by_name.items() if name != m.name and m.is_served}
         missing = frozenset(named) - served.keys() - aliases.keys()
-        home_is_known = _is_identified(served[str(self._configured.home)])
-        unsure = {n for n, m in served.items() if not m.configured and not (home_is_known and _is_identified(m))}
+        unsure = {name for name, member in served.items() if not member.configured and not _has_said(member.identity)}
         return self._configured._replace(
             names=tuple(sorted(served)),
             labels={name: member.labels for name, member in served.items()},
@@ -84,20 +89,22 @@ class Census:
             missing=missing,
             unidentified=missing | unsure,
             seeds={name for name, member in served.items() if any(entry.seed for entry in member.entries)},
-            complete=complete,
+            complete=complete and not self._unplaced,
         )
 
 
-def _is_identified(member: Member) -> bool:
-    return bool(member.identity and member.identity.uid)
+def _has_said(identity: Identity | None) -> bool:
+    """Now or earlier. One that may not read its uid counts as a cluster of its own."""
+    return identity is not None and bool(identity.uid or not identity.failure)
 
 
 def _name_taken(entry: Entry, identity: Identity | None, holder: Member) -> Problem:
     whose = "a configured cluster" if holder.configured else holder.entries[0].origin
     if identity and identity.failure:
         return Unreachable(entry.name, identity.failure).problem
-    if not identity or not holder.identity or holder.identity.failure:
-        message = f"{entry.origin} has the same name as {whose}, and is left out until both say which cluster they are"
+    if not (identity and _has_said(holder.identity)):
+        message = f"{entry.origin} has the same name as {whose}, and is left out while either does not answer"
+        message += ": if the first stays broken, mend it, or leave it out with selector"
         return warning("Skipped", message).on(entry.name)
     message = f"{entry.origin} is another cluster than {whose}, which keeps the name, so it is not served: rename one"
     return error("SameName", message).on(entry.name)

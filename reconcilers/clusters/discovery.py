@@ -5,7 +5,8 @@ source or an entry is silent, and never vouch for an entry: each is asked again 
 """
 
 import asyncio
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence, Set
+from contextlib import aclosing
 
 from msgspec.structs import replace
 
@@ -17,7 +18,8 @@ from reconcilers.config.file import Config
 from reconcilers.kube.auth.endpoint import Endpoint
 from reconcilers.kube.client import Client
 from reconcilers.kube.gate import Stopped
-from reconcilers.model.problems import ClusterError, Problem, Skipped, Unreachable, error
+from reconcilers.model.problems import ClusterError, Problem, ReadFailed, Skipped, Unreachable, error
+from reconcilers.model.tasks import SharedTasks
 from reconcilers.model.text import unexpected
 
 GRACE = 1.0  # seconds with no answer from any new entry, after which a run goes ahead without the rest
@@ -26,11 +28,14 @@ GRACE = 1.0  # seconds with no answer from any new entry, after which a run goes
 class Discovery:
     def __init__(self) -> None:
         self._entries: dict[Discover, list[Entry]] = {}  # each as it would be if its source fell silent
-        self._identities: dict[str, Identity] = {}  # by the name of a configured cluster, or the origin of an entry
+        self._identities: dict[str, Identity] = {}  # by the name of a configured cluster, or the key of an entry
         self._asking: dict[str, asyncio.Task[None]] = {}
+        self._ways: dict[str, Endpoint] = {}  # by which each entry was asked
+        self._late: Set[str] = set()
 
     async def aclose(self) -> None:
         await self._forget(list(self._asking))
+        self._ways = {}
 
     async def read(self, config: Config, home: Client, room: int) -> tuple[list[Entry], list[Problem]]:
         """The entries of all sources, in order, and an error for each source that could not be read."""
@@ -38,6 +43,8 @@ class Discovery:
         async def of(source: Discover) -> list[Entry]:
             try:
                 entries = await read_entries(source, home)
+                if any(isinstance(entry.way, Endpoint) for entry in entries):
+                    self._identities[home.name] = Identity(await home_uid.result(_uid_of_home, home))
             except ClusterError as failure:
                 return failed(source, str(failure))
             except Stopped:
@@ -45,9 +52,7 @@ class Discovery:
             except Exception as bug:
                 return failed(source, unexpected(bug))
             if len(entries) > room:
-                return failed(
-                    source, f"{len(entries):,} clusters need more open files than are allowed: raise ulimit -n"
-                )
+                return failed(source, f"{len(entries):,} clusters need more open files: raise ulimit -n")
             self._entries[source] = list(map(_dormant, entries))
             return entries
 
@@ -58,14 +63,18 @@ class Discovery:
 
         problems: list[Problem] = []
         self._entries = {source: self._entries[source] for source in config.discover if source in self._entries}
-        by_origin: dict[str, Entry] = {}
-        for entries in await asyncio.gather(*map(of, config.discover)):
-            by_origin |= {entry.origin: entry for entry in entries if entry.origin not in by_origin}
-        return list(by_origin.values()), problems
+        async with aclosing(SharedTasks()) as home_uid:
+            found = await asyncio.gather(*map(of, config.discover))
+        return [replace(entry, source=number) for number, entries in enumerate(found) for entry in entries], problems
 
-    async def identify(self, clients: Mapping[str, Client], known: Iterable[str], *, patient: bool) -> None:
+    async def identify(
+        self, clients: Mapping[str, Client], entries: Sequence[Entry], home: str, *, patient: bool
+    ) -> None:
         """Asks them all. Unless it is patient, it waits only for new ones, and only for as long as answers come."""
-        await self._forget((self._identities.keys() | self._asking.keys()) - {*known, *clients})
+        last, self._ways = self._ways, {entry.key: entry.way for entry in entries if isinstance(entry.way, Endpoint)}
+        moved = {key for key, way in self._ways.items() if last.get(key, way).address != way.address}
+        gone = {*self._identities, *self._asking} - {home, *clients, *(entry.key for entry in entries)}
+        await self._forget(gone | moved)
         new = clients.keys() - self._asking.keys()
         for key, client in clients.items():
             if key not in self._asking or self._asking[key].done():
@@ -74,7 +83,13 @@ class Discovery:
         while waiting:
             answered, waiting = await asyncio.wait(waiting, timeout=None if patient else GRACE)
             if not answered:
-                return
+                break
+        self._late = clients.keys() - self._identities.keys()
+
+    @property
+    def has_learned(self) -> bool:
+        """Whether an entry that the last run did not wait for has said since which cluster it is."""
+        return any(not self._identities[key].failure for key in self._late & self._identities.keys())
 
     def census(self, config: Config, entries: Iterable[Entry]) -> Census:
         return Census(config.topology, entries, dict(self._identities))
@@ -82,9 +97,9 @@ class Discovery:
     async def confirm(self, member: Member, claims: dict[str, str]) -> None:
         """Raises ClusterError unless a found cluster may be written to. `claims` has this run's names, by uid."""
         assert member.door
-        if asking := self._asking.get(member.door.origin):
+        if asking := self._asking.get(member.door.key):
             await asyncio.wait([asking])
-        identity = self._identities.get(member.door.origin, Identity(failure="it has left the fleet"))
+        identity = self._identities.get(member.door.key, Identity(failure="it has left the fleet"))
         if identity.failure:
             raise Unreachable(member.name, identity.failure)
         if member.identity and member.identity.uid not in ("", identity.uid):
@@ -112,6 +127,13 @@ class Discovery:
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+
+
+async def _uid_of_home(home: Client) -> str:
+    """Without it, an entry that leads back home would be served as another cluster, and undo home's work."""
+    if not (uid := await uid_of(home)):
+        raise ReadFailed(home.name, f"this user may neither list nor get the namespace {MARKER} on {home.name}")
+    return uid
 
 
 def _dormant(entry: Entry) -> Entry:

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from functools import partial
 from typing import NamedTuple, NoReturn
 
+from reconcilers.api.settings import require_home
 from reconcilers.clusters.census import Member
 from reconcilers.clusters.discovery import Discovery
 from reconcilers.clusters.registries import Entry
@@ -46,7 +47,7 @@ class Fleet:
     def __init__(self, logins: Logins, on_request: OnRequest = lambda *_: None) -> None:
         self._logins, self._on_request, self._last_seen = logins, on_request, LastSeen()
         self._lingering: Roster | None = None  # of a run that has ended
-        self._connections: dict[str, Connection] = {}  # by the name of a configured cluster, or an entry's origin
+        self._connections: dict[str, Connection] = {}  # by the name of a configured cluster, or an entry's key
         self._discovery = Discovery()
         self._found = 0  # how many entries share the sockets with the configured clusters
 
@@ -71,7 +72,9 @@ class Fleet:
             clients[name] = Client(name, partial(connect, name), gate, partial(roster.confirm, name))
         try:
             if config.discover:
-                yield await gate.unless_stopped(self._discover(config, clients, gate, named, patient))
+                # A client of its own, so that a Secret that hangs does not give the home cluster up for its jobs.
+                home = Client(name := require_home(config.topology), partial(connect, name), gate)
+                yield await gate.unless_stopped(self._discover(config, home, clients, gate, named, patient))
             else:
                 self._found = 0
                 await asyncio.gather(self._discovery.aclose(), self._keep_only(clients))
@@ -84,22 +87,25 @@ class Fleet:
             if spent:
                 await spent.aclose()
 
+    @property
+    def has_learned(self) -> bool:
+        return self._discovery.has_learned
+
     async def _discover(
-        self, config: Config, configured: Mapping[str, Client], gate: Gate, named: Set[str], patient: bool
+        self, config: Config, home: Client, configured: Mapping[str, Client], gate: Gate, named: Set[str], patient: bool
     ) -> Reach:
         def dial(name: str, entry: Entry, confirm: Callable[[], Awaitable[None]] | None = None) -> Client:
             assert isinstance(entry.way, Endpoint)
-            return Client(name, partial(self.connection, entry.origin, entry.way, limits, entry.name), gate, confirm)
+            return Client(name, partial(self.connection, entry.key, entry.way, limits, entry.name), gate, confirm)
 
-        home = configured[str(config.topology.home)]
         entries, failures = await self._discovery.read(config, home, socket_budget() - len(configured))
         dialled = [entry for entry in entries if isinstance(entry.way, Endpoint)]
         self._found = max(len(dialled), self._found if failures else 0)
         limits = self._limits(config)
-        asked = {entry.origin: dial(entry.name, entry) for entry in dialled}
+        asked = {entry.key: dial(entry.name, entry) for entry in dialled}
         await self._keep_only({*configured, *asked})
-        known = (*configured, *(entry.origin for entry in entries))
-        await self._discovery.identify({**configured, **asked} if asked else {}, known, patient=patient)
+        asked |= {name: client for name, client in configured.items() if dialled and name != home.name}
+        await self._discovery.identify(asked, entries, home.name, patient=patient)
 
         census = self._discovery.census(config, entries)
         topology, clients = census.topology(named, complete=not failures), dict(configured)

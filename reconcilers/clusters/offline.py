@@ -1,7 +1,7 @@
 """`--dry-run --from`: files in place of clusters."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from pathlib import Path
 
 from reconcilers.clusters.dumps import read_dump
@@ -16,13 +16,13 @@ from reconcilers.model.topology import Topology
 from reconcilers.plan.changes import Job
 
 
-def offline_topology(sources: Iterable[str], config: Config, named: Iterable[str]) -> Topology:
+def offline_topology(sources: Iterable[str], config: Config, named: Set[str]) -> Topology:
     """Nothing is discovered. Any further cluster that is named is taken to exist, with labels that are not known."""
     given = (source.partition("=")[0] for source in sources if "=" in source[1:-1] and not Path(source).exists())
     further = {*named, *given} - {*config.topology.names}
     seeds = further if any(source.kubermatic for source in config.discover) else set()
     names = tuple(sorted({*config.topology.names, *further}))
-    return config.topology._replace(names=names, unlabelled=further, seeds=seeds, unidentified=seeds)
+    return config.topology._replace(names=names, unlabelled=further, seeds=seeds, unidentified=seeds - {*named})
 
 
 def _read_dumps(sources: Iterable[str], topology: Topology) -> dict[str, list[Obj]]:

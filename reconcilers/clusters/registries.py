@@ -54,6 +54,12 @@ class Entry(Redacted, frozen=True):
     origin: str  # the object that registers it
     way: Endpoint | Undialled | str  # text says why it cannot be reached
     seed: bool = False
+    source: int = 0  # its place under discover
+
+    @property
+    def key(self) -> str:
+        """What its connection and its identity are kept under."""
+        return f"{self.source}: {self.origin} as {self.name}"
 
 
 async def read_entries(source: Discover, home: Client) -> list[Entry]:

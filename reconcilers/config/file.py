@@ -139,9 +139,12 @@ class Config(Settings, frozen=True, dict=True):
         return _OnFleet(**fields)
 
     def _with_releases(self, topology: Topology) -> Topology:
+        """A name that is missing because a source cannot be read may mean any cluster."""
+        perhaps = [r.pattern for r in self.released if r.cluster in topology.missing and not topology.complete]
+
         def on(cluster: str) -> RefPatterns:
             entries = (r for r in self.released if not r.cluster or topology.resolve(r.cluster) == cluster)
-            return RefPatterns((r.kind, r.namespace or "", r.name) for r in entries)
+            return RefPatterns((entry.pattern for entry in entries), perhaps)
 
         return topology._replace(released={name: on(name) for name in (*topology.names, *topology.missing)})
 

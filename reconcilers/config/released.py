@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Annotated
 
 from reconcilers.api.settings import ClusterName, From, NamespacePattern, Settings
+from reconcilers.model.patterns import Pattern
 from reconcilers.model.text import quoted
 
 
@@ -27,6 +28,10 @@ class Released(Settings, frozen=True):
     name: Annotated[str, From(str, _name), "A name or a pattern."]
     namespace: Annotated[NamespacePattern | None, "A name or a pattern. Omitted: cluster-scoped objects."] = None
     cluster: Annotated[ClusterName | None, "Default: every cluster."] = None
+
+    @property
+    def pattern(self) -> Pattern:
+        return self.kind, self.namespace or "", self.name
 
     def near_miss(self, kinds: Iterable[str]) -> str:
         """The kind that was probably meant. As it is, the entry would match nothing, and say nothing."""

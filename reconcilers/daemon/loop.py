@@ -31,7 +31,7 @@ class Loop:
         self._setup, self._log, self._metrics, self._liveness, self._output = setup, log, metrics, liveness, output
         self._serving = setup  # on the fleet of the last beat
         self._unheard: set[Job] = set()  # those whose clusters' source cannot be read just now
-        self._members: set[str] = set()
+        self._members: dict[str, str] = {}  # with their uids, as one that is renamed has not left
         self._clusters: set[str] = set()  # every name under which requests are counted
         self._schedule = Schedule()
         self._runs: list[Run] = []  # under way
@@ -88,9 +88,12 @@ class Loop:
         """A cluster whose source cannot be read has not left, so its series stay."""
         silent = {member.name for member in reach.members if not member.is_served}
         names = {*setup.config.topology.names, *(entry.name for m in reach.members for entry in m.entries)}
-        for name in filter(setup.takes, sorted(self._members - names)):
-            self._log.left(name)
-        self._members = {*setup.config.topology.names, *silent}
+        members = dict.fromkeys(setup.config.topology.names, "")
+        members |= {member.name: member.identity.uid if member.identity else "" for member in reach.members}
+        for name, uid in self._members.items():
+            if name not in names and not (uid and uid in members.values()) and setup.takes(name):
+                self._log.left(name)
+        self._members = members
         self._unheard = {job for job in (*self._serving.jobs, *self._unheard) if job.cluster in silent}
         self._serving, self._clusters = setup, names
 

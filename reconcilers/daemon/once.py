@@ -9,7 +9,7 @@ from reconcilers.daemon.lease import Leadership
 from reconcilers.daemon.setup import Setup
 from reconcilers.daemon.signals import stop_on_signals
 from reconcilers.engine.applying import Progress
-from reconcilers.engine.outcomes import Report
+from reconcilers.engine.outcomes import JobReport, Report
 from reconcilers.engine.run import Planner, Run
 from reconcilers.kube.auth.plugins import Logins
 from reconcilers.kube.gate import Gate, Stopped
@@ -40,6 +40,8 @@ async def _on_clusters(setup: Setup, progress: Progress, planner: Planner | None
         if options.dry_run or await leadership.wait(setup.config.timeout, gate):
             with suppress(Stopped):  # during discovery
                 report = await _run(setup, fleet, gate, progress, planner)
+                if fleet.has_learned and not gate.is_shut:  # there is no next run in which that could count
+                    report = _joined(report, await _run(setup, fleet, gate, progress, planner))
         elif leadership.obstacle:
             report = Report(False, remarks=[leadership.obstacle])
     interrupted = [error("Interrupted", "told to stop before the end: run it again to finish")] if stop.is_set() else []
@@ -57,3 +59,13 @@ async def _run(setup: Setup, fleet: Fleet, gate: Gate, progress: Progress, plann
         else:
             report = await (run.apply_once(reach.clients, planner) if one_pass else run.settle(reach.clients))
     return replace(report, remarks=[*setup.remarks, *report.remarks])
+
+
+def _joined(first: Report, second: Report) -> Report:
+    """What both runs did, and what the second left undone."""
+    jobs = dict(second.jobs)
+    for job, part in first.jobs.items():
+        if done := [outcome for outcome in part.outcomes if outcome.result == "done"]:
+            later = jobs.get(job, JobReport())
+            jobs[job] = replace(later, outcomes=[*done, *later.outcomes], unchanged=max(later.unchanged - len(done), 0))
+    return replace(second, jobs=jobs)

@@ -42,7 +42,7 @@ class Survey:
     async def judge(self, jobs: Collection[Job]) -> None:
         """Plans these jobs. For each other one of the configuration, all that it could use as a source is spared."""
         topology = self._config.topology
-        released = [m for m in self.objects() if not m.spared and m.ref in topology.released_on(m.job.cluster)]
+        released = [m for m in self.objects() if not m.spared and m.ref in topology.released_on(m.job.cluster).surely]
         await asyncio.gather(*map(self._listen_to, jobs))
         for marked in released:
             marked.spared = "a pass releases it" if (marked.job, marked.ref.unversioned) in self._in_hand else RELEASED
@@ -102,7 +102,7 @@ class Survey:
             twin = next((name for name in releasing if marked.ref in topology.released_on(name)), None)
             twin = twin or (None if marked.job in jobs else elsewhere.get(marked.job.reconciler))
             if not topology.complete:
-                marked.spared = "discovery has failed, so what is wanted is not known"
+                marked.spared = "the fleet is only partly known, and so is what is wanted"
             elif twin:
                 marked.spared = self.doubts[marked.job] = (
                     f"{twin} has not said which cluster it is, and may be this one"

@@ -118,7 +118,9 @@ class Draft:
                 changes.pop(ref, None)
         problems = [*self._problems, *filter(None, (decision.problem for decision in decisions.values()))]
         problems += self._waits_for_released(changes.values())
-        releases = [release(o) for ref, o in live.items() if ref in self._claim.released and self._is_still_ours(o)]
+        releases = [
+            release(o) for ref, o in live.items() if ref in self._claim.released.surely and self._is_still_ours(o)
+        ]
         problems += (_paused(c) for c in (*releases, *changes.values()) if c.live and is_paused(c.live))
         changes |= dict(self._revocations(changes))
         for ref in [ref for ref, change in changes.items() if change.body and ref.namespace in terminating]:

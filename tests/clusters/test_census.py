@@ -9,7 +9,7 @@ from reconcilers.clusters import argo_cd
 from reconcilers.clusters.census import Census, Identity
 from reconcilers.clusters.registries import Entry, Undialled
 from reconcilers.kube.auth.endpoint import Endpoint
-from reconcilers.model.objects import CLUSTER_ROLE_BINDING, new
+from reconcilers.model.objects import CLUSTER_ROLE_BINDING, CONFIG_MAP, new
 from reconcilers.model.problems import BadInput
 from reconcilers.model.topology import Topology
 from tests.rig.command import root_ca
@@ -26,7 +26,7 @@ def census(*entries):
     """Each is a name, what it says of itself, and its labels."""
     made = [Entry(name, labels, f"#{n}", Endpoint(f"https://{n}")) for n, (name, _, labels) in enumerate(entries)]
     said = {
-        f"#{n}": Identity(uid) if isinstance(uid, str) else uid
+        made[n].key: Identity(uid) if isinstance(uid, str) else uid
         for n, (_, uid, _) in enumerate(entries)
         if uid is not None
     }
@@ -56,13 +56,14 @@ def test_twins_are_served_once_under_the_first_name_with_the_labels_of_both():
 def test_the_first_keeps_a_name(first, second, reasons):
     found = census(("eu", first, {}), ("eu", second, {}))
     assert (found.members["eu"].door.origin, [problem.reason for problem in found.problems]) == ("#0", reasons)
+    assert found.topology([], complete=True).complete == (reasons in ([], ["SameName"]))
 
 
 def test_a_cluster_keeps_its_name_while_its_first_source_or_entry_is_silent():
     later = Entry("europe", {"b": "2"}, "later", Endpoint("https://later"))
     for way, identity in ((Undialled.DORMANT, Identity("1")), (Endpoint("https://first"), Identity("1", "down"))):
         first = Entry("eu", {"b": "1"}, "first", way)
-        member = Census(HOME, [first, later], {"first": identity, "later": Identity("1")}).members["eu"]
+        member = Census(HOME, [first, later], {first.key: identity, later.key: Identity("1")}).members["eu"]
         assert (member.labels, member.door) == ({"b": "1"}, later)
     assert Census(HOME, [Entry("eu", {}, "first", Undialled.DORMANT)], {}).topology([], complete=False).names == (
         "main",
@@ -183,7 +184,9 @@ def account(name, team):
     return new(ACCOUNT, name, "shop", meta={"labels": {"team": team}})
 
 
-@pytest.mark.parametrize("doubt", [{"complete": False}, {"seeds": {"eu"}, "unidentified": {"eu"}}])
+@pytest.mark.parametrize(
+    "doubt", [{"complete": False}, {"seeds": {"eu"}, "unidentified": {"eu"}}, {"unidentified": {"eu"}}]
+)
 def test_the_masters_grants_as_a_seed_wait_while_that_is_in_doubt_and_its_others_do_not(world, fleet, doubt):
     fleet.configure(policy({"name": "master:{metadata.name}"}, {"name": "seed:{metadata.name}", "from": "seeds"}))
     world.put(account("old", "blue"))
@@ -194,6 +197,24 @@ def test_the_masters_grants_as_a_seed_wait_while_that_is_in_doubt_and_its_others
     assert list(results(world.dry_run())) == ["Role shop/master:new", "RoleBinding shop/master:new"]
     fleet.become(seeds={"eu"})
     assert results(world.dry_run())["RoleBinding shop/seed:old"] == ("delete", "planned")
+
+
+def test_no_cluster_is_taken_for_a_mere_seed_while_the_master_cannot_be_found(world, fleet):
+    fleet.configure({"project-rbac": policy({"name": "a"})["project-rbac"] | {"master": "in-cluster"}})
+    fleet.become(missing={"in-cluster"}, unidentified={"in-cluster"}, complete=False)
+    assert [job.cluster for job in world.config.jobs] == ["in-cluster"]
+
+
+def test_labels_and_names_that_a_failed_list_hides_cost_no_object(world, fleet):
+    world.files.write("t.yaml", new(CONFIG_MAP, "team"))
+    team = {"name": "team", "when": "cluster.labels.env | default('') == 'prod'", "templates": ["t.yaml"]}
+    released = [{"kind": "ConfigMap", "namespace": "*", "name": "company-ca", "cluster": "self"}]
+    fleet.configure({"generate": {"kinds": ["v1/ConfigMap"], "rules": [team]}} | root_ca(), released=released)
+    world.put(namespace("shop"), on="eu")
+    fleet.become(labels={"default": {"env": "prod"}}, aliases={"self": "default"})
+    world.settle()
+    fleet.become(missing={"self"}, complete=False)
+    assert [*results(world.dry_run()).values()] == [("delete", "held")] * 3
 
 
 def test_what_rests_on_the_whole_fleet_stands_still_after_a_failed_list(world, fleet):

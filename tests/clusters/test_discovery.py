@@ -114,8 +114,15 @@ def test_a_silent_entry_holds_up_no_other_and_is_not_served_twice_once_it_answer
                 awake.set()
             assert process.wait() == 0
     [report] = reconcile.runs()
-    assert [(problem["reason"], problem["cluster"]) for problem in report["problems"]] == [("Skipped", "a-slow")]
-    assert len(slow.requests) == 1
+    assert (report["problems"], [change["cluster"] for change in report["changes"]]) == ([], ["main", "b-quick"])
+    assert ({job["cluster"] for job in report["jobs"]} >= {"a-slow"}, slow.sent("POST")) == (True, [])
+
+
+def test_nothing_is_found_unless_home_can_be_told_from_it(cluster, reconcile, discover):
+    cluster.create(argo("itself", cluster))
+    discover(ARGO)
+    with proxied(reconcile, cluster, lambda request: "kube-system" in request.target and status(403)):
+        assert outcome(reconcile) == (["main"], [("DiscoveryFailed", None)])
 
 
 def test_the_loop_follows_the_fleet_and_an_outage_is_no_farewell(cluster, seed, reconcile, discover):

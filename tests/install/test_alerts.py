@@ -1,11 +1,11 @@
 """Prometheus' own tool judges the example alerts."""
 
+import shutil
 import subprocess
 from pathlib import Path
 
+import pytest
 import yaml
-
-from reconcilers.sandbox.programs import common_program
 
 ALERTS = Path(__file__).parents[2] / "deploy/alerts.yaml"
 ALWAYS, NOW = "1x30", "0+60x30"  # a value for each minute
@@ -46,6 +46,7 @@ CASES = [
 ]
 
 
+@pytest.mark.skipif(not shutil.which("promtool"), reason="promtool is not on the PATH; .ci/run fetches it")
 def test_the_critical_alerts_fire_for_just_what_they_should(tmp_path):
     firing = 'count by (alertname) (ALERTS{alertstate="firing",severity="critical"})'
     tests = [
@@ -63,7 +64,5 @@ def test_the_critical_alerts_fire_for_just_what_they_should(tmp_path):
         for series, names in CASES
     ]
     (file := tmp_path / "tests.yaml").write_text(yaml.safe_dump({"rule_files": [str(ALERTS)], "tests": tests}))
-    done = subprocess.run(
-        [common_program("promtool", "prometheus"), "test", "rules", file], capture_output=True, text=True
-    )
+    done = subprocess.run(["promtool", "test", "rules", file], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

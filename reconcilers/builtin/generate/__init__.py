@@ -97,7 +97,7 @@ class Generate(Reconciler, frozen=True, kw_only=True):
         if view.asked:
             async for answer in answers(view.asked, self.rules, sources, results, view):
                 yield replace(answer, sure=answer.sure and view.asked.of_kind not in failures)
-        for intent in results.intents(listed.keys() - failures.keys(), view.claim.released):
+        for intent in results.intents(listed.keys() - failures.keys(), view):
             yield intent
 
 

@@ -1,11 +1,11 @@
 """What the rules come to on one cluster: the objects that are wanted, and the sources whose objects must stay."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Container, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from msgspec import Struct
 
-from reconcilers.api import Intent, Keep, Problem, Prune, Uses, Want, error
+from reconcilers.api import Intent, Keep, Problem, Prune, Uses, View, Want, error, warning
 from reconcilers.api.objects import (
     CRD,
     NAMESPACE,
@@ -108,7 +108,7 @@ class Results:
         if rule.name not in wanted.rules:
             wanted.rules, wanted.ignored = (*wanted.rules, rule.name), wanted.ignored | rule.ignored
 
-    def intents(self, readable: Collection[Kind], released: Container[Ref]) -> Iterator[Intent]:
+    def intents(self, readable: Collection[Kind], view: View) -> Iterator[Intent]:
         yield from self._problems
         yield Uses(self._used)
         definitions = {_defined_by(wanted.obj): ref for ref, wanted in self.wanted.items() if CRD.includes(wanted.obj)}
@@ -122,13 +122,13 @@ class Results:
                 yield Uses([Ref.of(wanted.source)])
             if wanted.conflict:
                 yield Keep(wanted.obj)
-                if ref not in released:
+                if ref not in view.claim.released:
                     yield error("Conflict", wanted.conflict, wanted.obj)
             elif live and doubts and source_of(live):
                 yield Keep(live)
             else:
                 yield self._intent(ref, wanted, doubts, definitions)
-        yield from self._unwanted()
+        yield from self._unwanted(view.topology.complete)
 
     def _intent(self, ref: Ref, wanted: Wanted, doubts: set[str], definitions: Mapping[str, Ref]) -> Want:
         """A source that is in doubt may be a second one."""
@@ -144,7 +144,7 @@ class Results:
         after = tuple(other for other in needs if other and other in self.wanted)
         return Want(wanted.obj, source, after=after, ignore=wanted.ignored)
 
-    def _unwanted(self) -> Iterator[Intent]:
+    def _unwanted(self, fleet_is_known: bool) -> Iterator[Intent]:
         in_use = {name for wanted in self.wanted.values() for name in wanted.rules}
         for ref, live in self._ours.items():
             if ref in self.wanted:
@@ -157,7 +157,12 @@ class Results:
             else:
                 chosen = not source_of(live) or source_of(live) in self._chosen[name]
                 why = f"the rule {name} no longer {'makes it' if chosen else 'chooses its source'}"
-                yield Prune([live], why, rule="" if name in in_use else f"the rule {name}")
+                held = not fleet_is_known and self._rules[name].uses_cluster
+                yield Prune([live], why, rule="" if name in in_use else f"the rule {name}", held=held)
+                if held:
+                    yield warning(
+                        "Waiting", "it stays until the whole fleet is known, and so the cluster's labels", live
+                    )
 
     def _rules_of(self, live: Obj) -> list[str]:
         return [name for name in annotations_of(live).get(RULES, "").split(",") if name in self._rules]

@@ -1,5 +1,6 @@
 """A rule's settings, and the objects that it makes of one source."""
 
+import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Annotated, Any
@@ -19,7 +20,7 @@ from reconcilers.api.settings import (
     Placed,
     Settings,
 )
-from reconcilers.builtin.generate.expressions import BadTemplate, Expression, Scope
+from reconcilers.builtin.generate.expressions import OPEN, BadTemplate, Expression, Scope
 from reconcilers.builtin.generate.limits import MAX_ITEMS, OBJECT, Meter, PastLimit
 from reconcilers.builtin.generate.templates import Template, has_expression
 
@@ -62,6 +63,14 @@ class Rule(Settings, frozen=True, dict=True):
     @cached_property
     def makes_namespaces(self) -> bool:
         return any(template.kind == NAMESPACE for template in self.templates)
+
+    @cached_property
+    def uses_cluster(self) -> bool:
+        """Whether what it makes may depend on the cluster's name or labels."""
+        texts = [e.text for e in (self.when, self.each) if e] + [
+            str(t.written).partition(OPEN)[2] for t in self.templates
+        ]
+        return any(re.search(r"\bcluster\s*[.\[|]", text) for text in texts)
 
     def templates_for(self, obj: Obj) -> list[Template]:
         """Those that could make an object of its kind and name."""

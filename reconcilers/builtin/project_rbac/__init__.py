@@ -38,7 +38,7 @@ class ProjectRbac(BaseReconciler, frozen=True):
         master = topology.resolve(self.master or require_home(topology))
         if self.seeds is None:
             seeds = [name for name in topology.names if name != master or name in topology.seeds]
-            suspects = topology.seeds
+            suspects = topology.seeds if set(seeds) - topology.unidentified else set(seeds)
             seeds = seeds or ([master] if topology.complete else [])
         else:
             suspects = {*(seeds := chosen_clusters(self.seeds, topology))}
@@ -46,7 +46,9 @@ class ProjectRbac(BaseReconciler, frozen=True):
         return Layout(master, tuple(seeds), topology.complete, unsure)
 
     def targets(self, topology: Topology) -> Sequence[str]:
-        return self.layout(topology).all
+        """Any cluster may be a master that has not said which it is, and would lose its grants as a mere seed."""
+        layout = self.layout(topology)
+        return [layout.master] if layout.master in topology.unidentified else layout.all
 
     def rights(self, cluster: str, topology: Topology) -> Iterator[Right]:
         layout, tenant = self.layout(topology).at_most(), self.policy.tenant
