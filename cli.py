@@ -6,6 +6,7 @@ Each command imports what it needs when it runs, so that `--help` and shell comp
 import gc
 import os
 import sys
+from collections.abc import Sequence
 from enum import IntEnum, StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
@@ -56,6 +57,9 @@ def _print_version(asked: bool) -> None:
 ConfigFile = Annotated[
     Path | None, typer.Option("--config", "-c", metavar="FILE", help="Else $RECONCILE_CONFIG, else ./config.yaml.")
 ]
+Plugins = Annotated[
+    list[Path] | None, typer.Option("--plugin", metavar="FILE", help="Load the reconcilers in this file. Repeatable.")
+]
 Kubeconfig = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Else $KUBECONFIG, else ~/.kube/config, else in-cluster.")
 ]
@@ -103,6 +107,7 @@ def reconcile(
     reports: Reports = None,
     dumps: Dumps = None,
     config: ConfigFile = None,
+    plugins: Plugins = None,
     kubeconfig: Kubeconfig = None,
     context: Context = None,
     only: Only = None,
@@ -165,6 +170,7 @@ def explain(
     clusters: Clusters = None,
     dumps: Dumps = None,
     config: ConfigFile = None,
+    plugins: Plugins = None,
     kubeconfig: Kubeconfig = None,
     context: Context = None,
     verbose: Verbose = 0,
@@ -180,6 +186,7 @@ def explain(
 def inventory(
     invocation: typer.Context,
     config: ConfigFile = None,
+    plugins: Plugins = None,
     kubeconfig: Kubeconfig = None,
     context: Context = None,
     only: Only = None,
@@ -204,6 +211,7 @@ def prune(
     allow: Allow = None,
     reports: Reports = None,
     config: ConfigFile = None,
+    plugins: Plugins = None,
     kubeconfig: Kubeconfig = None,
     context: Context = None,
     only: Only = None,
@@ -254,6 +262,7 @@ def init(
 @app.command()
 def manifests(
     config: ConfigFile = None,
+    plugins: Plugins = None,
     namespace: Annotated[str, typer.Option("--namespace", "-n", metavar="NAME", help="To install in.")] = "reconcile",
     image: Annotated[str | None, typer.Option(metavar="NAME", help="Built from the Dockerfile.")] = None,
     mode: Annotated[Mode, typer.Option(help="A loop, or --once on a schedule.")] = Mode.DEPLOYMENT,
@@ -269,8 +278,10 @@ def manifests(
     from reconcilers.install.manifests import ManifestOptions, definitions, make_manifests
     from reconcilers.model.text import printable
 
+    _load(plugins)
     options = ManifestOptions(
         config=config,
+        plugins=plugins or (),
         namespace=namespace,
         image=image,
         cron_job=mode is Mode.CRONJOB,
@@ -289,6 +300,7 @@ def manifests(
 def doctor(
     invocation: typer.Context,
     config: ConfigFile = None,
+    plugins: Plugins = None,
     kubeconfig: Kubeconfig = None,
     context: Context = None,
     only: Only = None,
@@ -304,12 +316,13 @@ def doctor(
 
 
 @app.command()
-def schema() -> None:
+def schema(plugins: Plugins = None) -> None:
     """Print the configuration's JSON Schema, for editors."""
     import json
 
     from reconcilers.install.schema import config_schema
 
+    _load(plugins)
     print(json.dumps(config_schema(), indent=2))
 
 
@@ -321,7 +334,15 @@ def _start(invocation: typer.Context, *, dry_run: bool, leftovers: bool = False)
 
     flags = invocation.params
     start_logging(flags.get("verbose", 0), as_json=flags.get("log_format") == Form.JSON)
-    return Options.of(flags, dry_run=dry_run, leftovers=leftovers)
+    options = Options.of(flags, dry_run=dry_run, leftovers=leftovers)
+    _load(options.plugins)
+    return options
+
+
+def _load(plugins: Sequence[Path] | None) -> None:
+    from reconcilers.config.catalog import RECONCILERS
+
+    RECONCILERS.load(plugins or ())
 
 
 def _import_aiohttp() -> None:

@@ -1,31 +1,87 @@
-"""Objects in, plan out: runs a reconciler on clusters that are held in memory."""
+"""Runs a reconciler on objects in memory, with no server. `run` and `Result` keep working in every later release."""
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from uuid import uuid4
 
-from reconcilers.api import BaseReconciler, Topology, View
-from reconcilers.api.view import Reader
+from reconcilers.api import Obj, Problem, Reconciler, full
+from reconcilers.api.forms import AnyKind, AnyObject, as_kind, as_object
+from reconcilers.clusters.dumps import as_stored
+from reconcilers.clusters.offline import snapshots_of
+from reconcilers.config.file import Config
+from reconcilers.config.plugins import checked
 from reconcilers.config.reading import read_file
-from reconcilers.engine.planning import plan_job
+from reconcilers.engine.planning import make_plan
+from reconcilers.model.objects import Ref
+from reconcilers.model.problems import Misbehaved, Misuse, placed
+from reconcilers.model.shapes import check_shape
 from reconcilers.plan.guard import Guard
+from reconcilers.plan.keeping.forecasts import as_sent
 from reconcilers.plan.observed import Observed
 from reconcilers.plan.ownership import Claim
-from reconcilers.plan.plans import Plan
+from reconcilers.supervision.supervised import in_full
+
+__all__ = ["Result", "run"]
 
 
-def plan(
-    reconciler: BaseReconciler,
-    clusters: Mapping[str, Reader],
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    changes: list[str]  # sorted, each as in "create ServiceAccount shop/deployer"
+    held: list[str]  # the same, for those that would be shown and not made
+    problems: list[Problem]
+    objects: list[Obj] = field(repr=False)  # all of the cluster's, after the changes
+
+    def get(self, kind: AnyKind, name: str, namespace: str = "") -> Obj | None:
+        known = as_kind(kind)
+        ref = Ref(known.api_version, known.name, namespace, name)
+        return next((obj for obj in self.objects if Ref.of(obj) == ref), None)
+
+
+def run(
+    reconciler: Reconciler,
+    objects: Iterable[AnyObject] = (),
     *,
-    on: str | None = None,
+    cluster: str = "default",
+    others: Mapping[str, Iterable[AnyObject]] | None = None,
     adopt: bool = False,
     now: datetime | None = None,
-    max_deletes: int = 10**9,
-) -> Plan:
-    """The first cluster is the home cluster, and by default the one that is reconciled."""
-    topology = Topology(tuple(sorted(clusters)), home := next(iter(clusters)))
+) -> Result:
+    """One pass. What the reconciler raises is raised here, and so is what would be `Undeclared` or `InternalError`."""
+    if not isinstance(reconciler, Reconciler):
+        raise TypeError("run takes an instance of a Reconciler, as in run(Deployer(), objects)")
+    checked(type(reconciler))
+    topology = full.Topology(tuple(sorted({cluster, *(others or ())})), cluster)
+    supervised = in_full(reconciler)
+    rights = list(supervised.rights(cluster, topology))
+    given = {right.cluster: () for right in rights if right.cluster} | {**(others or {}), cluster: objects}
+    stored = {name: list(map(_stored, each)) for name, each in given.items()}
+    readers = snapshots_of(stored, [right.kind for right in rights])
+
     claim, now = Claim(f"default.{reconciler.key}", adopt), now or datetime.now(UTC)
-    view = View(on or home, topology, claim, now, read_file, clusters.__getitem__, defaultdict(Observed))
-    return asyncio.run(plan_job(reconciler, view, Guard(max_deletes)))
+    view = full.View(cluster, topology, claim, now, read_file, readers.__getitem__, defaultdict(Observed))
+    try:
+        plan = asyncio.run(make_plan(supervised, view, Guard(Config(reconcilers={}).max_deletes)))
+    except Misbehaved as misbehaved:
+        cause = misbehaved.__cause__
+        raise cause if cause and not isinstance(cause, Misuse) else misbehaved from None
+
+    after = {Ref.of(obj): obj for obj in stored[cluster]}
+    for change in (change for change in plan.changes if not change.held):
+        live = after.pop(change.ref, None)
+        if change.action != "delete":
+            after[change.ref] = _stored(as_sent(change, live))
+    return Result(
+        changes=sorted(f"{change.action} {change.ref}" for change in plan.changes if not change.held),
+        held=sorted(f"{change.action} {change.ref}" for change in plan.changes if change.held),
+        problems=placed(plan.problems, cluster, reconciler.key),
+        objects=[after[ref] for ref in sorted(after)],
+    )
+
+
+def _stored(written: AnyObject) -> Obj:
+    check_shape(obj := as_object(written))
+    obj["metadata"].setdefault("uid", str(uuid4()))
+    return as_stored(obj)

@@ -1,12 +1,31 @@
-"""All that a reconciler imports: the names here, and the toolboxes `objects`, `settings`, `certificates` and `text`.
+"""For writing a reconciler: it reads through a View, and yields what it wants. It cannot write.
 
-A reconciler reads through a View and yields intents. It cannot write.
+These names, as docs/api.md describes them, keep working in every later release. The modules below are internal.
 """
 
-from reconcilers.api.reconciler import MANAGING, READING, BaseReconciler, Reconciler, Right
+from reconcilers.api.intents import Intent, Keep, Patch, Want, Why, error, warning
+from reconcilers.api.reconciler import Reconciler, Right
+from reconcilers.api.settings import ClusterName, Duration, Namespaces, Settings
 from reconcilers.api.view import View
-from reconcilers.model.intents import Answer, Expiry, Intent, Keep, Origin, Patch, Prune, Trust, Uses, Want
-from reconcilers.model.notes import CopyNote, Finding, Note, Remark
-from reconcilers.model.problems import BadInput, ClusterError, MissingKind, Problem, error, few_each, warning
-from reconcilers.model.topology import Topology
-from reconcilers.plan.decisions import Decision
+from reconcilers.model.objects import Obj
+from reconcilers.model.problems import ClusterError, Problem
+
+__all__ = [
+    "ClusterError",
+    "ClusterName",
+    "Duration",
+    "Intent",
+    "Keep",
+    "Namespaces",
+    "Obj",
+    "Patch",
+    "Problem",
+    "Reconciler",
+    "Right",
+    "Settings",
+    "View",
+    "Want",
+    "Why",
+    "error",
+    "warning",
+]

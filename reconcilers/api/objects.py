@@ -47,6 +47,7 @@ from reconcilers.model.selectors import OPERATORS, Requirement, Selector
 from reconcilers.model.shapes import check_shape
 from reconcilers.plan.diff import same
 from reconcilers.plan.keeping.content import without_leavings
+from reconcilers.plan.order import Prerequisites
 from reconcilers.plan.ownership import (
     MANAGER,
     OWNER,

@@ -1,67 +1,60 @@
-"""What the engine knows of a reconciler: its settings, where it runs, the rights that it needs, and what it wants."""
+"""The class that a reconciler derives from. It has few names, as any other may be that of a setting."""
 
-from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import AsyncIterator, Collection, Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Annotated, ClassVar
 
-from msgspec import Struct
-
-from reconcilers.api.settings import Clusters, Duration, Settings, chosen_clusters
+from reconcilers.api.forms import AnyKind, as_kind
+from reconcilers.api.full.reconciler import READING, Interval, managing
+from reconcilers.api.intents import Intent
+from reconcilers.api.settings import Clusters, Settings
 from reconcilers.api.view import View
-from reconcilers.model.intents import Intent
-from reconcilers.model.objects import Kind, Ref
-from reconcilers.model.topology import Topology
+from reconcilers.model.objects import BUILT_IN, CLUSTER_ROLE, CLUSTER_ROLE_BINDING, ROLE, ROLE_BINDING, Kind
 
-READING = ("get", "list")
-# `get` is for naming the rival in a fight. Changing an object's owners needs `delete`.
-MANAGING = ("get", "list", "create", "patch", "delete")
+# The server lets nobody give away rights that they lack, unless they may escalate or bind.
+_TO_GRANT: dict[Kind, dict[Kind, str]] = {
+    ROLE: {ROLE: "escalate"},
+    CLUSTER_ROLE: {CLUSTER_ROLE: "escalate"},
+    ROLE_BINDING: {ROLE: "bind", CLUSTER_ROLE: "bind"},
+    CLUSTER_ROLE_BINDING: {CLUSTER_ROLE: "bind"},
+}
 
 
-class Right(Struct, frozen=True):
-    """Manifests grant these, and the doctor checks them. One that only reads says where sources may be."""
+@dataclass(frozen=True, slots=True)
+class Right:
+    """`reconcile manifests` grants these, `reconcile doctor` checks them, and a reconciler can do no more."""
 
-    kind: Kind
-    verbs: tuple[str, ...]
+    kind: AnyKind
+    verbs: Collection[str]
+    _: KW_ONLY
     namespace: str = ""  # empty: all
-    name: str = ""  # empty: any. RBAC cannot limit `create` by name.
-    status: bool = False  # on the status, which is a subresource only if the CRD says so
+    name: str = ""  # empty: any
+    status: bool = False  # it is for the status alone
     cluster: str | None = None  # None: the one being reconciled
-    optional: bool = False  # the cluster need not serve the kind
-
-    def covers(self, ref: Ref) -> bool:
-        """A cluster-scoped kind is not limited by a namespace."""
-        in_place = self.namespace in ("", ref.namespace) or not ref.namespace
-        return self.kind.is_like(ref.of_kind) and in_place and self.name in ("", ref.name)
 
 
-class BaseReconciler(Settings, frozen=True, kw_only=True):
-    """For one that chooses its clusters in a way of its own. A subclass's fields are its settings."""
+class Reconciler(Settings):
+    """Says what it wants on one cluster. A subclass's annotated fields are its settings."""
 
     key: ClassVar[str]  # its section of the configuration, and its name in the ownership label
-    kinds: ClassVar[Sequence[Kind]] = ()  # those of its defaults, which users then need not spell out
-    crds: ClassVar[Mapping[Kind, Path]] = {}  # that it ships
-    starter: ClassVar[Path | None] = None  # for `reconcile init`: a folder with its section.yaml, and what that names
+    reads: ClassVar[Sequence[AnyKind]] = ()
+    manages: ClassVar[Sequence[AnyKind]] = ()  # it owns objects of these kinds, and those that it does not name go
+    patches: ClassVar[Sequence[AnyKind]] = ()
 
-    interval: Annotated[Duration | None, "Between its runs in the loop. Default: the top-level interval."] = None
-
-    def targets(self, topology: Topology) -> Sequence[str]:
-        """The clusters that it writes to."""
-        raise NotImplementedError
-
-    def rights(self, cluster: str, topology: Topology) -> Iterable[Right]:
-        """All that it reads, and all that is written for it, when it reconciles this cluster."""
-        raise NotImplementedError
+    clusters: Annotated[Clusters | None, "Names, or a selector. Default: every cluster."] = None
+    interval: Interval = None
 
     def reconcile(self, view: View) -> AsyncIterator[Intent]:
-        """Yields what it wants on `view.cluster`; it may read the other clusters too.
-
-        A ClusterError that it lets through is reported, and nothing is changed for it on this cluster.
-        """
+        """Write it as an `async def` that yields."""
         raise NotImplementedError
 
-
-class Reconciler(BaseReconciler, frozen=True, kw_only=True):
-    clusters: Annotated[Clusters | None, "Names, or a selector. Default: every cluster."] = None
-
-    def targets(self, topology: Topology) -> Sequence[str]:
-        return topology.names if self.clusters is None else chosen_clusters(self.clusters, topology)
+    def rights(self) -> Iterable[Right]:
+        """Override it to need fewer than the three lists give, or to read another cluster."""
+        yield from (Right(kind, READING) for kind in self.reads)
+        yield from (Right(kind, managing(as_kind(kind))) for kind in self.manages)
+        for kind in self.patches:
+            yield Right(kind, (*READING, "patch"))
+            if not (known := BUILT_IN.get(as_kind(kind))) or known.has_status:
+                yield Right(kind, ("patch",), status=True)
+        for kind in (*self.manages, *self.patches):
+            yield from (Right(role, (verb,)) for role, verb in _TO_GRANT.get(as_kind(kind), {}).items())

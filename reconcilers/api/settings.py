@@ -4,10 +4,12 @@ A string in `Annotated` describes the setting.
 """
 
 from collections.abc import Callable, Iterable, Mapping
+from copy import deepcopy
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple, NewType, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, NewType, TypeVar, dataclass_transform
 
-from msgspec import Struct
+from msgspec import Struct, StructMeta, field
 
 from reconcilers.model import names
 from reconcilers.model.durations import parse_duration
@@ -21,8 +23,19 @@ from reconcilers.plan.ownership import unreserved_annotation, unreserved_label
 Number = TypeVar("Number", int, float)
 
 
-class Settings(Struct, frozen=True, rename="camel"):
-    """A mapping with fixed keys. `__post_init__` may check them together, and raise Invalid."""
+class _Lenient(StructMeta):
+    """Lets fields come in any order, and have a list, a set or a dict as their default."""
+
+    def __new__(cls, name: str, bases: tuple[type, ...], body: dict[str, Any], /, **options: Any) -> "_Lenient":
+        for key, hint in body.get("__annotations__", {}).items():
+            if isinstance(body.get(key), list | set | dict) and "ClassVar" not in str(hint):
+                body[key] = field(default_factory=partial(deepcopy, body[key]))
+        return super().__new__(cls, name, bases, body, kw_only=True, **options)
+
+
+@dataclass_transform(frozen_default=True, kw_only_default=True, field_specifiers=(field,))
+class Settings(Struct, metaclass=_Lenient, frozen=True, rename="camel"):
+    """A mapping with fixed keys. `__post_init__` may check them together, and raise ValueError."""
 
 
 class Invalid(ValueError):
@@ -41,9 +54,11 @@ class From(NamedTuple):
 
 
 class Keyed(NamedTuple):
-    """A mapping in which each key has settings of its own type."""
+    """A mapping in which each key has settings of its own type, which are converted. That may raise ValueError."""
 
     types: Mapping[str, type[Settings]]
+    convert: Callable[[Any], Any]
+    advice: str  # for a key that is not known
 
 
 class Included(NamedTuple):
@@ -88,9 +103,9 @@ def between(low: Number, high: Number) -> From:
 
 
 def exactly_one(settings: Settings, *fields: str) -> None:
-    if sum(getattr(settings, field) is not None for field in fields) != 1:
+    if sum(getattr(settings, name) is not None for name in fields) != 1:
         keys = dict(zip(settings.__struct_fields__, settings.__struct_encode_fields__, strict=True))
-        raise Invalid(f"give exactly one of {', '.join(keys[field] for field in fields)}")
+        raise Invalid(f"give exactly one of {', '.join(keys[name] for name in fields)}")
 
 
 ClusterName = NewType("ClusterName", str)  # a key of `clusters`, or with `discover` any name
@@ -111,7 +126,7 @@ FieldPath = Annotated[Field, From(str, Field.parse)]
 LabelSelector = Annotated[Selector, From(str, Selector.parse)]
 
 
-class SpelledKind(Settings, frozen=True):
+class SpelledKind(Settings):
     """A kind with what discovery would say of it, for commands that work offline."""
 
     kind: Annotated[Kind, From(str, Kind.parse)]
@@ -129,7 +144,7 @@ def _kind(written: str | SpelledKind) -> Kind:
 KindName = Annotated[Kind, From(str | SpelledKind, _kind)]
 
 
-class Reference(Settings, frozen=True):
+class Reference(Settings):
     """A Secret or a ConfigMap."""
 
     namespace: NamespaceName
@@ -140,14 +155,14 @@ class Reference(Settings, frozen=True):
         return f"{self.namespace}/{self.name}"
 
 
-class RemoteReference(Reference, frozen=True, kw_only=True):
+class RemoteReference(Reference):
     cluster: Annotated[ClusterName | None, "Where to read it. Default: the cluster being reconciled."] = None
 
     def __str__(self) -> str:
         return f"{self.path} on {self.cluster}" if self.cluster else self.path
 
 
-class ClusterSelector(Settings, frozen=True):
+class ClusterSelector(Settings):
     """The clusters whose labels match."""
 
     selector: LabelSelector
@@ -168,7 +183,7 @@ def require_home(topology: Topology) -> str:
     return topology.home
 
 
-class Namespaces(Settings, frozen=True):
+class Namespaces(Settings):
     """A namespace is chosen if it is included, is not excluded, and matches the selector."""
 
     include: tuple[NamespacePattern, ...] = ("*",)

@@ -17,8 +17,7 @@ from reconcilers.config.discovery import Discover
 from reconcilers.config.file import Config
 from reconcilers.kube.auth.endpoint import Endpoint
 from reconcilers.kube.client import Client
-from reconcilers.kube.gate import Stopped
-from reconcilers.model.problems import ClusterError, Problem, ReadFailed, Skipped, Unreachable, error
+from reconcilers.model.problems import ClusterError, Problem, ReadFailed, Skipped, Stopped, Unreachable, error
 from reconcilers.model.tasks import SharedTasks
 from reconcilers.model.text import unexpected
 

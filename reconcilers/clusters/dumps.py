@@ -13,7 +13,7 @@ from reconcilers.config.reading import read_file
 from reconcilers.model.documents import BOOLEANS
 from reconcilers.model.kubectl_yaml import meaning, typed
 from reconcilers.model.manifests import SUFFIXES, Found, documents, objects
-from reconcilers.model.objects import CLUSTER_ROLE, CONFIG_MAP, NAMESPACE, RBAC, ROLE, SECRET, Kind, Obj, dig
+from reconcilers.model.objects import CLUSTER_ROLE, CONFIG_MAP, NAMESPACE, RBAC, ROLE, SECRET, Kind, Obj, Ref, dig
 from reconcilers.model.problems import BadInput
 from reconcilers.model.shapes import check_shape, kind_of
 from reconcilers.model.text import BadDocument, decode_text, quoted, shorten
@@ -39,7 +39,7 @@ def read_dump(source: str) -> Iterator[Obj]:
                 if folder and not (isinstance(document.value, dict) and document.value.keys() & {"metadata", "items"}):
                     log.warning("--from %s: skipped a document that is not a Kubernetes object", file)
                     continue
-                yield from (_as_stored(_checked(found)) for found in objects(document) if not _is_nameless(found.value))
+                yield from (as_stored(_checked(found)) for found in objects(document) if not _is_nameless(found.value))
         except BadDocument as fault:
             raise BadInput(f"--from {file}:{fault.line}: {fault}") from None
         except ValueError as cause:
@@ -93,11 +93,11 @@ def _tidy(obj: Obj, kind: Kind) -> None:
                 texts[:] = ("" if text is None else text for text in texts)
 
 
-def _as_stored(obj: Obj) -> Obj:
+def as_stored(obj: Obj) -> Obj:
     kind = Kind(obj["apiVersion"], obj["kind"])
     meta = obj["metadata"] = {key: value for key, value in obj["metadata"].items() if value}
     meta.setdefault("name", "")
-    meta.setdefault("uid", f"no-uid-{kind.name}-{meta['name']}")
+    meta.setdefault("uid", f"no-uid-{kind.name}-{Ref.of(obj).path}")
     meta.setdefault("resourceVersion", "0")
     meta.get("annotations", {}).pop(LAST_APPLIED, None)
     if kind == NAMESPACE:

@@ -8,7 +8,7 @@ from reconcilers.clusters.dumps import read_dump
 from reconcilers.clusters.snapshot import Snapshot
 from reconcilers.config.catalog import RECONCILERS
 from reconcilers.config.file import Config
-from reconcilers.kube.kinds import resolve_offline, with_short_names
+from reconcilers.kube.kinds import resolve_offline, usual_plural, with_short_names
 from reconcilers.model.objects import BUILT_IN, Kind, Obj, Resource, dig, namespace_of
 from reconcilers.model.problems import BadInput, Problem
 from reconcilers.model.text import quoted, suggestion
@@ -48,21 +48,27 @@ def read_snapshots(
         job: [(r.cluster or job.cluster, r.kind) for r in config.rights_of(job) if set(r.verbs) - {"bind", "escalate"}]
         for job in jobs
     }
-    defined = [kind for found in objects.values() for obj in found for kind in _defined_by(obj)]
-    served = resolve_offline((kind for found in reads.values() for _, kind in found), [*RECONCILERS.kinds(), *defined])
-    for obj in (obj for found in objects.values() for obj in found):
-        if resource := served.get(Kind(obj["apiVersion"], obj["kind"])):  # as `kubectl apply` would place it
-            namespace = obj["metadata"].pop("namespace", "default")
-            obj["metadata"] |= {"namespace": namespace} if resource.namespaced else {}
-    resources = list(map(with_short_names, (_as_found(objects.values()) | BUILT_IN | served).values()))
-    snapshots = {name: Snapshot(found, resources) for name, found in objects.items()}
+    snapshots = snapshots_of(objects, [kind for found in reads.values() for _, kind in found])
     return snapshots, list(_lacking(reads, snapshots))
 
 
+def snapshots_of(objects: Mapping[str, list[Obj]], kinds: Iterable[Kind]) -> dict[str, Snapshot]:
+    """By cluster. The objects of these kinds are put where `kubectl apply` would put them."""
+    defined = [kind for found in objects.values() for obj in found for kind in _defined_by(obj)]
+    served, as_found = resolve_offline(kinds, [*RECONCILERS.kinds(), *defined]), _as_found(objects.values())
+    served |= {kind: as_found[kind] for kind in served.keys() & as_found if served[kind].kind.guessable}
+    for obj in (obj for found in objects.values() for obj in found):
+        if resource := served.get(Kind(obj["apiVersion"], obj["kind"])):
+            namespace = obj["metadata"].pop("namespace", "default")
+            obj["metadata"] |= {"namespace": namespace} if resource.namespaced else {}
+    resources = list(map(with_short_names, (as_found | BUILT_IN | served).values()))
+    return {name: Snapshot(found, resources) for name, found in objects.items()}
+
+
 def _as_found(dumps: Iterable[list[Obj]]) -> dict[Kind, Resource]:
-    """For a person who asks about a kind that no reconciler reads. The plural is only a guess at what they type."""
+    """For a kind that nothing else tells of. Its plural only matters to a person who types it."""
     scopes = {Kind(obj["apiVersion"], obj["kind"]): bool(namespace_of(obj)) for found in dumps for obj in found}
-    return {kind: Resource(kind, f"{kind.name.lower()}s", namespaced) for kind, namespaced in scopes.items()}
+    return {kind: Resource(kind, usual_plural(kind), namespaced) for kind, namespaced in scopes.items()}
 
 
 def _defined_by(obj: Obj) -> Iterator[Kind]:

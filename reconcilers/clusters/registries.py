@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from msgspec.structs import replace
 
-from reconcilers.api.view import Query
+from reconcilers.api.full.view import Query
 from reconcilers.clusters import argo_cd
 from reconcilers.clusters.configured import kubeconfig_in, stored_kubeconfig
 from reconcilers.config.discovery import (
@@ -103,7 +103,7 @@ async def _cluster_api(registry: ClusterAPI, home: Client) -> list[Entry]:
     labels = {name_of(cluster): labels_of(cluster) for cluster in clusters}
 
     async def entry(name: str, secret: Obj) -> Entry:
-        source = KubeconfigSecret(registry.namespace, name_of(secret), "value")
+        source = KubeconfigSecret(namespace=registry.namespace, name=name_of(secret), key="value")
         way = await stored_kubeconfig(source, home, programs=registry.allow_exec)
         return Entry(name, labels.get(name, {}), str(Ref.of(secret)), way)
 
@@ -120,7 +120,7 @@ async def _kubermatic(registry: Kubermatic, home: Client) -> list[Entry]:
         )
         way: Endpoint | str = f"{Ref.of(seed)} has no spec.kubeconfig.name"
         if name:
-            source = KubeconfigSecret(namespace or registry.namespace, name, key or "kubeconfig")
+            source = KubeconfigSecret(namespace=namespace or registry.namespace, name=name, key=key or "kubeconfig")
             way = await stored_kubeconfig(source, home, programs=registry.allow_exec)
         return Entry(name_of(seed), labels_of(seed), str(Ref.of(seed)), way, seed=True)
 

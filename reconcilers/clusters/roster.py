@@ -9,8 +9,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from reconcilers.api.full.view import Query
 from reconcilers.api.settings import require_home
-from reconcilers.api.view import Query
 from reconcilers.clusters.configured import stored_endpoints
 from reconcilers.config.file import Config
 from reconcilers.kube.auth.endpoint import Endpoint

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from reconcilers.api.view import Query
+from reconcilers.api.full.view import Query
 from reconcilers.model.listing import Listing
 from reconcilers.model.objects import Kind, Obj, Resource, labels_of, name_of, namespace_of
 from reconcilers.model.selectors import Selector, matches_fields

@@ -7,7 +7,9 @@ import hashlib
 import math
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence, Set
+from contextlib import suppress
+from enum import Enum, EnumType
 from functools import cache, partial
 from pathlib import Path
 from types import NoneType, UnionType
@@ -35,10 +37,13 @@ from reconcilers.model.kubectl_yaml import meaning
 from reconcilers.model.manifests import Manifest, parse_manifests
 from reconcilers.model.problems import BadInput
 from reconcilers.model.text import quoted, shorten, suggestion
+from reconcilers.supervision.running import place_of
 
 T = TypeVar("T")
 
 _SHAPES = {str: "a single value", list: "a list", dict: "a mapping", NoneType: "nothing"}
+_SCALARS = (str, int, float, bool, Path, ClusterName, NoneType, Any)
+_LISTS: dict[Any, type] = {tuple: tuple, Sequence: tuple, list: list, set: set, frozenset: frozenset, Set: frozenset}
 
 
 class Place(NamedTuple):
@@ -97,19 +102,24 @@ class Decoder:
         return read_document(path, digesting)
 
     def decode(self, place: Place, hint: Any) -> Any:
-        origin, arguments = get_origin(hint), get_args(hint)
+        origin, arguments = taken_apart(hint)
         if hint is Any:
             return _as_in_a_manifest(place.node)
         if origin is Annotated:
             return self._annotated(place, arguments[0], arguments[1:])
-        if origin in (Union, UnionType):
+        if origin is Union:
             options = [option for option in arguments if option not in (NoneType, UnsetType)]
             if place.node.value is None and NoneType in arguments:
                 return None
             fitting = (option for option in options if isinstance(place.node.value, _shape(option)))
-            return self.decode(place, next(fitting, options[0]))
-        if origin is tuple:
-            return tuple(self.decode(place.item(*item), arguments[0]) for item in enumerate(_value(place, list)))
+            *others, last = [*fitting] or options[:1]
+            for option in others:
+                with suppress(BadInput):
+                    return self.decode(place, option)
+            return self.decode(place, last)
+        if origin is list:
+            items = (self.decode(place.item(*item), arguments[0]) for item in enumerate(_value(place, list)))
+            return _LISTS[get_origin(hint) or hint](items)
         if origin is dict:
             return {
                 self._key(place, key, arguments[0]): self.decode(place.at(key), arguments[1])
@@ -118,7 +128,7 @@ class Decoder:
         if origin is Literal:
             if (text := _value(place, str)) not in arguments:
                 raise place.fault(f"{quoted(text)} is not allowed here; {suggestion(text, arguments)}")
-            return text
+            return hint(text) if isinstance(hint, EnumType) else text
         if _shape(hint) is dict:
             return self._settings(place, hint)
         return self._scalar(place, hint, _value(place, str))
@@ -135,8 +145,9 @@ class Decoder:
                     return convert(value)
                 except ValueError as cause:
                     raise place.fault(str(cause)) from None
-            case [Keyed(types)]:
-                return {key: self.decode(place.at(key), types[key]) for key in _known_keys(place, types)}
+            case [Keyed(types, convert, advice)]:
+                keys = _known_keys(place, types, advice=advice)
+                return {key: self._annotated(place.at(key), None, (From(types[key], convert),)) for key in keys}
             case [Explicit(advice)]:
                 keys = place.node.value if isinstance(place.node.value, dict) else {}
                 for inner in (place, *map(place.at, keys)):
@@ -171,8 +182,12 @@ class Decoder:
                 raise place.fault(f"the key {key} is missing")
         try:
             return settings(**values)
-        except Invalid as fault:
-            raise place.at(*fault.at).fault(str(fault)) from None
+        except ValueError as fault:
+            raise place.at(*fault.at if isinstance(fault, Invalid) else ()).fault(str(fault)) from None
+        except Exception as fault:
+            if settings.__module__.startswith("reconcilers."):
+                raise
+            raise place.fault(f"{place_of(fault)}: checking these settings raised {type(fault).__name__}") from None
 
     def _file(self, place: Place, holds: str) -> Path:
         self.files.append(NamedFile(place, path := _path(place), holds))
@@ -225,14 +240,54 @@ def _fields(settings: type[Settings]) -> dict[str, FieldInfo]:
     return {field.encode_name: field for field in fields(settings)}
 
 
+def taken_apart(hint: Any) -> tuple[Any, tuple[Any, ...]]:
+    """A type's origin and arguments, with one origin for all that are written alike."""
+    origin, arguments = get_origin(hint), get_args(hint)
+    if (origin or hint) in _LISTS:
+        return list, arguments or (Any,)
+    if (origin or hint) in (dict, Mapping):
+        return dict, arguments or (str, Any)
+    if isinstance(hint, type) and issubclass(hint, Enum):
+        return Literal, tuple(member.value for member in hint)
+    return Union if origin is UnionType else origin, arguments
+
+
+def check_settings(settings: type[Settings], around: tuple[type, ...] = ()) -> None:
+    """Raises TypeError for a field that could not be read from a file as its type says."""
+
+    def is_readable(hint: Any) -> bool:
+        origin, arguments = taken_apart(hint)
+        if origin is Annotated:
+            markers = [marker for marker in arguments[1:] if not isinstance(marker, str)]
+            return all(isinstance(marker, From) for marker in markers) if markers else is_readable(arguments[0])
+        if origin is Literal:
+            return all(isinstance(choice, str) for choice in arguments)
+        if origin is list:
+            of_any_length = get_origin(hint) is not tuple or arguments[1:] == (...,)
+            return of_any_length and is_readable(arguments[0])
+        if origin in (dict, Union):
+            return all(map(is_readable, arguments))
+        if _shape(hint) is dict and hint not in (settings, *around):
+            check_settings(hint, (settings, *around))
+            return True
+        return hint in _SCALARS
+
+    for field in _fields(settings).values():
+        if not is_readable(field.type):
+            raise TypeError(
+                f"the setting {field.name} has a type that a configuration cannot hold: use str, int, float, bool, "
+                "Path, Duration, a choice of texts, a class that derives from Settings, or a list or dict of these"
+            )
+
+
 def _shape(hint: Any) -> type:
     """What kind of YAML node a type is written as."""
     if get_origin(hint) is Annotated:
         written = (marker.written for marker in get_args(hint) if isinstance(marker, From))
         return _shape(next(written, get_args(hint)[0]))
-    if get_origin(hint) is tuple:
+    if (origin := taken_apart(hint)[0]) is list:
         return list
-    return dict if get_origin(hint) is dict or (isinstance(hint, type) and issubclass(hint, Settings)) else str
+    return dict if origin is dict or (isinstance(hint, type) and issubclass(hint, Settings)) else str
 
 
 def _value(place: Place, shape: type) -> Any:
@@ -247,13 +302,16 @@ def _value(place: Place, shape: type) -> Any:
     return value
 
 
-def _known_keys(place: Place, known: Any, *, discreet: bool = False) -> dict[str, Node]:
+def _known_keys(place: Place, known: Any, *, discreet: bool = False, advice: str = "") -> dict[str, Node]:
     """A slip can turn a password into a key, which must then not be quoted."""
     given: dict[str, Node] = _value(place, dict)
     for key in given:
         if key not in known:
             at = place.at(key)._replace(keys=place.keys) if discreet else place.at(key)
-            raise at.fault(f"unknown key; {suggestion(key, known)}")
+            hint = suggestion(key, known)
+            raise at.fault(
+                f"unknown key; {hint}" if hint.endswith("?") or not advice else f"unknown key; {hint}. {advice}"
+            )
     return given
 
 

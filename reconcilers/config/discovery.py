@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Annotated
 
-from reconcilers.api import Right
+from reconcilers.api.full import Right
 from reconcilers.api.settings import DataKey, From, Invalid, LabelSelector, NamespaceName, Settings, exactly_one
 from reconcilers.model.objects import NAMESPACE, SECRET, Kind
 from reconcilers.model.selectors import Selector
@@ -19,7 +19,7 @@ def _program(text: str) -> str:
     return text
 
 
-class Registry(Settings, frozen=True, kw_only=True):
+class Registry(Settings):
     namespace: Annotated[NamespaceName, "Whoever can register a cluster here receives what we copy."]
     selector: Annotated[LabelSelector, "Only the clusters whose labels match."] = Selector()
     allow_exec: Annotated[
@@ -30,11 +30,11 @@ class Registry(Settings, frozen=True, kw_only=True):
         yield Right(SECRET, ("list",), self.namespace)
 
 
-class ArgoCD(Registry, frozen=True, kw_only=True):
+class ArgoCD(Registry):
     """Argo CD's cluster Secrets."""
 
 
-class ClusterAPI(Registry, frozen=True, kw_only=True):
+class ClusterAPI(Registry):
     """Cluster API's kubeconfig Secrets."""
 
     def rights(self) -> Iterator[Right]:
@@ -42,14 +42,14 @@ class ClusterAPI(Registry, frozen=True, kw_only=True):
         yield from (Right(kind, ("list",), self.namespace, optional=True) for kind in CAPI_CLUSTERS)
 
 
-class Kubermatic(Registry, frozen=True, kw_only=True):
+class Kubermatic(Registry):
     """Kubermatic's Seed objects."""
 
     def rights(self) -> Iterator[Right]:
         yield from (Right(SEED, ("list",), self.namespace), Right(SECRET, ("get",), self.namespace))
 
 
-class Secrets(Registry, frozen=True, kw_only=True):
+class Secrets(Registry):
     """Secrets that each hold a kubeconfig."""
 
     key: DataKey = "kubeconfig"
@@ -59,7 +59,7 @@ class Secrets(Registry, frozen=True, kw_only=True):
             raise Invalid("name a label, or every Secret in the namespace would be taken for a cluster", "selector")
 
 
-class Discover(Settings, frozen=True, rename={"argo_cd": "argoCD", "cluster_api": "clusterAPI"}):
+class Discover(Settings, rename={"argo_cd": "argoCD", "cluster_api": "clusterAPI"}):
     """Give exactly one key."""
 
     argo_cd: ArgoCD | None = None

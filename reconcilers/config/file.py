@@ -2,14 +2,16 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator
+import sys
+from collections.abc import Collection, Iterator
+from contextlib import redirect_stdout
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
 from msgspec.structs import asdict, replace
 
-from reconcilers.api import BaseReconciler, Right
+from reconcilers.api.full import BaseReconciler, Right
 from reconcilers.api.settings import (
     ClusterName,
     DataKey,
@@ -37,9 +39,11 @@ from reconcilers.model.problems import BadInput
 from reconcilers.model.text import quoted, suggestion
 from reconcilers.model.topology import Topology
 from reconcilers.plan.changes import Job
+from reconcilers.supervision.supervised import Supervised, in_full
 
 DEFAULT_FILE = Path("config.yaml")
 MAX_INSTANCE = MAX_LABEL - len(".ssh-key-owner")  # <instance>.<reconciler> is a label value
+_NO_PLUGIN = "For a plugin, give --plugin FILE or install its package"
 
 
 def _instance(text: str) -> str:
@@ -54,13 +58,13 @@ def _cluster_name(text: str) -> str:
     return text
 
 
-class KubeconfigSecret(Reference, frozen=True):
+class KubeconfigSecret(Reference):
     """A kubeconfig in a Secret on the home cluster. It may not name exec plugins or local files."""
 
     key: DataKey = "kubeconfig"
 
 
-class Cluster(Settings, frozen=True):
+class Cluster(Settings):
     """How to reach a cluster. What is omitted comes from the flags, or is found as kubectl finds it."""
 
     kubeconfig: Path | None = None
@@ -73,7 +77,7 @@ class Cluster(Settings, frozen=True):
             raise Invalid("give either kubeconfig or secret, not both", "secret")
 
 
-class Lease(Settings, frozen=True):
+class Lease(Settings):
     """Turns on leader election, with a Lease on the home cluster."""
 
     namespace: NamespaceName
@@ -85,10 +89,12 @@ class Lease(Settings, frozen=True):
             raise Invalid("a Lease counts in whole seconds, so this must be at least 1s", "duration")
 
 
-class Config(Settings, frozen=True, dict=True):
+class Config(Settings, dict=True):
     """The configuration of reconcile."""
 
-    reconcilers: Annotated[dict[str, BaseReconciler], Keyed(RECONCILERS), "Only those named here run."]
+    reconcilers: Annotated[
+        dict[str, BaseReconciler], Keyed(RECONCILERS, in_full, _NO_PLUGIN), "Only those named here run."
+    ]
     instance: Annotated[str, From(str, _instance), "Tells two installations on one cluster apart."] = "default"
     interval: Annotated[Duration, "Between the runs of the loop."] = 30
     timeout: Annotated[Duration, "For one request."] = 30
@@ -109,6 +115,9 @@ class Config(Settings, frozen=True, dict=True):
             raise Invalid("with several clusters this needs a home cluster: name one with the key home", key)
         if self.discover and home not in self.topology.names:
             raise Invalid("the home cluster is never a found one: give it an entry under clusters", "home")
+        for name in (name for name in self.reconcilers if len(f"{self.instance}.{name}") > MAX_LABEL):
+            message = f"with the key {name} it is too long for the ownership label, which holds {MAX_LABEL} characters"
+            raise Invalid(message, "instance")
         for name, entry in self.clusters.items():
             if entry.secret and home in (None, name):
                 message = "this is read on the home cluster: name another one, with a kubeconfig of its own, as home"
@@ -167,7 +176,7 @@ class Config(Settings, frozen=True, dict=True):
             yield replace(right, cluster=self.topology.resolve(str(right.cluster))) if alias else right
 
 
-class _OnFleet(Config, frozen=True, kw_only=True, dict=True):
+class _OnFleet(Config, dict=True):
     fleet: Topology
 
     @cached_property
@@ -199,8 +208,12 @@ def find_config(given: Path | None) -> Path:
 def read_config(path: Path) -> ConfigFile:
     decoder = Decoder()
     root = Place(path, decoder.read(path, parse))
-    config: Config = decoder.decode(root, Config)
+    with redirect_stdout(sys.stderr):  # which runs plugins' code
+        config: Config = decoder.decode(root, Config)
     topology = config.topology
+    for name, reconciler in config.reconcilers.items():
+        if isinstance(reconciler, Supervised):
+            decoder.cluster_names += ((cluster, root.at("reconcilers", name)) for cluster in reconciler.named_clusters)
     for name, place in decoder.cluster_names:
         if name not in topology.names and not config.discover:
             raise place.fault(f"there is no cluster named {quoted(name)}; {suggestion(name, topology.names)}")
@@ -226,11 +239,11 @@ def _check_released(config: Config, root: Place) -> None:
 
 
 def select_jobs(
-    config: Config, only: Collection[str] = (), clusters: Collection[str] = (), also: Iterable[str] = ()
+    config: Config, only: Collection[str] = (), clusters: Collection[str] = (), *, or_removed: bool = False
 ) -> list[Job]:
-    """`also` has further names that --only may give."""
+    """With `or_removed`, --only may name a reconciler that only its objects' marks tell of."""
     for flag, given, known in (
-        ("--only", only, {*config.reconcilers, *also}),
+        ("--only", () if or_removed else only, config.reconcilers),
         ("--cluster", () if config.discover else clusters, config.topology.names),
     ):
         for name in given:

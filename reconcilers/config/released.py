@@ -21,7 +21,7 @@ def _name(text: str) -> str:
     return text
 
 
-class Released(Settings, frozen=True):
+class Released(Settings):
     """Objects that lose our marks, and are then neither created, changed nor deleted."""
 
     kind: Annotated[str, From(str, _kind), "As in its manifest."]

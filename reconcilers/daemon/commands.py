@@ -1,12 +1,12 @@
 """What the commands that talk to clusters do between flags and exit code. Each loads only what it needs."""
 
 import asyncio
+import sys
 from contextlib import nullcontext
 from itertools import chain
 from typing import TYPE_CHECKING
 
-import uvloop
-
+from reconcilers.daemon.event_loop import run
 from reconcilers.daemon.looking import pass_over, read_only
 from reconcilers.daemon.once import run_once
 from reconcilers.daemon.options import Options
@@ -31,7 +31,7 @@ def once(options: Options, form: str, *, verbose: bool) -> Report:
     setup = prepare(options)
     with reserved(options.reports, setup.inputs):
         with progress_bar() as progress:
-            report = uvloop.run(run_once(setup, progress, planner))
+            report = run(run_once(setup, progress, planner))
         deliver(report, form, options.reports, verbose=verbose)
     return report
 
@@ -45,11 +45,11 @@ def loop(options: Options, listen: str | None, form: str, *, verbose: bool) -> N
 
     def publish(report: Report) -> None:
         if form == "json":
-            print_report(report, form, verbose=verbose)
+            print_report(report, form, verbose=verbose, file=stdout)
 
-    setup, liveness, metrics = prepare(options), Liveness(), Metrics()
+    setup, liveness, metrics, stdout = prepare(options), Liveness(), Metrics(), sys.stdout
     with serving(listen, liveness, metrics) if listen else nullcontext():
-        uvloop.run(Loop(setup, LoopLog(verbose=verbose), metrics, liveness, publish).run_forever())
+        run(Loop(setup, LoopLog(verbose=verbose), metrics, liveness, publish).run_forever())
 
 
 def inventory(options: Options, form: str, *, verbose: bool) -> bool:
@@ -63,7 +63,7 @@ def inventory(options: Options, form: str, *, verbose: bool) -> bool:
             found = await take_inventory(shared)
         return found._replace(problems=in_order((*setup.remarks, *found.problems)))
 
-    found = uvloop.run(take(prepare(options)))
+    found = run(take(prepare(options)))
     if form == "json":
         print(inventory_json(found))
     else:
@@ -80,7 +80,7 @@ def explain(options: Options, subject: str, namespace: str | None, *, verbose: b
     question = parsed("KIND/NAME", subject, Question.parse)
     if namespace:
         question = question._replace(namespace=parsed("--namespace", namespace, namespace_name))
-    explanations, remarks = uvloop.run(_explanations(prepare(options), question))
+    explanations, remarks = run(_explanations(prepare(options), question))
     print_rows(
         chain(explanation_rows(explanations, verbose=verbose), problem_rows(remarks, verbose=verbose)), console()
     )

@@ -23,9 +23,9 @@ from reconcilers.kube.auth.plugins import Logins
 from reconcilers.kube.client import Client, WriteFailed
 from reconcilers.kube.connection import Limits
 from reconcilers.kube.faults import Cause
-from reconcilers.kube.gate import Gate, Stopped
+from reconcilers.kube.gate import Gate
 from reconcilers.model.objects import BUILT_IN, LEASE, Obj, Ref, new
-from reconcilers.model.problems import ClusterError, Problem, error
+from reconcilers.model.problems import ClusterError, Problem, Stopped, error
 from reconcilers.model.text import unexpected
 
 log = logging.getLogger(__name__)

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import aclosing, asynccontextmanager
 from datetime import UTC, datetime
 
-from reconcilers.api.view import Reader
+from reconcilers.api.full.view import Reader
 from reconcilers.clusters.fleet import Fleet, Reach
 from reconcilers.daemon.setup import Setup
 from reconcilers.engine.passes import Pass

@@ -18,8 +18,8 @@ from reconcilers.daemon.signals import stop_on_signals
 from reconcilers.engine.outcomes import Report
 from reconcilers.engine.run import Run
 from reconcilers.kube.auth.plugins import Logins
-from reconcilers.kube.gate import Gate, Stopped
-from reconcilers.model.problems import BadInput, Problem, error
+from reconcilers.kube.gate import Gate
+from reconcilers.model.problems import BadInput, Problem, Stopped, error
 from reconcilers.plan.changes import Job
 from reconcilers.report.logs import LoopLog
 

@@ -12,8 +12,8 @@ from reconcilers.engine.applying import Progress
 from reconcilers.engine.outcomes import JobReport, Report
 from reconcilers.engine.run import Planner, Run
 from reconcilers.kube.auth.plugins import Logins
-from reconcilers.kube.gate import Gate, Stopped
-from reconcilers.model.problems import error
+from reconcilers.kube.gate import Gate
+from reconcilers.model.problems import Stopped, error
 
 
 async def run_once(setup: Setup, progress: Progress | None = None, planner: Planner | None = None) -> Report:

@@ -10,7 +10,6 @@ from msgspec import Struct
 from reconcilers.daemon.shards import Shard
 from reconcilers.model.durations import parse_duration
 from reconcilers.model.problems import BadInput, parsed
-from reconcilers.model.reasons import known_reason
 from reconcilers.report.delivery import ReportFile
 
 T = TypeVar("T")
@@ -18,6 +17,7 @@ T = TypeVar("T")
 
 class Options(Struct, frozen=True, kw_only=True):
     config: Path | None = None
+    plugins: Sequence[Path] = ()
     kubeconfig: Path | None = None
     context: str | None = None
     only: Sequence[str] = ()
@@ -46,6 +46,7 @@ class Options(Struct, frozen=True, kw_only=True):
             raise BadInput("--expect-plan is all or nothing, and --reviewed is change by change: give one of them")
         return cls(
             config=one("--config", Path),
+            plugins=list(map(Path, flags.get("plugins") or ())),
             kubeconfig=one("--kubeconfig", Path),
             context=flags.get("context"),
             only=flags.get("only") or (),
@@ -58,7 +59,7 @@ class Options(Struct, frozen=True, kw_only=True):
             leftovers=leftovers,
             expect_plan=one("--expect-plan", _fingerprint),
             reviewed=one("--reviewed", Path),
-            allowed=[parsed("--allow", text, known_reason) for text in flags.get("allow") or ()],
+            allowed=flags.get("allow") or (),
             dumps=flags.get("dumps") or (),
             reports=[parsed("--report", text, ReportFile.parse) for text in flags.get("reports") or ()],
         )
@@ -72,6 +73,7 @@ class Options(Struct, frozen=True, kw_only=True):
     def _shaping_the_plan(self) -> Iterator[str]:
         given: dict[str, Sequence[object]] = {
             "-c": [self.config],
+            "--plugin": self.plugins,
             "--kubeconfig": [self.kubeconfig],
             "--context": [self.context],
             "--only": self.only,

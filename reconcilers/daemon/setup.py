@@ -1,7 +1,7 @@
 """Puts flags, configuration and kubeconfigs together. All bad input is found here, before any request."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Self
 
@@ -10,14 +10,15 @@ from msgspec.structs import replace
 
 from reconcilers.clusters.configured import local_endpoints
 from reconcilers.clusters.fleet import not_found, socket_budget
-from reconcilers.config.catalog import RECONCILERS
+from reconcilers.config.catalog import BUILT_IN_KEYS
 from reconcilers.config.file import Config, ConfigFile, find_config, read_config, select_jobs
 from reconcilers.daemon.options import Options
 from reconcilers.engine.passes import Scope
 from reconcilers.kube.auth.endpoint import Endpoint
 from reconcilers.kube.auth.kubeconfig import usual_kubeconfigs
 from reconcilers.model.objects import Ref
-from reconcilers.model.problems import BadInput, Problem, Unreachable
+from reconcilers.model.problems import BadInput, Problem, Unreachable, parsed
+from reconcilers.model.reasons import known_reason
 from reconcilers.model.topology import Topology
 from reconcilers.plan.changes import Job
 from reconcilers.plan.review import Review
@@ -51,7 +52,7 @@ class Setup(Struct, frozen=True, dict=True):
     @cached_property
     def jobs(self) -> list[Job]:
         options = self.options
-        jobs = select_jobs(self.config, options.only, options.clusters, also=RECONCILERS if options.leftovers else ())
+        jobs = select_jobs(self.config, options.only, options.clusters, or_removed=options.leftovers)
         return [job for job in jobs if self.takes(job.cluster)]
 
     @cached_property
@@ -101,7 +102,7 @@ class Setup(Struct, frozen=True, dict=True):
         listed, default = usual_kubeconfigs()
         kubeconfigs = (self.options.kubeconfig, *listed, default)
         named = (self.source.root.file, *(file.path for file in self.source.files), *kubeconfigs, *dumps)
-        return list(filter(None, named))
+        return [*filter(None, named), *self.options.plugins]
 
     @property
     def lease(self) -> Ref | None:
@@ -110,6 +111,8 @@ class Setup(Struct, frozen=True, dict=True):
 
 def prepare(options: Options) -> Setup:
     setup = Setup(options, read_config(find_config(options.config)), {})
+    for reason in options.allowed:
+        parsed("--allow", reason, partial(known_reason, plugins=bool(setup.config.reconcilers.keys() - BUILT_IN_KEYS)))
     if (count := len({job.cluster for job in setup.jobs})) > socket_budget() and not options.dumps:
         raise BadInput(f"{count:,} clusters need more open files than are allowed: raise ulimit -n, or use --shard")
     if options.reviewed:

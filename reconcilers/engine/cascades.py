@@ -7,8 +7,8 @@ import asyncio
 from collections.abc import Sequence
 from functools import cached_property
 
-from reconcilers.api import Right, View
-from reconcilers.api.view import Query
+from reconcilers.api.full import Right, View
+from reconcilers.api.full.view import Query
 from reconcilers.engine.marks import Marks
 from reconcilers.model.objects import CRD, NAMESPACE, Obj, Ref, Resource, holds_data, owners_of
 from reconcilers.model.problems import ClusterError

@@ -8,8 +8,8 @@ from typing import NamedTuple, Self
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reconcilers.api import Answer, Intent, Keep, Patch, Right, View, Want
-from reconcilers.api.view import Reader
+from reconcilers.api.full import Answer, Intent, Keep, Patch, Right, View, Want
+from reconcilers.api.full.view import Reader
 from reconcilers.engine.kinds import meant_by, served_kinds
 from reconcilers.engine.leftovers import Survey
 from reconcilers.engine.marks import MARKED, Marks

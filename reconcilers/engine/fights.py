@@ -3,11 +3,10 @@
 from collections import defaultdict
 from contextlib import suppress
 
-from reconcilers.api import View
+from reconcilers.api.full import View
 from reconcilers.kube.client import Client
-from reconcilers.kube.gate import Stopped
 from reconcilers.model.objects import Kind, Obj, dig
-from reconcilers.model.problems import ClusterError, Problem
+from reconcilers.model.problems import ClusterError, Problem, Stopped
 from reconcilers.model.text import some
 from reconcilers.plan.changes import Change
 from reconcilers.plan.diff import Edit, canonical

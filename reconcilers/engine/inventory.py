@@ -4,11 +4,13 @@ import asyncio
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from reconcilers.config.catalog import RECONCILERS
 from reconcilers.config.file import Config
 from reconcilers.engine.leftovers import Survey
 from reconcilers.engine.marks import Marked, Marks
 from reconcilers.engine.passes import Pass
-from reconcilers.model.problems import Problem, error, in_order, placed, warning
+from reconcilers.model.problems import BadInput, Problem, error, in_order, placed, warning
+from reconcilers.model.text import quoted, suggestion
 from reconcilers.plan.changes import Change
 
 
@@ -26,6 +28,11 @@ async def take_inventory(shared: Pass) -> Inventory:
     scope = shared.scope
     found = [Marks(cluster, scope.config.instance) for cluster in scope.clusters]
     await asyncio.gather(*(marks.read(shared.readers[marks.cluster]) for marks in found))
+    known = {*RECONCILERS, *(marked.job.reconciler for marks in found for marked in marks.objects.values())}
+    for name in (name for name in scope.only if name not in known):
+        raise BadInput(
+            f"--only: {quoted(name)} is no reconciler, and no object has its marks; {suggestion(name, known)}"
+        )
     misspelt = [problem for marks in found for problem in _misspelt_releases(marks, scope.config)]
     survey = Survey(shared, found)
     await survey.judge([job for job in scope.config.jobs if job.cluster in scope.clusters])

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Iterable, Sequence
 
-from reconcilers.api.view import Reader
+from reconcilers.api.full.view import Reader
 from reconcilers.model.objects import Resource
 from reconcilers.model.problems import ClusterError, Problem
 

@@ -10,7 +10,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from reconcilers.api import READING, Intent, Keep, Patch, Right, Uses, View, Want
+from reconcilers.api.full import READING, Intent, Keep, Patch, Right, Uses, View, Want
 from reconcilers.config.file import Config
 from reconcilers.engine.marks import Marked, Marks
 from reconcilers.engine.passes import Pass

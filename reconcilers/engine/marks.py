@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import msgspec
 from msgspec import Struct
 
-from reconcilers.api.view import Query, Reader
+from reconcilers.api.full.view import Query, Reader
 from reconcilers.engine.kinds import served_kinds
 from reconcilers.model.objects import EVENT, Obj, Ref, Resource, annotations_of, is_deleting, labels_of
 from reconcilers.model.problems import ClusterError, Problem, warning

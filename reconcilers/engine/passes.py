@@ -9,7 +9,7 @@ from datetime import datetime
 from functools import cache
 from typing import NamedTuple
 
-from reconcilers.api.view import Reader, View
+from reconcilers.api.full.view import Reader, View
 from reconcilers.config.file import Config
 from reconcilers.config.reading import read_file
 from reconcilers.engine.reads import SharedReader

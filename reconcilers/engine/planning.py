@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from reconcilers.api import BaseReconciler, Intent, View
-from reconcilers.api.view import Query
-from reconcilers.kube.gate import Stopped
+from reconcilers.api.full import BaseReconciler, Intent, View
+from reconcilers.api.full.view import Query
+from reconcilers.config.catalog import RECONCILERS
 from reconcilers.model.objects import BUILT_IN, NAMESPACE, Obj, is_deleting, name_of
-from reconcilers.model.problems import ClusterError, MissingKind, Problem, internal_error
+from reconcilers.model.problems import ClusterError, Misbehaved, MissingKind, Problem, Stopped, internal_error
 from reconcilers.plan.guard import Guard
 from reconcilers.plan.plans import Draft, Plan
 
@@ -22,30 +22,37 @@ async def plan_job(
     reconciler: BaseReconciler, view: View, guard: Guard, listener: Callable[[Intent], None] | None = None
 ) -> Plan:
     """If the reconciler does not reach its end, the plan has a problem and no change."""
-    draft = Draft(view.observed[view.cluster], view.claim)
-    turn_ends = time.monotonic() + TURN
     try:
-        await view.reader(view.cluster).confirm()
-        async for intent in reconciler.reconcile(view):
-            draft.add(intent)
-            if listener:
-                listener(intent)
-            if time.monotonic() > turn_ends:  # the other clusters' jobs share this thread
-                await asyncio.sleep(0)
-                turn_ends = time.monotonic() + TURN
-        plan = draft.finish(await known_namespaces(view) if draft.creates_in_namespaces else {})
-        plan = replace(plan, problems=await _lasting(plan.problems, view))
-    except ClusterError as failure:
-        if not isinstance(failure, MissingKind):
-            return Plan(problems=(failure.problem,))
-        how = f" with `{INSTALL_CRDS}`" if failure.kind in reconciler.crds else ""
-        message = f"{failure}{how}, or remove {reconciler.key} from the configuration"
-        return Plan(problems=(replace(failure.problem, message=message),))
+        return await make_plan(reconciler, view, guard, listener)
+    except MissingKind as failure:
+        name = view.claim.reconciler
+        how = f" with `{INSTALL_CRDS}`" if failure.kind in RECONCILERS.crds() else ""
+        return Plan(
+            problems=(replace(failure.problem, message=f"{failure}{how}, or remove {name} from the configuration"),)
+        )
+    except (ClusterError, Misbehaved) as failure:
+        return Plan(problems=(failure.problem,))
     except Stopped:
         raise
     except Exception as bug:
         return Plan(problems=(internal_error(bug),))
-    return guard.applied_to(plan)
+
+
+async def make_plan(
+    reconciler: BaseReconciler, view: View, guard: Guard, listener: Callable[[Intent], None] | None = None
+) -> Plan:
+    draft = Draft(view.observed[view.cluster], view.claim)
+    turn_ends = time.monotonic() + TURN
+    await view.reader(view.cluster).confirm()
+    async for intent in reconciler.reconcile(view):
+        draft.add(intent)
+        if listener:
+            listener(intent)
+        if time.monotonic() > turn_ends:  # the other clusters' jobs share this thread
+            await asyncio.sleep(0)
+            turn_ends = time.monotonic() + TURN
+    plan = draft.finish(await known_namespaces(view) if draft.creates_in_namespaces else {})
+    return guard.applied_to(replace(plan, problems=await _lasting(plan.problems, view)))
 
 
 async def _lasting(problems: Sequence[Problem], view: View) -> tuple[Problem, ...]:

@@ -7,8 +7,8 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from reconcilers.api import Keep, Prune, View
-from reconcilers.api.view import Query
+from reconcilers.api.full import Keep, Prune, View
+from reconcilers.api.full.view import Query
 from reconcilers.engine.cascades import Cascades, what_goes_too
 from reconcilers.engine.inventory import take_inventory
 from reconcilers.engine.leftovers import RELEASED, source_rights

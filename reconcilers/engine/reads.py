@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from reconcilers.api.view import Query, Reader
+from reconcilers.api.full.view import Query, Reader
 from reconcilers.model.listing import Listing
 from reconcilers.model.objects import Kind, Obj, Resource
 from reconcilers.model.tasks import SharedTasks

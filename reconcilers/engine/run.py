@@ -8,7 +8,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from reconcilers.api.view import Reader, View
+from reconcilers.api.full.view import Reader, View
 from reconcilers.engine.applying import Progress, apply_plan
 from reconcilers.engine.events import record_events
 from reconcilers.engine.history import History
@@ -17,8 +17,8 @@ from reconcilers.engine.passes import Pass, Planned, Scope
 from reconcilers.engine.planning import plan_job
 from reconcilers.engine.writing import Writer
 from reconcilers.kube.client import Client
-from reconcilers.kube.gate import Gate, Stopped
-from reconcilers.model.problems import Problem, error
+from reconcilers.kube.gate import Gate
+from reconcilers.model.problems import Problem, Stopped, error
 from reconcilers.plan.changes import Job
 from reconcilers.plan.fingerprint import change_id, fingerprint
 from reconcilers.plan.guard import Guard

@@ -8,9 +8,8 @@ from contextlib import suppress
 from reconcilers.kube.client import Client, Urgency, WriteFailed
 from reconcilers.kube.connection import Manner
 from reconcilers.kube.faults import Cause
-from reconcilers.kube.gate import Stopped
 from reconcilers.model.objects import Obj, Resource
-from reconcilers.model.problems import ClusterError
+from reconcilers.model.problems import ClusterError, Stopped
 from reconcilers.plan.changes import Change
 from reconcilers.plan.keeping.content import Content
 from reconcilers.plan.keeping.forecasts import Forecast, sort_of

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from reconcilers.api import View
+from reconcilers.api.full import View
 from reconcilers.engine.fights import fight
 from reconcilers.engine.history import alike
 from reconcilers.engine.outcomes import Outcome
@@ -13,9 +13,8 @@ from reconcilers.engine.trials import Trials
 from reconcilers.kube.client import Client, Urgency, WriteFailed
 from reconcilers.kube.connection import Manner
 from reconcilers.kube.faults import Cause
-from reconcilers.kube.gate import Stopped
 from reconcilers.model.objects import Obj, Ref, Resource, holds_data, is_deleting
-from reconcilers.model.problems import ClusterError, Problem, internal_error
+from reconcilers.model.problems import ClusterError, Problem, Stopped, internal_error
 from reconcilers.plan.changes import Change
 from reconcilers.plan.decisions import being_deleted
 

@@ -5,17 +5,17 @@ from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-import uvloop
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from reconcilers.api import Right
+from reconcilers.api.full import Right
 from reconcilers.clusters.argo_cd import LABEL
 from reconcilers.clusters.fleet import Reach, not_found
 from reconcilers.config.catalog import RECONCILERS
 from reconcilers.config.file import select_jobs
 from reconcilers.config.reading import read_file
+from reconcilers.daemon.event_loop import run
 from reconcilers.daemon.looking import pass_over, read_only
 from reconcilers.daemon.options import Options
 from reconcilers.daemon.setup import Setup, prepare
@@ -42,7 +42,7 @@ class Check(NamedTuple):
 
 def run_doctor(options: Options) -> int:
     """Gives the number of gaps."""
-    return print_checks(uvloop.run(examine(prepare(options))), console())
+    return print_checks(run(examine(prepare(options))), console())
 
 
 async def examine(setup: Setup) -> dict[str, list[Check]]:

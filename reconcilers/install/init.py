@@ -8,6 +8,7 @@ from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 
+from reconcilers.api.full import Shipped
 from reconcilers.config.catalog import RECONCILERS
 from reconcilers.config.file import DEFAULT_FILE
 from reconcilers.model.problems import BadInput
@@ -29,9 +30,10 @@ def write_configuration(path: Path, names: Sequence[str]) -> Iterator[str]:
 
     text, beside = "# `reconcile init` with no name writes an example with every key.\nreconcilers:\n", {}
     for name, reconciler in chosen.items():
-        folder = reconciler.starter
+        folder = reconciler.starter if issubclass(reconciler, Shipped) else None
         section = (folder / SECTION).read_text(encoding="utf-8") if folder else ""
-        text += f"  # {reconciler.__doc__}\n  {name}:\n{textwrap.indent(section, '    ')}"
+        summary = (reconciler.__doc__ or name).strip().splitlines()[0]
+        text += f"  # {summary}\n  {name}:\n{textwrap.indent(section, '    ')}"
         for file in sorted(folder.rglob("*.yaml")) if folder else ():
             if folder and file != folder / SECTION:
                 beside[path.parent / file.relative_to(folder)] = file.read_bytes()

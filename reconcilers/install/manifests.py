@@ -4,19 +4,19 @@ It has no Namespace and no CRD, so that piping it to `kubectl delete` takes noth
 """
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from reconcilers import __version__
-from reconcilers.api import READING
+from reconcilers.api.full import READING
 from reconcilers.config.catalog import RECONCILERS
 from reconcilers.config.file import Config, find_config, read_config, select_jobs
 from reconcilers.install.permissions import Permission, needed, permissions, rules
 from reconcilers.install.pod_config import PodConfig, dump
-from reconcilers.install.workloads import Workload
+from reconcilers.install.workloads import PLUGINS, Workload
 from reconcilers.kube.kinds import resolve_offline
 from reconcilers.model.names import MAX_DATA, namespace_name
 from reconcilers.model.objects import (
@@ -28,6 +28,7 @@ from reconcilers.model.objects import (
     ROLE_BINDING,
     Kind,
     Obj,
+    Resource,
     new,
 )
 from reconcilers.model.problems import BadInput, parsed
@@ -39,6 +40,7 @@ MAX_APPLIED = 240 * 1024  # kubectl apply copies an object into an annotation, w
 
 class ManifestOptions(Struct, frozen=True, kw_only=True):
     config: Path | None
+    plugins: Sequence[Path] = ()
     namespace: str
     image: str | None
     cron_job: bool
@@ -78,17 +80,26 @@ def make_manifests(options: ManifestOptions) -> Manifests:
 
     shards = range(options.shards) if options.shards else [None]
     rights = needed(cluster, config, jobs, shards, read_only=options.read_only)
-    granted = permissions(rights, resolve_offline((right.kind for right in rights), RECONCILERS.kinds()))
+    served = resolve_offline((right.kind for right in rights), RECONCILERS.kinds())
+    granted = permissions(rights, served)
     account = f"{name}-read-only" if options.read_only else name
     objects = list(_access(account, options.namespace, labels, granted))
-    warnings = list(_rights_warnings(granted))
+    warnings = [*_rights_warnings(granted), *_guesses(served.values())]
     if pod_config:
-        workload = Workload(name, options.namespace, labels, options.image or DEFAULT_IMAGE, pod_config, options.shards)
+        image, plugins = options.image or DEFAULT_IMAGE, _names_in_the_image(options.plugins)
+        workload = Workload(name, options.namespace, labels, image, pod_config, options.shards, plugins)
         objects.append(new(CONFIG_MAP, name, options.namespace, meta={"labels": labels}, data=pod_config.public))
         interval = min((config.interval_of(job.reconciler) for job in jobs), default=config.interval)
         objects.append(workload.cron_job(interval) if options.cron_job else workload.loop())
         warnings += _workload_warnings(workload)
     return Manifests(dump(*objects), warnings)
+
+
+def _names_in_the_image(plugins: Sequence[Path]) -> list[str]:
+    names = [path.name for path in {path.resolve(): path for path in plugins}.values()]
+    for name in (name for name in names if names.count(name) > 1):
+        raise BadInput(f"--plugin: two files are named {name}, and the image has one folder for them: rename one")
+    return names
 
 
 def _any_fleet(config: Config, named: set[str]) -> Topology:
@@ -120,6 +131,11 @@ def _rights_warnings(granted: Sequence[Permission]) -> Iterator[str]:
         yield "these rights include binding any role, so guard the account and its ConfigMap like cluster-admin"
 
 
+def _guesses(served: Iterable[Resource]) -> Iterator[str]:
+    for resource in (resource for resource in served if resource.kind.guessable):
+        yield f"the plural of {resource.kind} is taken to be {resource.plural}: `reconcile doctor` checks that"
+
+
 def _workload_warnings(workload: Workload) -> Iterator[str]:
     pod_config = workload.pod_config
     size = sum(len(text.encode()) for text in pod_config.public.values())
@@ -129,6 +145,10 @@ def _workload_warnings(workload: Workload) -> Iterator[str]:
         yield "the ConfigMap is too large for a plain kubectl apply: add --server-side"
     if workload.image == DEFAULT_IMAGE:
         yield "no image is published: build the Dockerfile, push it, and name it with --image"
+    if paths := [f"{PLUGINS}/{name}" for name in workload.plugins]:
+        yield f"the image must hold {', '.join(paths)}, and all that is imported there"
+    if packaged := [key for key in pod_config.config.reconcilers if RECONCILERS.is_installed(key)]:
+        yield f"the image must hold the packages that offer {', '.join(packaged)}"
     if programs := sorted({name for source in pod_config.config.discover for name in source.registry.allow_exec}):
         yield f"the image must hold the programs of allowExec, and the Dockerfile's does not: {', '.join(programs)}"
     create = f"kubectl -n {workload.namespace} create secret generic"

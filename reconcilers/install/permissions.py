@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from reconcilers.api import READING, Right
+from reconcilers.api.full import READING, Right
 from reconcilers.clusters.roster import MARKER
 from reconcilers.config.file import Config
 from reconcilers.model.objects import EVENT, LEASE, NAMESPACE, Kind, Obj, Resource

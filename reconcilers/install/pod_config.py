@@ -122,7 +122,7 @@ class PodConfig:
                 slug = re.sub(r"[^a-z0-9]+", "-", cluster.lower()).strip("-")[:100]
                 if slug != cluster:
                     slug = f"{slug}-{hashlib.sha256(cluster.encode()).hexdigest()[:6]}"
-                secret = self.remote[cluster] = KubeconfigSecret(namespace, f"{name}-kubeconfig-{slug}")
+                secret = self.remote[cluster] = KubeconfigSecret(namespace=namespace, name=f"{name}-kubeconfig-{slug}")
                 clusters[cluster] = Cluster(secret=secret, labels=entry.labels)
                 self._data["clusters"][cluster] = {
                     "secret": {"namespace": secret.namespace, "name": secret.name},

@@ -1,14 +1,14 @@
 """`reconcile schema`: the configuration's JSON Schema, from the same annotations that the file is read by."""
 
 import inspect
-from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from types import NoneType
+from typing import Annotated, Any, Literal, Union
 
 from msgspec import UnsetType
 from msgspec.structs import fields
 
 from reconcilers.api.settings import From, Included, Keyed, Settings
-from reconcilers.config.decoding import is_included
+from reconcilers.config.decoding import is_included, taken_apart
 from reconcilers.config.file import Config
 from reconcilers.model.objects import Obj
 
@@ -21,7 +21,7 @@ def config_schema() -> Obj:
 
 
 def _schema(hint: Any) -> Obj:
-    origin, arguments = get_origin(hint), get_args(hint)
+    origin, arguments = taken_apart(hint)
     if hint is Any:
         return {}
     if origin is Annotated:
@@ -35,10 +35,10 @@ def _schema(hint: Any) -> Obj:
                 case Included(presets):
                     schema = {"anyOf": [schema, {"type": ["string", "null"], "examples": list(presets)}]}
         return schema
-    if origin in (Union, UnionType):
+    if origin is Union:
         options = [_schema(option) for option in arguments if option not in (UnsetType, NoneType)]
         return options[0] if len(options) == 1 else {"anyOf": options}
-    if origin is tuple:
+    if origin is list:
         return {"type": "array", "items": _schema(arguments[0])}
     if origin is dict:
         values = _schema(arguments[1])
@@ -54,7 +54,7 @@ def _settings(settings: type[Settings]) -> Obj:
     properties, required = {}, []
     for field in fields(settings):
         schema = _schema(field.type)
-        if isinstance(field.default, str | int):
+        if type(field.default) in (str, int, bool):
             schema = schema | {"default": field.default}
         if field.required and not is_included(field.type):
             required.append(field.encode_name)
@@ -73,4 +73,4 @@ def _or_null(schema: Obj) -> Obj:
         return schema | {"type": [*([schema["type"]] if isinstance(schema["type"], str) else schema["type"]), "null"]}
     if "enum" in schema:
         return schema | {"enum": [*schema["enum"], None]}
-    return schema | {"anyOf": [*schema["anyOf"], {"type": "null"}]}
+    return schema | {"anyOf": [*schema["anyOf"], {"type": "null"}]} if "anyOf" in schema else schema

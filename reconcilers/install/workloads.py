@@ -1,6 +1,7 @@
 """The workload that runs reconcile. Each sort meets the `restricted` Pod Security level."""
 
 import math
+from collections.abc import Sequence
 
 from msgspec import Struct
 
@@ -8,6 +9,7 @@ from reconcilers.install.pod_config import CONFIG_KEY, PodConfig
 from reconcilers.model.objects import Kind, Obj, new
 
 FOLDER = "/etc/reconcile"
+PLUGINS = "/plugins"  # in the image. In the ConfigMap, whoever may edit that could run code with our rights.
 PORT = 8080
 
 
@@ -18,6 +20,7 @@ class Workload(Struct, frozen=True):
     image: str
     pod_config: PodConfig
     shards: int | None
+    plugins: Sequence[str]  # the names of their files
 
     def loop(self) -> Obj:
         probe = {"periodSeconds": 10, "timeoutSeconds": 5}
@@ -62,6 +65,7 @@ class Workload(Struct, frozen=True):
         return new(kind, name, self.namespace, meta={"labels": self.labels}, spec=spec)
 
     def _pod(self, arguments: list[str], index_field: str, **more: object) -> Obj:
+        arguments = [*(word for name in self.plugins for word in ("--plugin", f"{PLUGINS}/{name}")), *arguments]
         if self.shards:
             arguments = [*arguments, "--shard", f"$(SHARD)/{self.shards}"]
             more["env"] = [{"name": "SHARD", "valueFrom": {"fieldRef": {"fieldPath": index_field}}}]

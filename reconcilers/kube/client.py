@@ -7,14 +7,14 @@ from enum import Enum, auto
 from functools import partial
 from typing import TypeVar
 
-from reconcilers.api.view import Query
+from reconcilers.api.full.view import Query
 from reconcilers.kube.connection import PAGE_BYTES, PAGE_SIZE, Connection, Manner
 from reconcilers.kube.faults import EXPECTED, Cause, Fault, classify
-from reconcilers.kube.gate import Gate, Stopped
+from reconcilers.kube.gate import Gate
 from reconcilers.kube.retrying import RETRIES, retried
 from reconcilers.model.listing import Listing
 from reconcilers.model.objects import SECRET, Kind, Obj, Ref, Resource
-from reconcilers.model.problems import ClusterError, ReadFailed, Unreachable
+from reconcilers.model.problems import ClusterError, ReadFailed, Stopped, Unreachable
 
 T = TypeVar("T")
 Call = Callable[[Connection], Awaitable[T]]

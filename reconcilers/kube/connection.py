@@ -15,7 +15,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from reconcilers.api.view import Query
+from reconcilers.api.full.view import Query
 from reconcilers.kube import discovery
 from reconcilers.kube.auth.endpoint import Endpoint
 from reconcilers.kube.auth.plugins import Logins

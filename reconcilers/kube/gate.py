@@ -5,11 +5,9 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import TypeVar
 
+from reconcilers.model.problems import Stopped
+
 T = TypeVar("T")
-
-
-class Stopped(Exception):
-    """The gate is shut, so the request was not sent."""
 
 
 class Gate:

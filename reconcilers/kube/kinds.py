@@ -1,9 +1,12 @@
 """Plurals, scopes and short names of kinds, for commands that have no cluster to ask."""
 
+import re
 from collections.abc import Iterable
+from contextlib import suppress
 
+from reconcilers.api.forms import as_kind
 from reconcilers.model.objects import BUILT_IN, Kind, Resource
-from reconcilers.model.problems import BadInput
+from reconcilers.model.problems import BadInput, Misuse
 
 # Only discovery has these. lightkube does not.
 _SHORT_NAMES = {
@@ -49,19 +52,21 @@ def resolve_offline(kinds: Iterable[Kind], known: Iterable[Kind] = ()) -> dict[K
 def _from_lightkube(kind: Kind) -> Resource:
     from lightkube import LoadResourceError
     from lightkube.codecs import resource_registry
-    from lightkube.core.resource import NamespacedResource, api_info
 
-    try:
-        model = resource_registry.load(kind.api_version, kind.name)
-    except (
-        LoadResourceError,
-        AttributeError,
-        ValueError,
-    ):  # the last two for a name that only looks like one of its own
-        model = None
-    if model is None or api_info(model).resource.api_version != kind.api_version or api_info(model).parent:
-        raise BadInput(
-            f"with no cluster to ask, the plural and scope of {kind} are unknown: "
-            f"write it as {{kind: {kind}, plural: ..., namespaced: true or false}}"
-        )
-    return Resource(kind, api_info(model).plural, issubclass(model, NamespacedResource), None)
+    # The last two are for a name that only looks like one of its own.
+    with suppress(LoadResourceError, Misuse, AttributeError, ValueError):
+        if (known := as_kind(resource_registry.load(kind.api_version, kind.name))) == kind:
+            return Resource(known, str(known.plural), bool(known.namespaced), None)
+    if kind.guessable:
+        return Resource(kind, usual_plural(kind), True, None)
+    raise BadInput(
+        f"with no cluster to ask, the plural and scope of {kind} are unknown: "
+        f"write it as {{kind: {kind}, plural: ..., namespaced: true or false}}"
+    )
+
+
+def usual_plural(kind: Kind) -> str:
+    name = kind.name.lower()
+    if re.search("[^aeiou]y$", name):
+        return f"{name[:-1]}ies"
+    return f"{name}es" if name.endswith(("s", "x", "z", "ch", "sh")) else f"{name}s"

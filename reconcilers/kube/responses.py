@@ -5,7 +5,7 @@ from typing import Any, Generic, Required, TypedDict, TypeVar
 
 import msgspec
 
-from reconcilers.api.view import Query
+from reconcilers.api.full.view import Query
 from reconcilers.kube.faults import not_kubernetes
 from reconcilers.model.nesting import capped
 from reconcilers.model.objects import BUILT_IN, EVENT, LEASE, NAMESPACE, SECRET, Obj, Resource, dig

@@ -64,6 +64,7 @@ class Patch(Redacted, frozen=True):
     create: bool = False  # if it is missing, make it from `obj` and the fields, with no mark of ours
     after: tuple[Ref, ...] = ()  # write it only once these other objects are as wanted
     otherwise: Obj = {}  # the fields to set if one of those cannot be written
+    ordered: bool = False  # the order in a list matters
     notes: tuple[Note, ...] = ()
 
 

@@ -35,6 +35,7 @@ class Kind:
     name: str
     plural: str | None = field(default=None, compare=False)
     namespaced: bool | None = field(default=None, compare=False)
+    guessable: bool = field(default=False, compare=False)  # a plugin names it, so the user cannot spell it out
 
     @classmethod
     def parse(cls, text: str) -> Self:

@@ -42,7 +42,7 @@ def warning(reason: str, message: str, about: Obj | None = None, *, differs: boo
     return Problem("warning", reason, message, *_place(about), differs=differs)
 
 
-def internal_error(bug: Exception) -> Problem:
+def internal_error(bug: BaseException) -> Problem:
     return Problem("error", "InternalError", unexpected(bug), cuts_short=True)
 
 
@@ -89,6 +89,26 @@ def parsed(flag: str, text: str, parse: Callable[[str], T]) -> T:
         return parse(text)
     except ValueError as cause:
         raise BadInput(f"{flag}: {cause}") from None
+
+
+class Stopped(Exception):
+    """The gate is shut, so the request was not sent."""
+
+
+class Misuse(Exception):
+    """A reconciler has broken a rule of the API. The message is safe to show."""
+
+
+class Undeclared(Misuse):
+    pass
+
+
+class Misbehaved(Exception):
+    """A supervised reconciler did not come to a sound end. What it raised, if anything, is the cause."""
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem.message)
+        self.problem = replace(problem, cuts_short=True)
 
 
 class ClusterError(Exception):

@@ -85,6 +85,10 @@ def kind_of(obj: Any) -> Kind:
     return Kind(head.api_version, head.kind)
 
 
+def check_metadata(obj: Any) -> None:
+    msgspec.convert(obj, _Object)
+
+
 def check_shape(obj: Any) -> None:
     kind = kind_of(obj)
     msgspec.convert(obj, _SHAPES.get(kind.name, _Object) if kind in BUILT_IN else _Object)

@@ -93,10 +93,10 @@ class Change(Redacted, frozen=True):
 
     def shown(self) -> Iterator[Edit]:
         """The changed fields, one by one, with nothing secret in them. All output is made from this."""
-        edits = _initial_fields(self.payload) if self.action == "create" else self.edits
-        for edit in (
-            _parts(edits) if self.recorded else leaves(edit for edit in edits if not same(edit.before, edit.after))
-        ):
+        edits: Iterable[Edit] = self.edits
+        if self.action == "create":
+            edits = (edit for edit in _initial_fields(self.payload) if self.recorded or not same(None, edit.after))
+        for edit in _parts(edits) if self.recorded else leaves(edits):
             secret = is_secret(self.ref) and edit.path[0] not in ("metadata", "type")
             if secret or edit.path[0] == "binaryData" or edit.path[-1] == RECORD:
                 yield Edit(edit.path, _hidden(edit.before), _hidden(edit.after))
@@ -106,9 +106,10 @@ class Change(Redacted, frozen=True):
                 yield Edit(edit.path, _unless_key(edit.before), _unless_key(edit.after))
             elif edit.path[:2] == ("metadata", "annotations") and not is_mark(key := edit.path[2]):
                 hide = _hidden if is_secret(self.ref) else _unless_key  # the old value may have been inherited too
-                yield Edit(edit.path, hide(edit.before), hide(edit.after) if key in self.inherited else edit.after)
+                after = hide(edit.after) if key in self.inherited else edit.after
+                yield _without_keys(Edit(edit.path, hide(edit.before), after))
             else:
-                yield edit
+                yield _without_keys(edit)
 
 
 def change_to(live: Obj, action: Action, edits: tuple[Edit, ...] = (), body: Obj | None = None, **more: Any) -> Change:

@@ -58,7 +58,7 @@ def decide_patch(patch: Patch, live: Obj | None) -> Decision:
         change = Change("create", Ref.of(patch.obj), body=patched(patch.obj, patch.fields))
     else:
         assert live, "only an object that was read can be patched"
-        if not (edits := tuple(compare((), live, patched(live, patch.fields)))):
+        if not (edits := tuple(compare((), live, patched(live, patch.fields), ordered=patch.ordered))):
             return AS_WANTED
         if problem := _immutability(live, edits):
             return Decision(problem=problem)

@@ -33,25 +33,26 @@ def _is_empty(value: Any) -> bool:
     return all(map(_is_empty, value.values())) if isinstance(value, dict) else value is None or value == []
 
 
-def canonical(value: Any) -> Any:
+def canonical(value: Any, ordered: bool = False) -> Any:
     """A hashable form that is equal for values that are the same."""
     if isinstance(value, dict):
-        entries = ((key, canonical(item)) for key, item in value.items())
+        entries = ((key, canonical(item, ordered)) for key, item in value.items())
         return tuple(sorted(entry for entry in entries if entry[1] is not None)) or None
     if isinstance(value, list):
-        return (list, *sorted(map(canonical, value), key=repr)) if value else None
+        items = [canonical(item, ordered) for item in value]
+        return (list, *(items if ordered else sorted(items, key=repr))) if value else None
     return value
 
 
-def compare(path: FieldPath, live: Any, wanted: Any) -> Iterator[Edit]:
+def compare(path: FieldPath, live: Any, wanted: Any, *, ordered: bool = False) -> Iterator[Edit]:
     """The edits that make one field exactly what is wanted."""
     if live == wanted:
         return
     if isinstance(live, dict) and isinstance(wanted, dict):
         # A merge patch removes only the keys that it names.
         for key in sorted(live.keys() | wanted.keys()):
-            yield from compare((*path, key), live.get(key), wanted.get(key))
-    elif not same(live, wanted):
+            yield from compare((*path, key), live.get(key), wanted.get(key), ordered=ordered)
+    elif not same(live, wanted) or (ordered and canonical(live, ordered) != canonical(wanted, ordered)):
         yield Edit(path, live, wanted)
 
 

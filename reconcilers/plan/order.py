@@ -7,9 +7,30 @@ from graphlib import CycleError, TopologicalSorter
 from msgspec.structs import replace
 
 from reconcilers.model.notes import Remark
-from reconcilers.model.objects import Ref
+from reconcilers.model.objects import CRD, NAMESPACE, Obj, Ref, dig, group_of
 from reconcilers.model.problems import Problem
 from reconcilers.plan.changes import Change
+from reconcilers.plan.rbac import is_binding, role_of
+
+
+class Prerequisites:
+    """Of the wanted objects, those that another one needs: its Namespace, its CRD, and a binding's role."""
+
+    def __init__(self, wanted: Mapping[Ref, Obj]) -> None:
+        self._wanted = wanted
+        self._definitions = {
+            (str(dig(crd, ("spec", "group"))), str(dig(crd, ("spec", "names", "kind")))): ref
+            for ref, crd in wanted.items()
+            if ref.kind == CRD.name and CRD.includes(crd)
+        }
+
+    def of(self, ref: Ref) -> tuple[Ref, ...]:
+        needs = (
+            Ref(NAMESPACE.api_version, NAMESPACE.name, "", ref.namespace),
+            self._definitions.get((group_of(ref.api_version), ref.kind)),
+            role_of(self._wanted[ref]) if is_binding(ref) else None,
+        )
+        return tuple(other for other in needs if other and other in self._wanted)
 
 
 def in_order(changes: Mapping[Ref, Change], unchanged: Collection[Ref]) -> Iterator[Change | Problem]:

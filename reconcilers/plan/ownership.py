@@ -31,6 +31,10 @@ class Claim(NamedTuple):
     def marks(self) -> dict[str, str]:
         return {MANAGED_BY: MANAGER, OWNER: self.owner}
 
+    @property
+    def reconciler(self) -> str:
+        return self.owner.rpartition(".")[2]
+
     def owns(self, obj: Obj) -> bool:
         return marked_owner(obj) == self.owner
 
@@ -42,7 +46,7 @@ class Claim(NamedTuple):
         return not is_secret(Ref.of(obj)) or self.is_same_reconciler(marked_owner(obj))
 
     def is_same_reconciler(self, owner: str | None) -> bool:
-        return (owner or "").rpartition(".")[2] == self.owner.rpartition(".")[2]
+        return (owner or "").rpartition(".")[2] == self.reconciler
 
 
 def is_mark(key: str) -> bool:

@@ -1,6 +1,6 @@
 import asyncio
 
-from reconcilers.api.view import Query
+from reconcilers.api.full.view import Query
 from reconcilers.clusters.snapshot import Snapshot
 from reconcilers.model.objects import BUILT_IN, NAMESPACE, SECRET, Ref, new
 

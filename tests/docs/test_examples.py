@@ -75,6 +75,7 @@ def test_merging_certificates(cluster, reconcile, follow):
     [
         "command",
         "from-trust-manager",
+        "plugins",
         *(f"reconcilers/{name}" for name in ("root-ca", "mirror", "generate", "cluster-info", "ssh-key-owner")),
     ],
 )
@@ -87,6 +88,9 @@ def test_an_example_that_needs_no_cluster(follow, page):
     [
         ("tutorial", "tutorial/config.yaml"),
         ("fleets", "argo-cd-fleet/config.yaml"),
+        ("plugins", "deployer.py"),
+        ("plugins", "test_deployer.py"),
+        ("plugins", "plugin/config.yaml"),
         ("reconcilers/root-ca", "root-ca/config.yaml"),
         ("from-trust-manager", "from-trust-manager/config.yaml"),
         ("reconcilers/mirror", "from-reflector/config.yaml"),
@@ -103,5 +107,5 @@ def test_an_example_that_needs_no_cluster(follow, page):
     ],
 )
 def test_a_page_shows_its_example_file_as_it_is(page, example):
-    blocks = re.findall(r"^```yaml\n(.*?)^```$", (ROOT / f"docs/{page}.md").read_text(), re.DOTALL | re.MULTILINE)
+    blocks = re.findall(r"^```\w+\n(.*?)^```$", (ROOT / f"docs/{page}.md").read_text(), re.DOTALL | re.MULTILINE)
     assert (ROOT / "examples" / example).read_text() in blocks

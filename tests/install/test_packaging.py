@@ -1,4 +1,6 @@
 import json
+import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +12,7 @@ import yaml
 from reconcilers.builtin.project_rbac import POLICIES
 from tests.rig.kubermatic import project
 from tests.rig.scenario import ALL_CRDS, RECONCILERS
+from tests.rig.worlds import ACCOUNT
 
 ROOT = Path(__file__).parents[2]
 EXAMPLE = (ROOT / "config.example.yaml").read_text()
@@ -37,7 +40,7 @@ def test_the_schema_accepts_what_the_command_does_and_catches_mistakes(reconcile
             jsonschema.validate({"reconcilers": bad}, schema)
 
 
-def test_the_wheel_does_the_main_job_in_a_clean_environment(cluster, reconcile, ca):
+def test_the_wheel_does_the_main_job_in_a_clean_environment_and_runs_a_plugin_that_pip_installs(cluster, reconcile, ca):
     def pip(*arguments):
         subprocess.run([sys.executable, "-m", "pip", "--quiet", *arguments], check=True, cwd=reconcile.folder)
 
@@ -55,3 +58,15 @@ def test_the_wheel_does_the_main_job_in_a_clean_environment(cluster, reconcile, 
     reconcile("init")
     reconcile.once()
     assert (cluster.copies()["default"], cluster.fresh(apollo)["status"]) == ({"ca.crt": ca}, {"phase": "Active"})
+
+    # The package of docs/plugins.md, beside the wheel.
+    [metadata] = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/plugins.md").read_text(), re.DOTALL)
+    reconcile.write("acme/pyproject.toml", metadata)
+    reconcile.write("acme/deployer.py", (ROOT / "examples/deployer.py").read_text())
+    pip("--python", "venv/bin/python", "install", "./acme")
+    shutil.rmtree(reconcile.folder / "acme")
+    assert list(reconcile.folder.glob("venv/lib/*/site-packages/reconcilers/py.typed"))
+    cluster.track(ACCOUNT)
+    cluster.namespace("shop", **{"acme.example/team": "shop"})
+    reconcile.configure({"deployer": None})
+    assert reconcile.once().changes == [("create", "done", "shop", "deployer")]

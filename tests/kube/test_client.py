@@ -5,13 +5,13 @@ import traceback
 
 import pytest
 
-from reconcilers.api.view import Query
+from reconcilers.api.full.view import Query
 from reconcilers.kube.auth.kubeconfig import find_endpoint
 from reconcilers.kube.auth.plugins import Logins
 from reconcilers.kube.client import Client, WriteFailed
 from reconcilers.kube.connection import Connection, Limits
 from reconcilers.kube.faults import Cause
-from reconcilers.kube.gate import Gate, Stopped
+from reconcilers.kube.gate import Gate
 from reconcilers.kube.kinds import resolve_offline, with_short_names
 from reconcilers.kube.responses import LAST_APPLIED
 from reconcilers.model.objects import (
@@ -26,7 +26,7 @@ from reconcilers.model.objects import (
     name_of,
     new,
 )
-from reconcilers.model.problems import BadInput, ReadFailed
+from reconcilers.model.problems import BadInput, ReadFailed, Stopped
 from tests.rig.proxy import Answer, proxied
 from tests.rig.states import b64
 

@@ -3,7 +3,7 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reconcilers.api.view import Query
+from reconcilers.api.full.view import Query
 from reconcilers.kube.responses import decode_page
 from reconcilers.model.nesting import MAX_DEPTH, capped
 from reconcilers.model.objects import Kind, Resource

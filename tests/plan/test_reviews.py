@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from reconcilers.api import Want
+from reconcilers.api.full import Want
 from reconcilers.builtin.cert_merge.spec import CERT_MERGE
 from reconcilers.model.objects import SECRET, new
 from reconcilers.model.problems import BadInput

@@ -1,22 +1,31 @@
 """Objects in, plan out: runs a reconciler on a state held in memory."""
 
+import asyncio
 import base64
+from collections import defaultdict
+from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 
 import yaml
 
-from reconcilers import testing
+from reconcilers.api.full import Topology, View
 from reconcilers.clusters.snapshot import Snapshot
 from reconcilers.config.catalog import RECONCILERS
 from reconcilers.config.decoding import Decoder, Place
+from reconcilers.config.reading import read_file
+from reconcilers.engine.planning import plan_job
 from reconcilers.model import documents
 from reconcilers.model.objects import NAMESPACE, SECRET, Ref, new
 from reconcilers.model.problems import ReadFailed
 from reconcilers.plan import fingerprint as fingerprints
 from reconcilers.plan.changes import Job
 from reconcilers.plan.diff import patched
-from reconcilers.plan.keeping.forecasts import Forecast
+from reconcilers.plan.guard import Guard
+from reconcilers.plan.keeping.forecasts import as_sent
+from reconcilers.plan.observed import Observed
+from reconcilers.plan.ownership import Claim
+from reconcilers.supervision.supervised import in_full
 
 PAUSED = {"annotations": {"reconcile/paused": "true"}}
 DELETING = {"deletionTimestamp": "2026-01-01T00:00:00Z"}
@@ -43,14 +52,7 @@ def tls_secret(name, in_namespace, pair, **meta):
 
 def created(plan):
     """The objects that a plan creates, as they would be listed afterwards."""
-    return [stored(with_record(change)) for change in plan.changes if change.action == "create"]
-
-
-def with_record(change):
-    """As for a server that stores just what it is sent."""
-    if not (content := change.content):
-        return change.body
-    return Forecast(content, stored(change.body)).record(change.ref, content).put_into(change.body)
+    return [stored(as_sent(change, None)) for change in plan.changes if change.action == "create"]
 
 
 def actions(plan):
@@ -95,7 +97,15 @@ def decoded(name, settings):
     return _decoded(name, settings if isinstance(settings, str) else yaml.safe_dump(settings))
 
 
+def plan_of(reconciler, readers, *, on=None, adopt=False, now=None):
+    """The engine's own plan, for a reconciler of either form. The first cluster is the home cluster."""
+    topology = Topology(tuple(sorted(readers)), home := next(iter(readers)))
+    claim, now = Claim(f"default.{reconciler.key}", adopt), now or datetime.now(UTC)
+    view = View(on or home, topology, claim, now, read_file, readers.__getitem__, defaultdict(Observed))
+    return asyncio.run(plan_job(in_full(reconciler), view, Guard(10**9)))
+
+
 def plan_for(name, settings, state, *, others=None, on="main", adopt=False, now=None):
     """`state` is the home cluster, "main": a Snapshot, or a list of objects of built-in kinds."""
     readers = {"main": state if isinstance(state, Snapshot) else Snapshot(state), **(others or {})}
-    return testing.plan(decoded(name, settings), readers, on=on, adopt=adopt, now=now)
+    return plan_of(decoded(name, settings), readers, on=on, adopt=adopt, now=now)

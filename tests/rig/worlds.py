@@ -17,12 +17,13 @@ from reconcilers.kube.gate import Gate
 from reconcilers.kube.kinds import resolve_offline, with_short_names
 from reconcilers.model.objects import BUILT_IN, CRD, Kind, Ref
 from reconcilers.plan.diff import patched
+from reconcilers.plan.keeping.forecasts import as_sent
 from reconcilers.report.explanation import explanation_rows
 from reconcilers.report.terminal import console
 from reconcilers.report.text import print_rows
 from reconcilers.sandbox.pki import issue
 from tests.rig.command import Command
-from tests.rig.states import Failing, stored, with_record
+from tests.rig.states import Failing, stored
 
 ACCOUNT = Kind("v1", "ServiceAccount", "serviceaccounts", namespaced=True)
 KINDS = [*BUILT_IN, ACCOUNT, CRD, CERT_MERGE, PINNIPED, SSH_KEY, PROJECT]
@@ -74,8 +75,7 @@ class World:
             for job, change in planned:
                 live = self.clusters[job.cluster].pop(change.ref, None)
                 if change.action != "delete":
-                    made = with_record(change) if change.recorded and change.body else change.body
-                    self.put(made or patched(live, change.payload), on=job.cluster)
+                    self.put(as_sent(change, live), on=job.cluster)
         raise AssertionError("it does not settle")
 
     def inventory(self, **scope):

@@ -7,7 +7,19 @@ from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated
 
-from reconcilers.api import MANAGING, READING, Decision, Intent, Keep, Prune, Reconciler, Right, Topology, Uses, View
+from reconcilers.api.full import (
+    MANAGING,
+    READING,
+    Decision,
+    Intent,
+    Keep,
+    Prune,
+    Reconciler,
+    Right,
+    Topology,
+    Uses,
+    View,
+)
 from reconcilers.api.objects import SECRET, Ref, source_mark, source_of
 from reconcilers.api.settings import NamespacePattern, between
 from reconcilers.builtin.cert_merge.answers import answers
@@ -16,7 +28,7 @@ from reconcilers.builtin.cert_merge.state import ClusterState
 from reconcilers.builtin.cert_merge.status import status
 
 
-class CertMerges(Reconciler, frozen=True):
+class CertMerges(Reconciler):
     """Many TLS Secrets in one."""
 
     key = "cert-merge"

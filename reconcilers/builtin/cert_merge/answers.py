@@ -5,7 +5,7 @@ It names Secrets that the CertMerge may not read, which no status or Event does.
 
 from collections.abc import AsyncIterator, Iterator
 
-from reconcilers.api import Answer, View
+from reconcilers.api.full import Answer, View
 from reconcilers.api.objects import SECRET, SHARE_WITH, Obj, Ref, annotations_of, name_of, namespace_of, source_of
 from reconcilers.api.text import shorten, some
 from reconcilers.builtin.cert_merge.spec import Spec, read_spec, secret_ref

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple, Self
 
-from reconcilers.api import Problem, error, warning
 from reconcilers.api.certificates import EXPIRES_SOON
+from reconcilers.api.full import Problem, error, warning
 from reconcilers.api.objects import MAX_DATA, MAX_NAME, SECRET, Obj, Ref, new
 from reconcilers.api.text import some
 from reconcilers.builtin.cert_merge.previous import PARTS, Previous, stem_of

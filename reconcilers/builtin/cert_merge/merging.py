@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
-from reconcilers.api import Problem, View, Want, error, few_each
+from reconcilers.api.full import Problem, View, Want, error, few_each
 from reconcilers.api.objects import (
     SECRET,
     SHARE_WITH,

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import translate
 
-from reconcilers.api import Problem, error
+from reconcilers.api.full import Problem, error
 from reconcilers.api.objects import MAX_NAME, SHARE_WITH, Obj, Ref, annotations_of, namespace_of
 
 MAX_LENGTH = 32 * 1024

@@ -6,8 +6,8 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from reconcilers.api import Problem, error, warning
 from reconcilers.api.certificates import KeyPair, inspect_pair
+from reconcilers.api.full import Problem, error, warning
 from reconcilers.api.objects import SHARE_WITH, Obj, Ref, Requirement, data_value, is_deleting, labels_of
 from reconcilers.builtin.cert_merge.previous import Previous
 from reconcilers.builtin.cert_merge.sharing import Shares

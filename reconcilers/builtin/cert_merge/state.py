@@ -4,7 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
-from reconcilers.api import Problem, View, error, warning
+from reconcilers.api.full import Problem, View, error, warning
 from reconcilers.api.objects import (
     NAMESPACE,
     SECRET,

@@ -7,21 +7,9 @@ from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
-from reconcilers.api import (
-    Answer,
-    ClusterError,
-    Intent,
-    Patch,
-    Problem,
-    Reconciler,
-    Right,
-    Topology,
-    View,
-    error,
-    warning,
-)
+from reconcilers.api import ClusterError, Intent, Problem, Reconciler, Right, View, Why, error, full, warning
 from reconcilers.api.certificates import find_certificates, holds_private_key, inspect_pair, read_certificates
-from reconcilers.api.objects import CONFIG_MAP, SECRET, Kind, Obj, Ref, data_value, dig, entry_of, new, with_entry
+from reconcilers.api.objects import CONFIG_MAP, SECRET, Kind, Obj, data_value, dig, entry_of, new, with_entry
 from reconcilers.api.settings import (
     From,
     Invalid,
@@ -50,12 +38,12 @@ def _url(text: Any) -> str:
     raise ValueError("the server must be a URL that starts with https:// or http://")
 
 
-class KeyFiles(Settings, frozen=True):
+class KeyFiles(Settings):
     certificate: Path
     key: Path
 
 
-class SigningKey(Settings, frozen=True):
+class SigningKey(Settings):
     """The pair whose health is reported. Give exactly one key."""
 
     secret: Annotated[Reference | None, "It has tls.crt and tls.key."] = None
@@ -81,14 +69,15 @@ class SigningKey(Settings, frozen=True):
 
 def _read(path: Path, view: View) -> bytes:
     try:
-        return decode_text(view.read_file(path)).encode()
+        return decode_text(view.full.read_file(path)).encode()
     except ValueError as cause:
         raise ValueError(f"{path.name}: {cause}") from None
 
 
-class ClusterInfo(Reconciler, frozen=True):
+class ClusterInfo(Reconciler, full.Shipped):
     """Publishes how to reach the cluster."""
 
+    # No other reconciler creates what it does not own, so for that it reaches past the short form.
     key = "cluster-info"
     crds = {PINNIPED: Path(__file__).with_name("crd.yaml")}
     starter = Path(__file__).with_name("starter")
@@ -112,16 +101,16 @@ class ClusterInfo(Reconciler, frozen=True):
         kind = Kind.parse(self.kind if "/" in self.kind else f"{self.api_version}/{self.kind}")
         return PINNIPED if kind == PINNIPED else kind
 
-    def rights(self, cluster: str, topology: Topology) -> Iterator[Right]:
-        yield Right(CONFIG_MAP, ("get",), "kube-public", "cluster-info")
-        yield Right(self.target_kind(), ("get", "create"), self.namespace or "", self.name)
-        yield Right(self.target_kind(), ("patch",), self.namespace or "", self.name, status=True)
+    def rights(self) -> Iterator[Right]:
+        yield Right(CONFIG_MAP, ["get"], namespace="kube-public", name="cluster-info")
+        yield Right(self.target_kind(), ["get", "create"], namespace=self.namespace or "", name=self.name)
+        yield Right(self.target_kind(), ["patch"], namespace=self.namespace or "", name=self.name, status=True)
         if self.signing_key and (secret := self.signing_key.secret):
-            yield Right(SECRET, ("get",), secret.namespace, secret.name)
+            yield Right(SECRET, ["get"], namespace=secret.namespace, name=secret.name)
 
-    async def reconcile(self, view: View) -> AsyncIterator[Intent]:
+    async def reconcile(self, view: View) -> AsyncIterator[Intent | full.Patch]:  # type: ignore[override]
         kind = self.target_kind()
-        namespaced = (await view.discover(kind)).namespaced
+        namespaced = await view.is_namespaced(kind)
         if namespaced and not self.namespace:
             yield error("NoNamespace", f"{kind.name} is namespaced here: set namespace under cluster-info")
             return
@@ -132,17 +121,14 @@ class ClusterInfo(Reconciler, frozen=True):
 
         for problem in filter(None, (info_problem, key_problem)):
             yield problem
-        if view.asked == Ref.of(target := live or new(kind, self.name, namespace)):
-            doing = "copies the address and the CA from" if info else "has no address and CA to copy from"
-            cause = f": {info_problem.message}" if info_problem else " into its status"
-            yield Answer(
-                f"it {doing} ConfigMap kube-public/cluster-info{cause}",
-                sure=not (info_problem and info_problem.cuts_short),
-            )
+        target = live or new(kind, self.name, namespace)
+        doing = "copies the address and the CA from" if info else "has no address and CA to copy from"
+        cause = f": {info_problem.message}" if info_problem else " into its status"
+        yield Why(target, f"it {doing} ConfigMap kube-public/cluster-info{cause}")
         status: Obj = {} if dig(live, ["status"]) else {"strategies": []}  # which Pinniped's schema requires
         if info:
             published = dig(live, ("status", "kubeConfigInfo"))
-            if not published and await view.drops(kind, "status", "kubeConfigInfo"):
+            if not published and await view.full.drops(kind, "status", "kubeConfigInfo"):
                 yield error("BadTarget", f"the schema of {kind} would drop status.kubeConfigInfo: name another kind")
                 return
             status["kubeConfigInfo"] = dict.fromkeys(published if isinstance(published, dict) else ()) | info
@@ -151,7 +137,7 @@ class ClusterInfo(Reconciler, frozen=True):
             entry = entry_of(strategies, STRATEGY) | strategy
             status["strategies"] = with_entry(strategies, entry, "lastUpdateTime", view.now, since=strategy)
         if info or strategy:
-            yield Patch(target, {"status": status}, create=True)
+            yield full.Patch(target, {"status": status}, create=True)
 
     async def _connection(self, view: View) -> Finding:
         try:

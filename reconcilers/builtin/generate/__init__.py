@@ -9,7 +9,17 @@ from typing import Annotated, TypeVar
 from msgspec import field
 from msgspec.structs import replace
 
-from reconcilers.api import MANAGING, BadInput, ClusterError, Intent, MissingKind, Reconciler, Right, Topology, View
+from reconcilers.api.full import (
+    BadInput,
+    ClusterError,
+    Intent,
+    MissingKind,
+    Reconciler,
+    Right,
+    Topology,
+    View,
+    managing,
+)
 from reconcilers.api.objects import (
     CLUSTER_ROLE,
     CLUSTER_ROLE_BINDING,
@@ -19,7 +29,6 @@ from reconcilers.api.objects import (
     Kind,
     Ref,
     dig,
-    holds_data,
 )
 from reconcilers.api.settings import Invalid, KindName
 from reconcilers.builtin.generate.answers import answers
@@ -31,7 +40,7 @@ from reconcilers.builtin.generate.templates import Template, has_expression
 T = TypeVar("T")
 
 
-class Generate(Reconciler, frozen=True, kw_only=True):
+class Generate(Reconciler):
     """Objects from templates, for each namespace or other source."""
 
     key = "generate"
@@ -59,9 +68,7 @@ class Generate(Reconciler, frozen=True, kw_only=True):
         return f"to let generate manage this, add to kinds: - {kind}"
 
     def rights(self, cluster: str, topology: Topology) -> Iterator[Right]:
-        for kind in self.managed:
-            lasting = holds_data(kind.api_version, kind.name)
-            yield Right(kind, tuple(verb for verb in MANAGING if verb != "delete" or not lasting))
+        yield from (Right(kind, managing(kind)) for kind in self.managed)
         for rule in self.rules:
             yield Right(rule.source, ("list",))
             if rule.namespaces.selector.requirements:

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Sequence
 
-from reconcilers.api import Answer, ClusterError, View
+from reconcilers.api.full import Answer, ClusterError, View
 from reconcilers.api.objects import NAMESPACE, Obj, Ref, labels_of, name_of, namespace_of, new
 from reconcilers.api.text import mentions, some
 from reconcilers.builtin.generate.results import Results

@@ -5,18 +5,15 @@ from collections.abc import Collection, Iterator, Mapping
 
 from msgspec import Struct
 
-from reconcilers.api import Intent, Keep, Problem, Prune, Uses, View, Want, error, warning
+from reconcilers.api.full import Intent, Keep, Problem, Prune, Uses, View, Want, error, warning
 from reconcilers.api.objects import (
-    CRD,
-    NAMESPACE,
     Kind,
     Obj,
+    Prerequisites,
     Ref,
     Resource,
     annotations_of,
-    dig,
     holds_data,
-    is_binding,
     is_deleting,
     kind_mark,
     name_of,
@@ -24,7 +21,6 @@ from reconcilers.api.objects import (
     new,
     origin_of,
     owner_reference,
-    role_of,
     source_kind,
     source_mark,
     source_of,
@@ -111,7 +107,7 @@ class Results:
     def intents(self, readable: Collection[Kind], view: View) -> Iterator[Intent]:
         yield from self._problems
         yield Uses(self._used)
-        definitions = {_defined_by(wanted.obj): ref for ref, wanted in self.wanted.items() if CRD.includes(wanted.obj)}
+        prerequisites = Prerequisites({ref: wanted.obj for ref, wanted in self.wanted.items()})
         for ref, wanted in self.wanted.items():
             if ref.of_kind not in readable:
                 yield Keep(wanted.obj)
@@ -127,21 +123,15 @@ class Results:
             elif live and doubts and source_of(live):
                 yield Keep(live)
             else:
-                yield self._intent(ref, wanted, doubts, definitions)
+                yield self._intent(ref, wanted, doubts, prerequisites.of(ref))
         yield from self._unwanted(view.topology.complete)
 
-    def _intent(self, ref: Ref, wanted: Wanted, doubts: set[str], definitions: Mapping[str, Ref]) -> Want:
+    def _intent(self, ref: Ref, wanted: Wanted, doubts: set[str], after: tuple[Ref, ...]) -> Want:
         """A source that is in doubt may be a second one."""
         source, metadata = None if wanted.shared or doubts else wanted.source, wanted.obj["metadata"]
         metadata["annotations"][RULES] = ",".join(sorted({*wanted.rules, *doubts}))
         if source and namespace_of(source) in ("", ref.namespace) and not holds_data(ref.api_version, ref.kind):
             metadata["ownerReferences"] = [owner_reference(source)]
-        needs = (
-            Ref(NAMESPACE.api_version, NAMESPACE.name, "", ref.namespace),
-            definitions.get(kind_mark(ref.api_version, ref.kind)),
-            role_of(wanted.obj) if is_binding(ref) else None,
-        )
-        after = tuple(other for other in needs if other and other in self.wanted)
         return Want(wanted.obj, source, after=after, ignore=wanted.ignored)
 
     def _unwanted(self, fleet_is_known: bool) -> Iterator[Intent]:
@@ -190,7 +180,3 @@ def _disagreement(wanted: Wanted, rule: Rule, source: Obj) -> str:
         return f"the rule {first} and the rule {second} want it in different ways"
     cause = "as its name does not depend on item" if rule.each else "in two templates"
     return f"the rule {first} wants it in different ways, {cause}"
-
-
-def _defined_by(crd: Obj) -> str:
-    return f"{dig(crd, ('spec', 'names', 'kind'))}.{dig(crd, ('spec', 'group'))}"

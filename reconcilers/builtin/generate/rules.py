@@ -28,7 +28,7 @@ Bare = Annotated[Expression, From(Placed, Expression.bare)]
 TemplateFiles = Annotated[tuple[Template, ...], From(Manifests, lambda found: tuple(map(Template, found)))]
 
 
-class Rule(Settings, frozen=True, dict=True):
+class Rule(Settings, dict=True):
     """Makes its templates' objects for each source that it chooses."""
 
     name: ObjectName

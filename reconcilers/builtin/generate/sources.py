@@ -3,7 +3,7 @@
 from collections import deque
 from typing import NamedTuple
 
-from reconcilers.api import ClusterError, Problem, View, error
+from reconcilers.api.full import ClusterError, Problem, View, error
 from reconcilers.api.objects import NAMESPACE, SECRET, Obj, Ref, name_of, namespace_of, new
 from reconcilers.api.settings import Namespaces
 from reconcilers.builtin.generate.limits import MIB

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from reconcilers.api import BadInput
+from reconcilers.api.full import BadInput
 from reconcilers.api.objects import (
     CONFIG_MAP,
     NAMESPACE,

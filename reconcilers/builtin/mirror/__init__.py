@@ -13,7 +13,7 @@ from typing import Annotated
 
 from msgspec import UNSET, UnsetType, field
 
-from reconcilers.api import MANAGING, READING, Answer, Intent, Reconciler, Right, Topology, View
+from reconcilers.api.full import MANAGING, READING, Answer, Intent, Reconciler, Right, Topology, View
 from reconcilers.api.objects import CONFIG_MAP, NAMESPACE, SECRET, Kind, Obj, is_deleting, name_of
 from reconcilers.api.settings import Invalid, NamespacePattern, ObjectName, Settings
 from reconcilers.builtin.mirror.answers import by_annotations, by_rule
@@ -26,13 +26,13 @@ from reconcilers.builtin.mirror.state import State
 KINDS = (SECRET, CONFIG_MAP)
 
 
-class Reflector(Settings, frozen=True):
+class Reflector(Settings):
     """Honours reflector's annotations."""
 
     trusted: Annotated[tuple[NamespacePattern, ...], "Only objects in these can be sources."] = field(name="from")
 
 
-class Mirror(Reconciler, frozen=True):
+class Mirror(Reconciler):
     """A Secret or a ConfigMap, copied to other namespaces and clusters."""
 
     key = "mirror"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from reconcilers.api import Answer
+from reconcilers.api.full import Answer
 from reconcilers.api.objects import Obj, Ref
 from reconcilers.api.settings import Namespaces
 from reconcilers.api.text import quoted

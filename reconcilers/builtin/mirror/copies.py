@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from reconcilers.api import Finding, Intent, Keep, Note, Prune, Remark, Uses, Want, error, warning
+from reconcilers.api.full import Finding, Intent, Keep, Note, Prune, Remark, Uses, Want, error, warning
 from reconcilers.api.objects import Obj, Ref, dig, marked_owner, new
 from reconcilers.api.text import quoted, some
 from reconcilers.builtin.mirror.annotations import (

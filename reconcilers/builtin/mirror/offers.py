@@ -4,8 +4,8 @@ from collections.abc import Set
 
 from msgspec.structs import replace
 
-from reconcilers.api import CopyNote, Want
 from reconcilers.api.certificates import find_certificates
+from reconcilers.api.full import CopyNote, Want
 from reconcilers.api.objects import (
     SECRET,
     SOURCE_CLUSTER,

@@ -4,7 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence, Set
 
-from reconcilers.api import Intent, Patch, error
+from reconcilers.api.full import Intent, Patch, error
 from reconcilers.api.objects import Obj, Ref, is_deleting, marked_owner, matches_any
 from reconcilers.api.text import quoted
 from reconcilers.builtin.mirror.annotations import (

@@ -6,7 +6,7 @@ from typing import Annotated
 from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
-from reconcilers.api import ClusterError, Problem, View, Want, error
+from reconcilers.api.full import ClusterError, Problem, View, Want, error
 from reconcilers.api.objects import (
     CONFIG_MAP,
     SECRET,
@@ -54,14 +54,14 @@ _NEVER_INHERITED = (
 )
 
 
-class Inherit(Settings, frozen=True):
+class Inherit(Settings):
     """Patterns for the source's labels and annotations that each copy gets too."""
 
     labels: tuple[str, ...] = ()
     annotations: tuple[str, ...] = ()
 
 
-class Rule(Settings, frozen=True):
+class Rule(Settings):
     """Give exactly one of secret and configMap."""
 
     namespaces: Annotated[Namespaces, Explicit("say which namespaces get a copy, or write namespaces: {} for all")]

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence, Set
 from typing import Any
 
-from reconcilers.api import ClusterError, Problem, View, error
+from reconcilers.api.full import ClusterError, Problem, View, error
 from reconcilers.api.objects import NAMESPACE, OWNER, SECRET, Kind, Obj, Ref, new, weight
 from reconcilers.builtin.mirror.annotations import PREFIX
 from reconcilers.builtin.mirror.offers import NEVER_COPIED

@@ -9,7 +9,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
-from reconcilers.api import MANAGING, READING, BaseReconciler, Intent, Right, Topology, Uses, View
+from reconcilers.api.full import MANAGING, READING, BaseReconciler, Intent, Right, Topology, Uses, View
 from reconcilers.api.objects import CLUSTER_ROLE, ROLE, Ref, is_rbac
 from reconcilers.api.settings import ClusterName, Clusters, Included, chosen_clusters, require_home
 from reconcilers.builtin.project_rbac.access import access
@@ -24,7 +24,7 @@ from reconcilers.builtin.project_rbac.wanted import wanted_objects
 POLICIES = Included({"kubermatic": Path(__file__).with_name("kubermatic.yaml")}, default="kubermatic")
 
 
-class ProjectRbac(BaseReconciler, frozen=True):
+class ProjectRbac(BaseReconciler):
     """Roles and bindings for the tenants of a platform."""
 
     key = "project-rbac"

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from reconcilers.api import Intent, Keep, Patch, Problem, Prune, Want, error, warning
+from reconcilers.api.full import Intent, Keep, Patch, Problem, Prune, Want, error, warning
 from reconcilers.api.objects import (
     ACCESS_FIELDS,
     PAUSED,

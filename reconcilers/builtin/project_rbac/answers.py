@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
-from reconcilers.api import Answer, Problem
+from reconcilers.api.full import Answer, Problem
 from reconcilers.api.objects import Obj, Ref, is_deleting, name_of, namespace_of
 from reconcilers.api.text import counted, mentions, some
 from reconcilers.builtin.project_rbac.grants import Grant, covers, empty_fields, tenant_of

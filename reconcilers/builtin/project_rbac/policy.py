@@ -30,7 +30,7 @@ Name = Annotated[Template, From(Word, Template.parse)]
 Allowed = Annotated[tuple[str, ...], From(tuple[str, ...] | str, lambda v: (v,) if isinstance(v, str) else v)]
 
 
-class Phase(Settings, frozen=True):
+class Phase(Settings):
     """A status field that tells clients when a tenant's access is in place, and its three values."""
 
     field: FieldPath
@@ -45,14 +45,14 @@ class Phase(Settings, frozen=True):
             raise Invalid("this must differ from pending and deleting", "ready")
 
 
-class Tenant(Settings, frozen=True):
+class Tenant(Settings):
     kind: Annotated[KindName, "Listed on the master."]
     label: Annotated[str, From(str, label_key), "Names the tenant of an object that no tenant owns."]
     phase: Phase | None = None
     drop_finalizer: Annotated[Word | None, "Released from a deleted tenant once its subjects are gone."] = None
 
 
-class Subject(Settings, frozen=True):
+class Subject(Settings):
     kind: Literal["Group", "User", "ServiceAccount"]
     name: Name
     namespace: Name | None = None
@@ -66,7 +66,7 @@ class Subject(Settings, frozen=True):
             raise Invalid("leave this out: it follows from the kind", "apiGroup")
 
 
-class Entry(Settings, frozen=True):
+class Entry(Settings):
     """Gives one grant for each matching object and each role. A key with no value clears the default."""
 
     source: KindName | UnsetType | None = field(name="for", default=UNSET)
@@ -114,7 +114,7 @@ class Rule(Struct, frozen=True, dict=True):
         return {*self.placeholders.values(), *(path for alternative in self.when for path in alternative)}
 
 
-class Policy(Settings, frozen=True, dict=True):
+class Policy(Settings, dict=True):
     """Who may do what to whose objects."""
 
     tenant: Tenant

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from reconcilers.api import ClusterError, Problem, View, error, warning
+from reconcilers.api.full import ClusterError, Problem, View, error, warning
 from reconcilers.api.objects import (
     CLUSTER_ROLE,
     CLUSTER_ROLE_BINDING,

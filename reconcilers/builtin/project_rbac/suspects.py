@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 
-from reconcilers.api import Problem, View, warning
+from reconcilers.api.full import Problem, View, warning
 from reconcilers.api.objects import Obj
 from reconcilers.api.text import quoted, suggestion
 from reconcilers.builtin.project_rbac.policy import Rule

@@ -4,7 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from reconcilers.api import ClusterError, Intent, Patch, View
+from reconcilers.api.full import ClusterError, Intent, Patch, View
 from reconcilers.api.objects import (
     Obj,
     Ref,

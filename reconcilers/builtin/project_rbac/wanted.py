@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from reconcilers.api import Origin
+from reconcilers.api.full import Origin
 from reconcilers.api.objects import (
     RBAC,
     SOURCE_KINDS,

@@ -7,7 +7,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
-from reconcilers.api import (
+from reconcilers.api.certificates import find_certificates
+from reconcilers.api.full import (
     MANAGING,
     Answer,
     ClusterError,
@@ -22,7 +23,6 @@ from reconcilers.api import (
     Want,
     warning,
 )
-from reconcilers.api.certificates import find_certificates
 from reconcilers.api.objects import NAMESPACE, SECRET, Obj, data_keys, data_value, new, owner_reference
 from reconcilers.api.settings import From, Invalid
 from reconcilers.api.text import counted, some
@@ -42,7 +42,7 @@ from reconcilers.builtin.root_ca.sources import is_trust_managers
 TRUST_MANAGERS_OWNERS = ("Bundle.trust.cert-manager.io",)
 
 
-class RootCA(Reconciler, frozen=True):
+class RootCA(Reconciler):
     """A CA bundle in every namespace."""
 
     key = "root-ca"

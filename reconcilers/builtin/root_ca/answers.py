@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from reconcilers.api import Answer, Intent, Problem, View
+from reconcilers.api.full import Answer, Intent, Problem, View
 from reconcilers.api.objects import Ref
 from reconcilers.api.text import counted
 from reconcilers.builtin.root_ca.bundles import Bundle

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from msgspec import UNSET, UnsetType, field
 
-from reconcilers.api import View
+from reconcilers.api.full import View
 from reconcilers.api.objects import CONFIG_MAP, SECRET, Kind, Ref, object_name
 from reconcilers.api.settings import (
     AnnotationKey,
@@ -50,7 +50,7 @@ class Target(NamedTuple):
         return f"secret/{self.name}" if self.kind == SECRET else self.name
 
 
-class Pkcs12(Settings, frozen=True):
+class Pkcs12(Settings):
     """A trust store for Java, with the same certificates."""
 
     key: DataKey = "truststore.p12"
@@ -84,7 +84,7 @@ def _fault_in(password: str) -> str:
     return "" if usable else "Java opens a store only with a password of printable ASCII, on one line"
 
 
-class Bundle(Settings, frozen=True):
+class Bundle(Settings):
     """Certificates that are published together."""
 
     sources: Annotated[tuple[Source, ...], "Joined in this order; each certificate appears once."]

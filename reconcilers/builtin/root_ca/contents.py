@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from reconcilers.api import Intent, Problem, Trust, View, error, warning
 from reconcilers.api.certificates import EXPIRES_SOON, Certificate
+from reconcilers.api.full import Intent, Problem, Trust, View, error, warning
 from reconcilers.api.objects import MAX_DATA, Obj, dig
 from reconcilers.builtin.root_ca.bundles import Bundle
 from reconcilers.builtin.root_ca.sources import Harvest

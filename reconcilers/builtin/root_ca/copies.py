@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from reconcilers.api import View
+from reconcilers.api.full import View
 from reconcilers.api.objects import (
     CONFIG_MAP,
     MANAGER,

@@ -8,8 +8,8 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from reconcilers.api import ClusterError, Problem, View, error
 from reconcilers.api.certificates import Certificate, find_certificates
+from reconcilers.api.full import ClusterError, Problem, View, error
 from reconcilers.api.objects import NAMESPACE, SECRET, Obj, Ref, data_value, is_paused, marked_owner, name_of, new
 from reconcilers.api.text import counted, shorten, some
 from reconcilers.builtin.root_ca.bundles import KUBERNETES_BUNDLE, Bundle

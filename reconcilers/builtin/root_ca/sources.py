@@ -6,8 +6,8 @@ from typing import Annotated
 
 from msgspec import Struct
 
-from reconcilers.api import Problem, Right, Uses, View, error, warning
 from reconcilers.api.certificates import Certificate, read_certificates
+from reconcilers.api.full import Problem, Right, Uses, View, error, warning
 from reconcilers.api.objects import (
     CONFIG_MAP,
     SECRET,
@@ -40,7 +40,7 @@ def is_trust_managers(copy: Obj) -> bool:
     return labels_of(copy).get(TRUST_MANAGER_LABEL) == name_of(copy)
 
 
-class DataSource(Settings, frozen=True):
+class DataSource(Settings):
     """Keys of Secrets or ConfigMaps. Give exactly one of name and selector."""
 
     namespace: NamespaceName
@@ -70,7 +70,7 @@ class DataSource(Settings, frozen=True):
         return f"{objects}{f' on {self.cluster}' if self.cluster else ''}, key {key or self.key}"
 
 
-class Source(Settings, frozen=True):
+class Source(Settings):
     """Certificates in PEM, DER or PKCS#7 form. Give exactly one key."""
 
     file: CertificateFile | None = None

@@ -69,10 +69,15 @@ def without_leavings(manifest: Obj) -> Obj:
 
 def writable(obj: Obj) -> Obj:
     obj = without_leavings(obj)
-    if "stringData" in obj and SECRET.includes(obj):  # which never comes back, so that no edit would be seen
-        encoded = {key: base64.b64encode(text.encode()).decode() for key, text in obj.pop("stringData").items()}
-        obj["data"] = obj.get("data", {}) | encoded
-    return obj
+    return with_data(obj) if "stringData" in obj and SECRET.includes(obj) else obj
+
+
+def with_data(secret: Obj) -> Obj:
+    """In place of stringData, which never comes back, so that no edit would be seen. It may be a merge patch."""
+    rest = {key: value for key, value in secret.items() if key != "stringData"}
+    texts = secret.get("stringData") or {}
+    encoded = {key: text and base64.b64encode(text.encode()).decode() for key, text in texts.items()}
+    return rest | {"data": (rest.get("data") or {}) | encoded} if encoded else rest
 
 
 def marks_of(obj: Obj) -> Obj:

@@ -7,7 +7,7 @@ import msgspec
 
 from reconcilers.model.objects import Obj, Ref
 from reconcilers.plan.changes import Change
-from reconcilers.plan.diff import FieldPath
+from reconcilers.plan.diff import FieldPath, patched
 from reconcilers.plan.keeping.comparison import Comparison, Lesson
 from reconcilers.plan.keeping.content import Content
 from reconcilers.plan.keeping.record import Record, fact, identity
@@ -31,6 +31,14 @@ class Forecast:
     def came_true(self, content: Content, stored: Obj, record: Record) -> bool:
         comparison = Comparison(content, stored, record)
         return not comparison.edits and comparison.named == self._named
+
+
+def as_sent(change: Change, live: Obj | None) -> Obj:
+    """What a write leaves on a server that stores just what it is sent."""
+    obj: Obj = change.body or patched(live, change.payload)
+    if not change.recorded:
+        return obj
+    return Forecast(change.content, obj).record(change.ref, change.content).put_into(obj)
 
 
 def sort_of(change: Change, content: Content) -> Hashable:

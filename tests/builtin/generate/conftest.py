@@ -1,11 +1,10 @@
 import pytest
 import yaml
 
-from reconcilers import testing
 from reconcilers.config.file import read_config
 from reconcilers.model.objects import Kind, Resource
 from tests.rig.generating import WIDGET
-from tests.rig.states import Failing
+from tests.rig.states import Failing, plan_of
 
 SERVED = [
     Resource(WIDGET, "widgets", namespaced=True),
@@ -34,6 +33,6 @@ def load(tmp_path):
 @pytest.fixture
 def plan(load):
     def plan(objects, *rules, failing=(), adopt=False, **settings):
-        return testing.plan(load(*rules, **settings), {"main": Failing(objects, SERVED, plurals=failing)}, adopt=adopt)
+        return plan_of(load(*rules, **settings), {"main": Failing(objects, SERVED, plurals=failing)}, adopt=adopt)
 
     return plan

@@ -1,17 +1,16 @@
-from reconcilers import testing
-from reconcilers.api import Keep, Patch, Prune, Reconciler, Want
+from reconcilers.api.full import Keep, Patch, Prune, Reconciler, Want
 from reconcilers.clusters.snapshot import Snapshot
 from reconcilers.model.objects import CONFIG_MAP, new
 from reconcilers.plan.observed import Observed
 from reconcilers.plan.ownership import Claim
-from tests.rig.states import reasons, stored
+from tests.rig.states import plan_of, reasons, stored
 
 OURS = stored(new(CONFIG_MAP, "a", "ns", data={"k": "old"}), labels=Claim("default.test").marks)
 
 
 def plan(reconcile):
     reconciler = type("Test", (Reconciler,), {"key": "test", "reconcile": lambda _, view: reconcile(view)})
-    return testing.plan(reconciler(), {"main": Snapshot([OURS])})
+    return plan_of(reconciler(), {"main": Snapshot([OURS])})
 
 
 def test_editing_what_a_read_gave_changes_neither_the_next_read_nor_the_diff():

@@ -1,0 +1,3 @@
+reconcilers:
+  deployer:
+    accountName: ci

@@ -1,0 +1,166 @@
+"""The read-only view of the clusters that a reconciler is given. It lives for one pass."""
+
+import asyncio
+from collections.abc import Callable, Mapping, Sequence, Set
+from datetime import datetime
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any, NamedTuple, Protocol, Self, TypeVar
+
+from msgspec import Struct, to_builtins
+from msgspec.structs import replace
+
+from reconcilers.model.intents import Want
+from reconcilers.model.listing import Listing
+from reconcilers.model.objects import BUILT_IN, Kind, Obj, Ref, Resource, annotations_of, name_of, namespace_of, new
+from reconcilers.model.problems import MissingKind
+from reconcilers.model.selectors import named
+from reconcilers.model.topology import Topology
+from reconcilers.plan.decisions import Decision, decide_want
+from reconcilers.plan.keeping.managers import inherited_our_marks
+from reconcilers.plan.observed import Observed
+from reconcilers.plan.ownership import OWNER, Claim
+from reconcilers.plan.rbac import is_rbac
+
+T = TypeVar("T")
+
+FEW_NAMES = 5  # for more, one list of the whole kind is cheaper than a list for each name
+
+
+class Query(NamedTuple):
+    """Which objects to list. The server does the filtering, but for `annotated`."""
+
+    namespace: str = ""  # empty: all
+    labels: str = ""
+    fields: str = ""
+    annotated: str = ""  # only those with an annotation that starts so. With metadata_only, no others but ours.
+    metadata_only: bool = False
+    managers: bool = False  # keep managedFields, which are bulky, and a Secret's annotations. For objects of ours.
+    object_size: int = 0  # about how many bytes each has, if that is many
+    budget: int = 0  # bytes of memory for one namespace's objects; 0 is no limit
+    anew: bool = False  # be sure that it is newer than all read so far: an equal read may have started earlier
+    sweeping: bool = False  # the user did not name the kind, and has no use for a warning that it is deprecated
+
+    def admits(self, obj: Obj) -> bool:
+        return not self.annotated or any(key.startswith(self.annotated) for key in annotations_of(obj))
+
+
+class Reader(Protocol):
+    """One cluster, live or in memory. A read is complete, or it raises ClusterError."""
+
+    async def confirm(self) -> None:
+        """Raises ClusterError if the cluster may be read, but not be worked on."""
+
+    async def default_namespace(self) -> str:
+        """As for kubectl."""
+
+    async def api_versions(self) -> Sequence[str]:
+        """Those outside the core group. Of each group, the preferred one comes first."""
+
+    async def resources(self, api_version: str) -> Sequence[Resource]: ...
+
+    async def plurals(self, core: bool) -> Mapping[str, set[str] | None] | None:
+        """The resources of the core group, or of all the others. None wherever the cluster does not say."""
+
+    async def drops(self, kind: Kind, path: tuple[str, ...]) -> bool:
+        """Whether the kind's schema is known to drop a field."""
+
+    async def list(self, resource: Resource, query: Query) -> Listing: ...
+
+    async def get(self, resource: Resource, name: str, namespace: str, metadata_only: bool) -> Obj | None: ...
+
+
+class View(Struct, frozen=True):
+    """Each read gives a copy, so nothing that a reconciler does to one reaches another reconciler, or the diff."""
+
+    cluster: str
+    topology: Topology
+    claim: Claim
+    now: datetime
+    read_file: Callable[[Path], bytes]  # raises ValueError, with the cause
+    reader: Callable[[str], Reader]
+    observed: Mapping[str, Observed]  # the originals, by cluster
+    asked: Ref | None = None  # the object that `reconcile explain` asks about. Yield an Answer if you know of it.
+
+    def on(self, cluster: str | None) -> Self:
+        if (cluster := self.topology.resolve(cluster or self.cluster)) == self.cluster:
+            return self
+        claim = self.claim._replace(released=self.topology.released_on(cluster))
+        return replace(self, cluster=cluster, claim=claim, asked=None)
+
+    async def discover(self, kind: Kind) -> Resource:
+        if resource := BUILT_IN.get(kind):
+            return resource
+        for resource in await self.reader(self.cluster).resources(kind.api_version):
+            if resource.kind == kind:
+                return resource
+        raise MissingKind(self.cluster, kind)
+
+    async def lacks(self, group: str, plural: str) -> bool:
+        """Whether the cluster says that it serves no such resource."""
+        if (groups := await self.reader(self.cluster).plurals(not group)) is None:
+            return False
+        return (plurals := groups.get(group, set())) is not None and plural not in plurals
+
+    async def drops(self, kind: Kind, *path: str) -> bool:
+        """Whether the kind's schema is known to drop a field."""
+        return await self.reader(self.cluster).drops(kind, path)
+
+    async def get(self, kind: Kind, name: str, namespace: str = "", *, metadata_only: bool = False) -> Obj | None:
+        found = await self.reader(self.cluster).get(await self.discover(kind), name, namespace, metadata_only)
+        self.observed[self.cluster].add(kind, [found] if found else [], metadata_only=metadata_only)
+        return _copied(found)
+
+    async def list(self, kind: Kind, **query: Any) -> Sequence[Obj]:
+        """The keywords are the fields of Query, less `budget`."""
+        return (await self.list_within(0, kind, **query)).objects
+
+    async def list_within(self, budget: int, kind: Kind, **keywords: Any) -> Listing:
+        """For what tenants can write without limit. A namespace that passes the budget is unread, not empty."""
+        query, observed = Query(budget=budget, **keywords), self.observed[self.cluster]
+        found = await self.reader(self.cluster).list(await self.discover(kind), query)
+        observed.add(kind, found.objects, metadata_only=query.metadata_only)
+        if not (query.namespace or query.labels or query.fields or found.unread):
+            observed.listed.add(kind)
+        own = Listing()
+        own.objects, own.unread, own.oversized = _copied(found.objects), set(found.unread), set(found.oversized)
+        return own
+
+    async def list_ours(self, kind: Kind, namespace: str = "", name: str = "") -> Sequence[Obj]:
+        """Reads them whole for the diff, and gives what pruning needs: their names and annotations."""
+        query = Query(namespace, f"{OWNER}={self.claim.owner}", name and named(name), managers=True)
+        found = (await self.reader(self.cluster).list(await self.discover(kind), query)).objects
+        self.observed[self.cluster].add(kind, found, metadata_only=False)
+        return [
+            new(kind, name_of(obj), namespace_of(obj), meta={"annotations": MappingProxyType(annotations_of(obj))})
+            for obj in found
+            if self.claim.owns(obj) and not inherited_our_marks(obj)
+        ]
+
+    async def look_for(self, kind: Kind, wanted: Set[Ref], namespace: str = "") -> Sequence[Obj]:
+        """Reads whatever has the names of wanted objects that are not ours. Gives, whole, those that may be taken.
+
+        A released role is read whole too, as what it grants decides who may be bound to it.
+        """
+        resource, names = await self.discover(kind), {ref.name for ref in wanted}
+        selectors = map(named, names) if len(names) <= FEW_NAMES else [""]
+        lists = (
+            self.reader(self.cluster).list(resource, Query(namespace, fields=s, metadata_only=True)) for s in selectors
+        )
+        taken = []
+        for obj in (obj for found in await asyncio.gather(*lists) for obj in found.objects if Ref.of(obj) in wanted):
+            if self.claim.may_take(obj) or (is_rbac(ref := Ref.of(obj)) and ref in self.claim.released):
+                taken.append(obj)
+            else:
+                self.observed[self.cluster].add(kind, [obj], metadata_only=True)
+        whole = await asyncio.gather(*(self.get(kind, name_of(obj), namespace_of(obj)) for obj in taken))
+        return [obj for obj in whole if obj]
+
+    def preview(self, want: Want) -> Decision:
+        """What the engine would do with an intent."""
+        return decide_want(want, self.observed[self.cluster].objects.get(Ref.of(want.obj)), self.claim)
+
+
+def _copied(value: T) -> T:
+    copy: T = to_builtins(value)  # a deep copy, in a tenth of deepcopy's time
+    return copy

@@ -1,0 +1,125 @@
+"""The View that a reconciler of the short form is given. No failed read escapes notice, whoever catches it."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+
+from reconcilers.api import View, Want, full
+from reconcilers.api.forms import AnyKind, as_kind
+from reconcilers.api.view import Objects, Preview
+from reconcilers.model.names import namespace_name, path_segment
+from reconcilers.model.objects import Kind, Obj, Ref
+from reconcilers.model.problems import Misuse, ReadFailed
+from reconcilers.model.selectors import Selector
+from reconcilers.supervision.declarations import Declarations
+
+
+class Reads:
+    """Those of one job, on all clusters."""
+
+    def __init__(self, cluster: str) -> None:
+        self.cluster = cluster
+        self.failures: list[Exception] = []
+        self.started = self.ended = 0
+        self.whole: set[Kind] = set()  # read with more than their metadata
+
+    @contextmanager
+    def one(self) -> Iterator[None]:
+        self.started += 1
+        try:
+            yield
+        except asyncio.CancelledError:
+            self.failures.append(self.abandoned())
+            raise
+        except Exception as failure:
+            self.failures.append(failure)
+            raise
+        finally:
+            self.ended += 1
+
+    @property
+    def pending(self) -> bool:
+        return self.started > self.ended
+
+    def abandoned(self) -> ReadFailed:
+        return ReadFailed(self.cluster, "it did not wait for the end of a read")
+
+
+class CheckedView:
+    def __init__(
+        self, view: full.View, declared: Declarations, reads: Reads, preview: Callable[[Want], Awaitable[Preview]]
+    ) -> None:
+        self.full, self._declared, self._reads, self._preview = view, declared, reads, preview
+        self._other = view.cluster if view.cluster != reads.cluster else None
+
+    @property
+    def cluster(self) -> str:
+        return self.full.cluster
+
+    @property
+    def now(self) -> datetime:
+        return self.full.now
+
+    async def list(
+        self, kind: AnyKind, *, namespace: str = "", labels: str = "", fields: str = "", metadata_only: bool = False
+    ) -> Objects:
+        """One that follows another read is no older than that, so it shares no request with other jobs."""
+        anew = self._reads.ended > 0
+        with self._reads.one():
+            if not (_is_valid(labels, Selector.parse) and isinstance(fields, str)):
+                raise Misuse('selectors are text as for kubectl, such as labels="team,tier in (web,db)"')
+            kind, namespace = await self._admitted("list", as_kind(kind), namespace, "")
+            found = await self.full.list(
+                kind, namespace=namespace, labels=labels, fields=fields, metadata_only=metadata_only, anew=anew
+            )
+            self._reads.whole.update(() if metadata_only else [kind])
+            return [*found]
+
+    async def get(self, kind: AnyKind, name: str, namespace: str = "") -> Obj | None:
+        with self._reads.one():
+            if not isinstance(name, str):
+                raise Misuse(f"a name is text, not {type(name).__name__}")
+            if not _is_valid(name, path_segment):  # it may be a tenant's, who must not be able to fail the job
+                return None
+            kind, namespace = await self._admitted("get", as_kind(kind), namespace, name)
+            self._reads.whole.add(kind)
+            if namespace and not _is_valid(namespace, namespace_name):
+                return None
+            return await self.full.get(kind, name, namespace)
+
+    async def _admitted(self, verb: str, kind: Kind, namespace: str, name: str) -> tuple[Kind, str]:
+        if not isinstance(namespace, str) or not (name or not namespace or _is_valid(namespace, namespace_name)):
+            raise Misuse("this is not a namespace's name; to list in all, give none")
+        self._declared.check_read(verb, Ref(kind.api_version, kind.name, namespace, name), self._other, self.full)
+        resource = await self.full.discover(kind)
+        if name and resource.namespaced and not namespace and not resource.kind.guessable:
+            raise Misuse(f"to get a {kind.name}, give its namespace too")
+        return kind, namespace if resource.namespaced else ""
+
+    async def is_namespaced(self, kind: AnyKind) -> bool:
+        with self._reads.one():
+            return (await self.full.discover(as_kind(kind))).namespaced
+
+    async def preview(self, want: Want) -> Preview:
+        with self._reads.one():
+            return await self._preview(want)
+
+    def on(self, cluster: str | None) -> View:
+        return CheckedView(self.full.on(cluster), self._declared, self._reads, self._preview)
+
+    def owns(self, obj: Obj) -> bool:
+        return self.full.claim.owns(obj)
+
+    def is_released(self, obj: Obj) -> bool:
+        return Ref.of(obj) in self.full.claim.released
+
+
+def _is_valid(text: object, parse: Callable[[str], object]) -> bool:
+    if not isinstance(text, str):
+        return False
+    try:
+        parse(text)
+    except ValueError:
+        return False
+    return True
