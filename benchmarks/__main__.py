@@ -13,9 +13,11 @@ from benchmarks.day_two import day_two
 from benchmarks.fleets import fleets
 from benchmarks.generate import generate, generate_ten_thousand
 from benchmarks.loops import print_memory, settled_pass
-from benchmarks.measuring import ROUNDS, Table, bench, cpu_of, machine, memory_of
+from benchmarks.measuring import CA, ROUNDS, Table, bench, cpu_of, machine, memory_of
 from benchmarks.mirror import helm_releases, mirror, print_releases_read
+from benchmarks.plugin import install_example, plugin
 from benchmarks.trust_stores import trust_stores
+from benchmarks.whole_platform import whole_platform
 from reconcilers.builtin.cert_merge.spec import CERT_MERGE
 from reconcilers.builtin.project_rbac.state import RBAC_KINDS
 from reconcilers.model.objects import CONFIG_MAP, NAMESPACE, name_of, new, owner_reference
@@ -29,7 +31,6 @@ from tests.rig.kubermatic import CRDS, project, user_cluster
 from tests.rig.proxy import proxied
 from tests.rig.states import tls_secret
 
-CA = issue("Root", key=rsa.generate_private_key(65537, 2048)).certificate
 TWO_LISTS = (("/api/v1/namespaces?", True), ("/api/v1/configmaps?fieldSelector=metadata.name%3Dcompany-ca", False))
 SECRET_LISTS = (
     ("/api/v1/secrets?fieldSelector=type%3Dkubernetes.io/tls", False),
@@ -222,7 +223,8 @@ def ten_clusters():
 def start_up():
     with bench() as b:
         b.wait_until_idle()
-        table = Table("Start-up")
+        install_example(b)
+        table = Table("Start-up, with a plugin installed")
         for _ in range(ROUNDS * 3):
             table.add("`reconcile --help`", b.ours("--help"))
             table.add("importing lightkube", b.run(sys.executable, "-c", "import lightkube"))
@@ -249,7 +251,7 @@ def large_dump():
 
 WORKLOADS = [start_up, thousand, ten_thousand, project_rbac, cert_merge, large_bundle, ten_clusters]
 WORKLOADS += [silent_cluster, many_tenants, worst_namespace, large_dump, generate, generate_ten_thousand]
-WORKLOADS += [mirror, trust_stores, day_two, fleets]
+WORKLOADS += [mirror, trust_stores, day_two, fleets, plugin, whole_platform]
 
 interrupt_on_termination()
 by_name = {workload.__name__: workload for workload in WORKLOADS}

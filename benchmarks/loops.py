@@ -47,13 +47,13 @@ def settled_pass(b, repeats=4, interval="1ms"):
     return sample._replace(**{key: getattr(sample, key) / done[0] for key in ("requests", "read_mb", "server_cpu")})
 
 
-def print_memory(b):
-    """The peak so far, as what is resident depends on where in a pass the loop is."""
+def print_memory(b, jobs=1):
+    """The peak so far, as what is resident depends on where in a pass the loop is. Each job takes its own."""
     if not PASSES:
         return
     peaks = []
     with loop(b) as (process, passes):
         for mark in (PASSES // 10, PASSES // 2, PASSES):
-            wait_for(lambda mark=mark: passes()[0] >= mark, 3600)
-            peaks.append(f"{memory_of(process.pid):.1f} MB after {passes()[0]:.0f}")
+            wait_for(lambda mark=mark: passes()[0] >= mark * jobs, 3600)
+            peaks.append(f"{memory_of(process.pid):.1f} MB after {passes()[0] / jobs:.0f}")
     print(f"\nThe loop's peak memory, by passes: {', '.join(peaks)}.", flush=True)

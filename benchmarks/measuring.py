@@ -16,15 +16,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 import httpx2
+from cryptography.hazmat.primitives.asymmetric import rsa
 
 from reconcilers.model.objects import namespace_of
 from reconcilers.sandbox.control_plane import sandbox
+from reconcilers.sandbox.pki import issue
 from reconcilers.sandbox.programs import program
 from tests.rig.cluster import Cluster, kind_of
 from tests.rig.command import Command
 
 ROUNDS = int(os.environ.get("ROUNDS", "3"))
 PASSES = int(os.environ.get("PASSES", "500"))  # of the loop, to see whether its memory is flat
+CA = issue("Root", key=rsa.generate_private_key(65537, 2048)).certificate
 # A child starts with the peak memory of the process that forked it, so a small one does the forking.
 LAUNCHER = """
 import os, sys, time

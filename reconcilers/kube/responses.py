@@ -36,8 +36,10 @@ class _Bare(TypedDict):
 
 
 class _Slim(_Bare, total=False):
-    """Every top-level field of a ConfigMap, a Secret and the RBAC kinds."""
+    """Every top-level field of a Namespace, a ConfigMap, a Secret and the RBAC kinds."""
 
+    spec: Any
+    status: Any
     type: Any
     immutable: Any
     data: Any
@@ -54,7 +56,7 @@ class _Page(msgspec.Struct, Generic[Item]):
     metadata: Obj = {}
 
 
-_SLIM_KINDS = BUILT_IN.keys() - {NAMESPACE, EVENT, LEASE}
+_SLIM_KINDS = BUILT_IN.keys() - {EVENT, LEASE}
 _PAGES: dict[type, Any] = {shape: msgspec.json.Decoder(_Page[shape]) for shape in (_Bare, _Slim, dict, msgspec.Raw)}  # type: ignore[valid-type]
 _OBJECTS: dict[type, Any] = {shape: msgspec.json.Decoder(shape) for shape in (_Bare, _Slim, dict)}
 
@@ -75,7 +77,7 @@ def decode_page(content: bytes, resource: Resource, query: Query) -> tuple[Itera
         for item in decoded
         if query.admits(item)
     )
-    if (slim or query.managers) and resource.kind != SECRET and not query.budget:
+    if (slim or query.managers) and resource.kind not in (SECRET, NAMESPACE) and not query.budget:
         _share_equal_parts(items := list(items))
     return items, str(page.metadata.get("continue") or "")
 

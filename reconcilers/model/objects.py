@@ -83,7 +83,7 @@ class Ref(NamedTuple):
     @classmethod
     def of(cls, obj: Obj) -> Self:
         meta = obj["metadata"]
-        return cls(obj["apiVersion"], obj["kind"], meta.get("namespace") or "", meta["name"])
+        return tuple.__new__(cls, (obj["apiVersion"], obj["kind"], meta.get("namespace") or "", meta["name"]))
 
     @property
     def unversioned(self) -> "Ref":

@@ -23,7 +23,7 @@ from reconcilers.model.problems import Problem, error, warning
 from reconcilers.plan import rbac
 from reconcilers.plan.changes import Change, change_to
 from reconcilers.plan.diff import Edit, combined, compare, merge_patch, patched
-from reconcilers.plan.keeping.comparison import Comparison
+from reconcilers.plan.keeping.comparison import Comparison, is_settled
 from reconcilers.plan.keeping.content import Content, marks_of, writable
 from reconcilers.plan.keeping.record import MAX_FIELDS, Record
 from reconcilers.plan.ownership import (
@@ -68,9 +68,9 @@ def decide_patch(patch: Patch, live: Obj | None) -> Decision:
 
 def decide_want(want: Want, live: Obj | None, claim: Claim) -> Decision:
     if not want.verbatim:
-        want = replace(want, obj=_body(replace(want, obj=writable(want.obj)), claim))
+        want = replace(want, obj=writable(want.obj))
     if live is None:
-        return _for(want, Change("create", Ref.of(want.obj), body=_body(want, claim) if want.verbatim else want.obj))
+        return _for(want, claim, Change("create", Ref.of(want.obj), body=_body(want, claim)))
     if not claim.owns(live) and (objection := _objection(want, live, claim)):
         return Decision(problem=error("Conflict", objection, live))
     if is_deleting(live):
@@ -80,9 +80,11 @@ def decide_want(want: Want, live: Obj | None, claim: Claim) -> Decision:
 
 def _kept(want: Want, live: Obj, claim: Claim) -> Decision:
     """Only the server can say what is immutable in any kind, so that is left to the write."""
-    record = Record.of(live)
-    comparison = Comparison(Content.of(want.obj, want.ignore), live, record)
+    content, record = Content.of(want.obj, want.ignore), Record.of(live)
     marking = _edits(replace(want, obj=marks_of(want.obj)), live, claim)
+    if not marking and is_settled(content, live, record):
+        return AS_WANTED
+    comparison = Comparison(content, live, record)
     handwritten = not record.content and not live["metadata"].get("managedFields")  # a manifest, given to --from
     if not (edits := (*comparison.edits, *marking)) and (handwritten or not comparison.outdated):
         return AS_WANTED
@@ -92,7 +94,7 @@ def _kept(want: Want, live: Obj, claim: Claim) -> Decision:
     else:
         change = change_to(live, "update", edits, patch=patch)
     notes = () if edits else (Remark("no value changes: only our record of its fields is brought up to date"),)
-    return _for(want, replace(change, notes=notes))
+    return _for(want, claim, replace(change, notes=notes))
 
 
 def _verbatim(want: Want, live: Obj, claim: Claim) -> Decision:
@@ -102,8 +104,8 @@ def _verbatim(want: Want, live: Obj, claim: Claim) -> Decision:
     if problem := _immutability(live, edits):
         return Decision(problem=problem)
     if any(edit.path[0] == "roleRef" for edit in edits):  # which can never be patched
-        return _for(want, change_to(live, "replace", edits, _successor(patched(live, merge_patch(edits)))))
-    return _for(want, change_to(live, "update", edits))
+        return _for(want, claim, change_to(live, "replace", edits, _successor(patched(live, merge_patch(edits)))))
+    return _for(want, claim, change_to(live, "update", edits))
 
 
 def being_deleted(live: Obj) -> Problem:
@@ -122,8 +124,9 @@ def _immutability(live: Obj, edits: tuple[Edit, ...]) -> Problem | None:
     return error("Immutable", f"{obstacle}: delete it by hand", live, unrevoked=unrevoked)
 
 
-def _for(want: Want, change: Change) -> Decision:
-    change = replace(change, wanted=want.obj, recorded=not want.verbatim, ignored=want.ignore)
+def _for(want: Want, claim: Claim, change: Change) -> Decision:
+    wanted = want.obj if want.verbatim else change.body if change.action == "create" else _body(want, claim)
+    change = replace(change, wanted=wanted, recorded=not want.verbatim, ignored=want.ignore)
     if change.recorded and change.content.size > MAX_FIELDS:
         message = f"it has more than the limit of {MAX_FIELDS:,} fields: split it"
         return Decision(problem=error("TooLarge", message, change.live or want.obj))

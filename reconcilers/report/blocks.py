@@ -10,7 +10,7 @@ from reconcilers.model.notes import AccessNote, CertificateNote, CopyNote, Findi
 from reconcilers.model.objects import Ref
 from reconcilers.model.text import counted, some
 from reconcilers.plan.changes import ACTIONS, Action, Change
-from reconcilers.report.fields import Line, field_lines, note_lines
+from reconcilers.report.fields import Line, Wording, field_lines, note_lines
 
 PAST = {"create": "created", "update": "updated", "replace": "replaced", "delete": "deleted"}
 FAMILY = 4  # this many changes from one source, or this many like sources, become one block
@@ -60,9 +60,10 @@ def verb(outcome: Outcome) -> str:
 def _equal(outcomes: Iterable[Outcome], verbose: bool) -> Iterator[Block]:
     """One block for changes that differ only in their namespace."""
     groups: dict[tuple[str, str, str, tuple[Line, ...]], list[Change]] = defaultdict(list)
+    wording = Wording(verbose=verbose)
     for outcome in outcomes:
         change = outcome.change
-        lines = (*note_lines(change), *field_lines(change, verbose=verbose))
+        lines = (*note_lines(change), *wording.fields(change))
         groups[verb(outcome), change.ref.kind, change.ref.name, lines].append(change)
     alike: dict[Hashable, list[tuple[Block, Change]]] = defaultdict(list)
     for key, group in groups.items():

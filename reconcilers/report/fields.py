@@ -1,7 +1,7 @@
 """Words one change as lines: what it means, and then its fields."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -11,6 +11,7 @@ from reconcilers.model.objects import Obj, is_secret
 from reconcilers.model.text import counted, shorten
 from reconcilers.plan.changes import HIDDEN, PEM_CERTIFICATE, Change, Hidden
 from reconcilers.plan.diff import Edit, FieldPath, canonical
+from reconcilers.plan.keeping.content import Content
 from reconcilers.plan.ownership import is_mark
 
 _OWNERS = ("metadata", "ownerReferences")
@@ -40,6 +41,23 @@ def field_lines(change: Change, *, verbose: bool = False) -> Iterator[Line]:
     for edit in change.shown():
         if verbose or not _goes_without_saying(edit, change):
             yield from _lines(edit, change)
+
+
+class Wording:
+    """Words the fields of a new object only if they differ from those of the last one of its name."""
+
+    def __init__(self, *, verbose: bool) -> None:
+        self._verbose = verbose
+        self._last: dict[tuple[str, str], tuple[object, Sequence[Line]]] = {}
+
+    def fields(self, change: Change) -> Iterable[Line]:
+        if self._verbose or change.action != "create":
+            return field_lines(change, verbose=self._verbose)
+        name = change.ref.kind, change.ref.name
+        shown = change.ref.api_version, Content.of(change.payload).fields, change.inherited, change.recorded
+        if name not in self._last or self._last[name][0] != shown:
+            self._last[name] = shown, list(field_lines(change))
+        return self._last[name][1]
 
 
 def _goes_without_saying(edit: Edit, change: Change) -> bool:

@@ -4,6 +4,9 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from typing import TypeVar
+
+from msgspec import to_builtins
 
 from reconcilers.api import View, Want, full
 from reconcilers.api.forms import AnyKind, as_kind
@@ -13,6 +16,8 @@ from reconcilers.model.objects import Kind, Obj, Ref
 from reconcilers.model.problems import Misuse, ReadFailed
 from reconcilers.model.selectors import Selector
 from reconcilers.supervision.declarations import Declarations
+
+T = TypeVar("T")
 
 
 class Reads:
@@ -74,7 +79,7 @@ class CheckedView:
                 kind, namespace=namespace, labels=labels, fields=fields, metadata_only=metadata_only, anew=anew
             )
             self._reads.whole.update(() if metadata_only else [kind])
-            return [*found]
+            return _copied([*found])
 
     async def get(self, kind: AnyKind, name: str, namespace: str = "") -> Obj | None:
         with self._reads.one():
@@ -86,7 +91,7 @@ class CheckedView:
             self._reads.whole.add(kind)
             if namespace and not _is_valid(namespace, namespace_name):
                 return None
-            return await self.full.get(kind, name, namespace)
+            return _copied(await self.full.get(kind, name, namespace))
 
     async def _admitted(self, verb: str, kind: Kind, namespace: str, name: str) -> tuple[Kind, str]:
         if not isinstance(namespace, str) or not (name or not namespace or _is_valid(namespace, namespace_name)):
@@ -113,6 +118,11 @@ class CheckedView:
 
     def is_released(self, obj: Obj) -> bool:
         return Ref.of(obj) in self.full.claim.released
+
+
+def _copied(value: T) -> T:
+    copy: T = to_builtins(value)  # a deep copy, in a tenth of deepcopy's time
+    return copy
 
 
 def _is_valid(text: object, parse: Callable[[str], object]) -> bool:

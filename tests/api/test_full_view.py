@@ -1,4 +1,4 @@
-from reconcilers.api.full import Keep, Patch, Prune, Reconciler, Want
+from reconcilers.api.full import Keep, Patch, Prune, Reconciler
 from reconcilers.clusters.snapshot import Snapshot
 from reconcilers.model.objects import CONFIG_MAP, new
 from reconcilers.plan.observed import Observed
@@ -11,18 +11,6 @@ OURS = stored(new(CONFIG_MAP, "a", "ns", data={"k": "old"}), labels=Claim("defau
 def plan(reconcile):
     reconciler = type("Test", (Reconciler,), {"key": "test", "reconcile": lambda _, view: reconcile(view)})
     return plan_of(reconciler(), {"main": Snapshot([OURS])})
-
-
-def test_editing_what_a_read_gave_changes_neither_the_next_read_nor_the_diff():
-    async def edit(view):
-        [obj] = await view.list(CONFIG_MAP)
-        obj["data"]["k"] = "new"
-        (await view.get(CONFIG_MAP, "a", "ns"))["metadata"]["labels"].clear()
-        assert await view.list(CONFIG_MAP) == [OURS]
-        yield Want(obj)
-
-    [change] = plan(edit).changes
-    assert [(edit.before, edit.after) for edit in change.edits] == [("old", "new")]
 
 
 def test_what_was_not_read_can_be_neither_pruned_nor_patched():

@@ -102,7 +102,11 @@ def plan_of(reconciler, readers, *, on=None, adopt=False, now=None):
     topology = Topology(tuple(sorted(readers)), home := next(iter(readers)))
     claim, now = Claim(f"default.{reconciler.key}", adopt), now or datetime.now(UTC)
     view = View(on or home, topology, claim, now, read_file, readers.__getitem__, defaultdict(Observed))
-    return asyncio.run(plan_job(in_full(reconciler), view, Guard(10**9)))
+    before = [repr(vars(reader)) for reader in readers.values()]
+    plan = asyncio.run(plan_job(in_full(reconciler), view, Guard(10**9)))
+    untouched = before == [repr(vars(reader)) for reader in readers.values()]
+    assert untouched, "it has changed an object that other jobs share"
+    return plan
 
 
 def plan_for(name, settings, state, *, others=None, on="main", adopt=False, now=None):

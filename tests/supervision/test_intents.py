@@ -68,6 +68,19 @@ def test_lightkubes_models_and_pythons_own_types_are_as_good_as_json():
     assert run(reconciler, result.objects).changes == []
 
 
+def test_editing_what_a_read_gave_changes_neither_the_next_read_nor_the_diff():
+    async def edit(view):
+        [obj] = await view.list(ConfigMap)
+        obj["data"]["a"] = "2"
+        (await view.get(ConfigMap, "made", "ops"))["metadata"]["labels"].clear()
+        assert await view.list(ConfigMap) == before
+        yield Want(obj)
+
+    before = run(yielding(Want(config_map("ops", a="1")))).objects
+    result = run(mine(edit), before)
+    assert (result.changes, result.objects[0]["data"]) == (["update ConfigMap ops/made"], {"a": "2"})
+
+
 def test_one_dict_may_be_read_edited_and_wanted_again_and_again():
     async def copy(view):
         original = await view.get(ConfigMap, "made", "ops")

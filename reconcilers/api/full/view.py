@@ -4,15 +4,14 @@ import asyncio
 from collections.abc import Callable, Mapping, Sequence, Set
 from datetime import datetime
 from pathlib import Path
-from types import MappingProxyType
-from typing import Any, NamedTuple, Protocol, Self, TypeVar
+from typing import Any, NamedTuple, Protocol, Self
 
-from msgspec import Struct, to_builtins
+from msgspec import Struct
 from msgspec.structs import replace
 
 from reconcilers.model.intents import Want
 from reconcilers.model.listing import Listing
-from reconcilers.model.objects import BUILT_IN, Kind, Obj, Ref, Resource, annotations_of, name_of, namespace_of, new
+from reconcilers.model.objects import BUILT_IN, Kind, Obj, Ref, Resource, annotations_of, name_of, namespace_of
 from reconcilers.model.problems import MissingKind
 from reconcilers.model.selectors import named
 from reconcilers.model.topology import Topology
@@ -21,8 +20,6 @@ from reconcilers.plan.keeping.managers import inherited_our_marks
 from reconcilers.plan.observed import Observed
 from reconcilers.plan.ownership import OWNER, Claim
 from reconcilers.plan.rbac import is_rbac
-
-T = TypeVar("T")
 
 FEW_NAMES = 5  # for more, one list of the whole kind is cheaper than a list for each name
 
@@ -71,7 +68,7 @@ class Reader(Protocol):
 
 
 class View(Struct, frozen=True):
-    """Each read gives a copy, so nothing that a reconciler does to one reaches another reconciler, or the diff."""
+    """What a read gives is shared with the diff and with other jobs, so it must not be changed."""
 
     cluster: str
     topology: Topology
@@ -109,7 +106,7 @@ class View(Struct, frozen=True):
     async def get(self, kind: Kind, name: str, namespace: str = "", *, metadata_only: bool = False) -> Obj | None:
         found = await self.reader(self.cluster).get(await self.discover(kind), name, namespace, metadata_only)
         self.observed[self.cluster].add(kind, [found] if found else [], metadata_only=metadata_only)
-        return _copied(found)
+        return found
 
     async def list(self, kind: Kind, **query: Any) -> Sequence[Obj]:
         """The keywords are the fields of Query, less `budget`."""
@@ -122,20 +119,14 @@ class View(Struct, frozen=True):
         observed.add(kind, found.objects, metadata_only=query.metadata_only)
         if not (query.namespace or query.labels or query.fields or found.unread):
             observed.listed.add(kind)
-        own = Listing()
-        own.objects, own.unread, own.oversized = _copied(found.objects), set(found.unread), set(found.oversized)
-        return own
+        return found
 
     async def list_ours(self, kind: Kind, namespace: str = "", name: str = "") -> Sequence[Obj]:
-        """Reads them whole for the diff, and gives what pruning needs: their names and annotations."""
+        """Reads them as the diff needs them."""
         query = Query(namespace, f"{OWNER}={self.claim.owner}", name and named(name), managers=True)
         found = (await self.reader(self.cluster).list(await self.discover(kind), query)).objects
         self.observed[self.cluster].add(kind, found, metadata_only=False)
-        return [
-            new(kind, name_of(obj), namespace_of(obj), meta={"annotations": MappingProxyType(annotations_of(obj))})
-            for obj in found
-            if self.claim.owns(obj) and not inherited_our_marks(obj)
-        ]
+        return [obj for obj in found if self.claim.owns(obj) and not inherited_our_marks(obj)]
 
     async def look_for(self, kind: Kind, wanted: Set[Ref], namespace: str = "") -> Sequence[Obj]:
         """Reads whatever has the names of wanted objects that are not ours. Gives, whole, those that may be taken.
@@ -159,8 +150,3 @@ class View(Struct, frozen=True):
     def preview(self, want: Want) -> Decision:
         """What the engine would do with an intent."""
         return decide_want(want, self.observed[self.cluster].objects.get(Ref.of(want.obj)), self.claim)
-
-
-def _copied(value: T) -> T:
-    copy: T = to_builtins(value)  # a deep copy, in a tenth of deepcopy's time
-    return copy

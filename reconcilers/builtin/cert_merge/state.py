@@ -43,8 +43,7 @@ class ClusterState:
 
         rivals = self._admit()
         self.sources.index(search for wanting in rivals.values() for one in wanting for search in one.spec.searches)
-        if rivals.keys() - self.targets.live.keys():  # only then, as the server may read every Secret for each list
-            await self.targets.read_others()
+        await self.targets.read_others({ref.namespace for ref in rivals.keys() - self.targets.live.keys()})
         winners = {winner.spec.target: winner for wanting in rivals.values() if (winner := self._settle(wanting))}
         await self._merge(winners.values())
 

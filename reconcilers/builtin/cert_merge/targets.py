@@ -9,6 +9,8 @@ from reconcilers.api.objects import OWNER, SECRET, Obj, Ref, labels_of, marked_o
 from reconcilers.builtin.cert_merge.merging import holds
 from reconcilers.builtin.cert_merge.spec import CREATOR, seniority, target_labels
 
+FEW = 5  # namespaces, each of which gets a list of its own
+
 
 class Targets:
     def __init__(self, view: View, budget: int) -> None:
@@ -20,12 +22,13 @@ class Targets:
     async def read_ours(self) -> None:
         await self._list(f"{OWNER}={self._view.claim.owner}")
 
-    async def read_others(self) -> None:
-        """The operator's and other instances'."""
-        await self._list(f"{'='.join(CREATOR)},{OWNER}!={self._view.claim.owner}")
+    async def read_others(self, namespaces: Collection[str]) -> None:
+        """The operator's and other instances'. For a list of all namespaces, the server may read every Secret."""
+        labels = f"{'='.join(CREATOR)},{OWNER}!={self._view.claim.owner}"
+        await asyncio.gather(*(self._list(labels, name) for name in (namespaces if len(namespaces) <= FEW else [""])))
 
-    async def _list(self, labels: str) -> None:
-        found = await self._view.list_within(self._budget, SECRET, labels=labels)
+    async def _list(self, labels: str, namespace: str = "") -> None:
+        found = await self._view.list_within(self._budget, SECRET, labels=labels, namespace=namespace)
         self.live = {Ref.of(secret): secret for secret in found.objects} | self.live
         self.unread |= found.unread
 

@@ -56,9 +56,8 @@ async def _chosen_namespaces(rule: Rule, names: set[str], view: View) -> set[str
 
 def _prepared(source: Obj) -> Obj:
     """The same from a cluster and from a dump, and `'key' in source.metadata.labels` never fails."""
-    metadata = source["metadata"]
+    metadata = {"labels": {}, "annotations": {}} | source["metadata"]
     metadata.pop("managedFields", None)
-    metadata.setdefault("labels", {})
-    if SECRET.includes(source) or "annotations" not in metadata:
+    if SECRET.includes(source):
         metadata["annotations"] = {}
-    return source
+    return source | {"metadata": metadata}

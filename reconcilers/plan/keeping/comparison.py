@@ -17,6 +17,21 @@ RESTARTED_AT = "kubectl.kubernetes.io/restartedAt"
 _FINALIZERS = ("metadata", "finalizers")
 
 
+def is_settled(content: Content, live: Obj, record: Record) -> bool:
+    """True only where a Comparison would find nothing: we wrote just this, it is all there, and nobody has added."""
+    return _is_within(content.fields, live) and record.content == fact(content.fields) and not has_foreign_fields(live)
+
+
+def _is_within(wanted: Any, live: Any) -> bool:
+    if type(wanted) is not type(live):
+        return False
+    if type(wanted) is dict:
+        return all(map(_is_within, wanted.values(), map(live.get, wanted)))
+    if type(wanted) is list:
+        return len(wanted) == len(live) and all(map(_is_within, wanted, live))
+    return bool(wanted == live)
+
+
 class Comparison:
     def __init__(self, content: Content, live: Obj, record: Record) -> None:
         self.outdated = record.content != fact(content.fields)  # the record is for other content, or is missing

@@ -41,8 +41,15 @@ def _entries(obj: Obj) -> list[Obj]:
     return obj["metadata"].get("managedFields") or []
 
 
+def _is_ours_alone(obj: Obj) -> bool:
+    entries = _entries(obj)
+    return len(entries) == 1 and _writer(entries[0]) is Writers.WE
+
+
 def has_foreign_fields(obj: Obj) -> bool:
     """Whether others have written anything but metadata and status."""
+    if _is_ours_alone(obj):
+        return False
     return any(
         _writer(entry) is Writers.OTHERS and set(entry.get("fieldsV1") or ()) - {"f:metadata", "f:status"}
         for entry in _entries(obj)
@@ -51,6 +58,8 @@ def has_foreign_fields(obj: Obj) -> bool:
 
 def inherited_our_marks(obj: Obj) -> bool:
     """Controllers copy labels to what they make, as from a Service to its Endpoints. That does not make it ours."""
+    if _is_ours_alone(obj):
+        return False
     label = ("fieldsV1", "f:metadata", "f:labels", f"f:{OWNER}")
     writers = {_writer(entry) for entry in _entries(obj) if dig(entry, label) is not None}
     controlled = any(owner.get("controller") and not is_our_reference(owner, obj) for owner in owners_of(obj))

@@ -7,6 +7,7 @@ the annotation small, and copies no value into it.
 import base64
 import hashlib
 from collections.abc import Set
+from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 import msgspec
@@ -30,6 +31,12 @@ def identity(ref: Ref) -> Fact:
     return fact(ref.kind, ref.namespace, ref.name)
 
 
+@lru_cache(maxsize=32)
+def _facts(packed: bytes) -> Set[Fact]:
+    """The objects of one template have the same."""
+    return frozenset(packed[start : start + _SIZE] for start in range(0, len(packed), _SIZE))
+
+
 class Record(NamedTuple):
     identity: Fact = b""  # of the object that it was made for, as controllers copy annotations to other objects
     content: Fact = b""  # all that was wanted
@@ -41,10 +48,9 @@ class Record(NamedTuple):
         text = annotations_of(obj).get(RECORD, "")
         try:
             packed = base64.b64decode(text.removeprefix(_VERSION), validate=True)
-            for_object, content, *facts = (packed[start : start + _SIZE] for start in range(0, len(packed), _SIZE))
         except ValueError:
             return cls()
-        return cls(for_object, content, frozenset(facts))
+        return cls(packed[:_SIZE], packed[_SIZE : 2 * _SIZE], _facts(packed[2 * _SIZE :])) if packed[_SIZE:] else cls()
 
     def put_into(self, body: Obj) -> Obj:
         """Into an object or a merge patch, which is not changed."""
