@@ -26,6 +26,8 @@ from reconcilers.supervision.supervised import in_full
 
 __all__ = ["Result", "run"]
 
+_CREATED = "2025-01-01T00:00:00Z"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
@@ -83,5 +85,5 @@ def run(
 
 def _stored(written: AnyObject) -> Obj:
     check_shape(obj := as_object(written))
-    obj["metadata"].setdefault("uid", str(uuid4()))
+    obj["metadata"] = {"uid": str(uuid4()), "generation": 1, "creationTimestamp": _CREATED} | obj["metadata"]
     return as_stored(obj)

@@ -108,9 +108,10 @@ def exactly_one(settings: Settings, *fields: str) -> None:
         raise Invalid(f"give exactly one of {', '.join(keys[name] for name in fields)}")
 
 
-ClusterName = NewType("ClusterName", str)  # a key of `clusters`, or with `discover` any name
+NamedCluster = NewType("NamedCluster", str)  # a key of `clusters`, or with `discover` any name
 Manifests = NewType("Manifests", tuple[Manifest, ...])  # written as the path of a file, or of a folder of files
 
+ClusterName = Annotated[str, From(NamedCluster, str)]
 CertificateFile = Annotated[Path, Holds("certificates")]
 KeyFile = Annotated[Path, Holds("key")]
 Duration = Annotated[float, From(str, parse_duration)]

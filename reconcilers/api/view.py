@@ -47,5 +47,5 @@ class View(Protocol):
         """Whether the configuration hands the object to another tool. Intents for it then come to nothing."""
 
     @property
-    def full(self) -> full.View:
-        """Internal."""
+    def _full(self) -> full.View:
+        """For the built-in reconcilers."""

@@ -3,6 +3,7 @@
 msgspec's own conversion is not used: it knows no lines, and by then `no` would have become False.
 """
 
+import dataclasses
 import hashlib
 import math
 import os
@@ -18,8 +19,8 @@ from typing import Annotated, Any, Literal, NamedTuple, TypeVar, Union, get_args
 from msgspec import UNSET, UnsetType
 from msgspec.structs import FieldInfo, fields
 
+from reconcilers.api import Namespaces
 from reconcilers.api.settings import (
-    ClusterName,
     Confidential,
     Explicit,
     From,
@@ -28,6 +29,7 @@ from reconcilers.api.settings import (
     Invalid,
     Keyed,
     Manifests,
+    NamedCluster,
     Placed,
     Settings,
 )
@@ -42,7 +44,7 @@ from reconcilers.supervision.running import place_of
 T = TypeVar("T")
 
 _SHAPES = {str: "a single value", list: "a list", dict: "a mapping", NoneType: "nothing"}
-_SCALARS = (str, int, float, bool, Path, ClusterName, NoneType, Any)
+_SCALARS = (str, int, float, bool, Path, NoneType, Any)
 _LISTS: dict[Any, type] = {tuple: tuple, Sequence: tuple, list: list, set: set, frozenset: frozenset, Set: frozenset}
 
 
@@ -129,6 +131,8 @@ class Decoder:
             if (text := _value(place, str)) not in arguments:
                 raise place.fault(f"{quoted(text)} is not allowed here; {suggestion(text, arguments)}")
             return hint(text) if isinstance(hint, EnumType) else text
+        if hint is Namespaces:
+            _refuse_blanks(place, 'to choose all, write include: ["*"]')
         if _shape(hint) is dict:
             return self._settings(place, hint)
         return self._scalar(place, hint, _value(place, str))
@@ -149,10 +153,7 @@ class Decoder:
                 keys = _known_keys(place, types, advice=advice)
                 return {key: self._annotated(place.at(key), None, (From(types[key], convert),)) for key in keys}
             case [Explicit(advice)]:
-                keys = place.node.value if isinstance(place.node.value, dict) else {}
-                for inner in (place, *map(place.at, keys)):
-                    if inner.node.value is None or (len(keys) == 1 and not str(inner.node.value).strip()):
-                        raise inner.fault(f"it has no value: {advice}")
+                _refuse_blanks(place, advice)
             case [Confidential(well_known)] if place.node.value not in ("", *well_known):
                 self.confidential.append(place)
             case [Holds(content)]:
@@ -175,7 +176,8 @@ class Decoder:
         given = _known_keys(place, known, discreet=any(_has(Confidential, field.type) for field in known.values()))
         values = {}
         for key, field in known.items():
-            written = key in given and (given[key].value is not None or field.required or field.default is UNSET)
+            even_blank = field.required or field.default is UNSET or field.type is Namespaces
+            written = key in given and (given[key].value is not None or even_blank)
             if written or is_included(field.type):
                 values[field.name] = self.decode(place.at(key), field.type)
             elif field.required:
@@ -214,9 +216,16 @@ class Decoder:
             return self._manifests(place)
         if hint is Placed:
             return Placed(text, f"{place.file}:{place.node.line}")
-        if hint is ClusterName:
+        if hint is NamedCluster:
             self.cluster_names.append((text, place))
         return text
+
+
+def _refuse_blanks(place: Place, advice: str) -> None:
+    keys = place.node.value if isinstance(place.node.value, dict) else {}
+    for inner in (place, *map(place.at, keys)):
+        if inner.node.value is None or (len(keys) == 1 and not str(inner.node.value).strip()):
+            raise inner.fault(f"it has no value: {advice}")
 
 
 def _path(place: Place) -> Path:
@@ -273,6 +282,8 @@ def check_settings(settings: type[Settings], around: tuple[type, ...] = ()) -> N
         return hint in _SCALARS
 
     for field in _fields(settings).values():
+        if isinstance(field.default, dataclasses.Field):
+            raise TypeError(f"the setting {field.name} needs no dataclasses.field: write its default, even [] or {{}}")
         if not is_readable(field.type):
             raise TypeError(
                 f"the setting {field.name} has a type that a configuration cannot hold: use str, int, float, bool, "

@@ -1,8 +1,9 @@
-"""Where each command enters asyncio."""
+"""Where each command enters asyncio, in a way that no plugin can spoil by a `print` or a `sys.exit`."""
 
+import asyncio
 import sys
 from collections.abc import Coroutine
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from typing import Any, TypeVar
 
 import uvloop
@@ -11,6 +12,10 @@ T = TypeVar("T")
 
 
 def run(work: Coroutine[Any, Any, T]) -> T:
-    """What a plugin prints goes to stderr, as stdout is for the report."""
-    with redirect_stdout(sys.stderr):
-        return uvloop.run(work)
+    """stdout is for the report. A SystemExit in any task stops the loop, and reaches its waiters once that goes on."""
+    with redirect_stdout(sys.stderr), asyncio.Runner(loop_factory=uvloop.new_event_loop) as runner:
+        main = runner.get_loop().create_task(work)
+        while not main.done():
+            with suppress(SystemExit):
+                runner.run(asyncio.wait([main]))
+        return main.result()

@@ -3,12 +3,14 @@
 It never stands in for a read, and it ends with the run.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Self
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from reconcilers.config.catalog import BUILT_IN_KEYS
 from reconcilers.engine.outcomes import JobReport, Outcome
 from reconcilers.model.objects import Ref
 from reconcilers.model.problems import Problem, error, placed
@@ -60,12 +62,12 @@ class History(Struct, frozen=True):
         """Those of the last pass, and any fight."""
         fights = (outcome for outcome in self.earlier if outcome.result == "skipped")
         met = filter(None, (outcome.problem for outcome in (*self.outcomes, *fights)))
-        return placed((*met, *self.plan.problems, *self._verdicts()), *job)
+        return placed((*met, *self.plan.problems, *self._verdicts(job)), *job)
 
     def errors(self, job: Job) -> frozenset[Problem]:
         return frozenset(problem for problem in self.problems(job) if problem.severity == "error")
 
-    def _verdicts(self) -> Iterator[Problem]:
+    def _verdicts(self, job: Job) -> Iterator[Problem]:
         """For when no further pass can look again."""
         if self.reviewed:
             message = "it changed after the plan was checked, so it is not written: review the plan again"
@@ -78,6 +80,11 @@ class History(Struct, frozen=True):
             moved = (outcome.change for outcome in self.outcomes if outcome.moved)
             if again := sorted(str(c.ref) for c in moved if c.ref in wanted and wanted[c.ref] == c.wanted):
                 yield error("NotSettled", f"still changing after {MAX_PASSES} passes: {some(again)}")
+            elif job.reconciler not in BUILT_IN_KEYS:
+                writes = Counter(outcome.change.ref for outcome in self.lasting if outcome.result == "done")
+                if always := sorted(str(ref) for ref, number in writes.items() if number >= MAX_PASSES):
+                    advice = "put a random value under ignore, and keep a time until something else changes"
+                    yield error("NotSettled", f"each pass wants something else of {some(always)}: {advice}")
 
 
 def alike(one: Change, other: Change) -> bool:

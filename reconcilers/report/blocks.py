@@ -103,7 +103,7 @@ def _anonymous(change: Change, *texts: str) -> Iterator[str]:
 
 def name_objects(refs: Sequence[Ref], *, every: bool) -> str:
     """Objects of one kind."""
-    first = refs[0]
+    first, refs = refs[0], list(dict.fromkeys(refs))
     if len(refs) == 1:
         return str(first)
     if all(ref.name == first.name for ref in refs):

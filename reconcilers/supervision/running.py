@@ -27,11 +27,12 @@ class Run:
 
     async def to_the_end(self) -> None:
         """Raises what its first failed read raised, unless it has yielded that one's problem. Or else Misbehaved."""
-        task, seen = asyncio.create_task(self._consume()), (0, 0)
+        task = asyncio.create_task(self._consume())
+        seen: tuple[int | None, int] = (0, 0)
         try:
             while not (await asyncio.wait([task], timeout=PATIENCE))[0]:
-                if seen == (seen := (self._reads.ended, self._wishes.counts.total())) and not self._reads.pending:
-                    raise self.blame(Misuse(f"it has neither read nor yielded for {PATIENCE} s"))
+                if seen == (seen := (self._reads.progress, self._wishes.counts.total())) and seen[0] is not None:
+                    raise self.blame(Misuse(f"it has neither read anything new nor yielded for {PATIENCE} s"))
         finally:
             task.cancel()
         admitted = {problem for problem in self._wishes.problems if problem.severity == "error"}

@@ -5,9 +5,10 @@ import inspect
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from contextlib import aclosing
+from functools import partial
 from pathlib import Path
 
-from reconcilers.api import Reconciler, full
+from reconcilers.api import Reconciler, Want, full
 from reconcilers.api.settings import ClusterSelector, chosen_clusters, require_home
 from reconcilers.api.view import Preview
 from reconcilers.model.objects import Kind, Obj, Ref, Resource
@@ -16,7 +17,7 @@ from reconcilers.model.tasks import SharedTasks
 from reconcilers.supervision.declarations import Declarations
 from reconcilers.supervision.reads import CheckedView, Reads
 from reconcilers.supervision.running import Run, place_of
-from reconcilers.supervision.translating import Translator
+from reconcilers.supervision.translating import BadName, Translator
 from reconcilers.supervision.wishes import Wishes
 
 
@@ -60,7 +61,7 @@ class Supervised(full.BaseReconciler):
             belongings = _Belongings(view, declared, served, tasks)
             translator = Translator(view, declared, reads, served)
             wishes = Wishes(view, translator)
-            checked = CheckedView(view, declared, reads, lambda want: belongings.preview(translator.want(want)))
+            checked = CheckedView(view, declared, reads, partial(belongings.preview, translator))
             run = Run(self.short, checked, reads, wishes)
             ours, _ = await asyncio.gather(belongings.ours(), tasks.start(run.to_the_end))
             unserved = {ref for ref in wishes.wanted if ref.of_kind not in served}
@@ -115,7 +116,11 @@ class _Belongings:
             new[self._declared.scope_of(ref)].add(ref)
         await asyncio.gather(*(self._view.look_for(s.kind, refs, self._namespace(s)) for s, refs in new.items()))
 
-    async def preview(self, want: full.Want) -> Preview:
+    async def preview(self, translator: Translator, written: Want) -> Preview:
+        try:
+            want = translator.want(written)
+        except BadName:
+            return "blocked"
         if (ref := Ref.of(want.obj)).of_kind not in self._served or ref in self._view.claim.released:
             return "blocked"
         await self.look_for([ref])

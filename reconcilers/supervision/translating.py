@@ -7,10 +7,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from reconcilers.api import Keep, Patch, Problem, Want, full
+from reconcilers.api import Keep, Patch, Problem, Want, error, full
 from reconcilers.api.forms import AnyObject, as_object
 from reconcilers.model.names import namespace_name, path_segment
-from reconcilers.model.objects import SECRET, Kind, Obj, Ref, Resource, dig, is_metadata_only, new
+from reconcilers.model.objects import SECRET, Kind, Obj, Ref, Resource, dig, is_metadata_only, is_secret, new
 from reconcilers.model.problems import Misuse
 from reconcilers.model.reasons import FORM
 from reconcilers.model.shapes import check_metadata, check_shape
@@ -21,6 +21,12 @@ from reconcilers.supervision.declarations import Declarations
 from reconcilers.supervision.reads import Reads
 
 _FIXED = ("name", "namespace", *SERVERS_METADATA)
+_NONE: Mapping[tuple[str, ...], str] = {}
+
+
+class BadName(Exception):
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
 
 
 class Translator:
@@ -37,21 +43,30 @@ class Translator:
             check_shape(obj)
         except ValueError as cause:
             raise Misuse(f"it wants an object that is not valid: {cause}") from None
-        self._declared.scope_of(self._placed(obj))
-        metadata = obj["metadata"]
-        for field in ("labels", "annotations"):  # of an object that was read
-            if entries := metadata.get(field):
-                metadata[field] = {key: text for key, text in entries.items() if not _is_ours(key)}
-        if isinstance(want.ignore, str) or not all(isinstance(path, str) for path in want.ignore):
-            raise Misuse('ignore is a list of dotted paths, such as ["spec.replicas"]')
         cluster, source = self._as_read(want.source, "source") if want.source is not None else ("", None)
+        self._declared.scope_of(ref := self._placed(obj, source))
+        if "uid" in obj["metadata"]:
+            self._disinherit(obj["metadata"], ref)
+        for field in ("labels", "annotations"):
+            if entries := obj["metadata"].get(field):
+                obj["metadata"][field] = {key: text for key, text in entries.items() if not _is_ours(key)}
+        ignored = _ignored(want.ignore, obj) if want.ignore else ()
         return full.Want(
             obj,
             source,
             source_cluster="" if cluster == self._view.cluster else cluster,
-            after=self._refs(want.after),
-            ignore=frozenset(want.ignore) if want.ignore else (),
+            after=self._refs(want.after) if want.after else (),
+            ignore=ignored,
+            stand_ins=_unreviewed(obj, ignored) if ignored and is_secret(ref) else _NONE,
         )
+
+    def _disinherit(self, metadata: Obj, ref: Ref) -> None:
+        """A copy of an object that was read must not have its owners, which would get it deleted, or its finalizers."""
+        cluster, original = self._find(ref, metadata["uid"]) or ("", None)
+        if original and (cluster, Ref.of(original)) != (self._view.cluster, ref):
+            for field in metadata.keys() & {"ownerReferences", "finalizers"}:
+                inherited = original["metadata"].get(field) or ()
+                metadata[field] = [item for item in metadata[field] or () if item not in inherited]
 
     def keep(self, keep: Keep) -> Ref:
         self._declared.scope_of(ref := self.ref(keep.obj))
@@ -105,7 +120,7 @@ class Translator:
             raise Misuse("after is a list of objects")
         return tuple(map(self.ref, objects))
 
-    def _placed(self, obj: Obj) -> Ref:
+    def _placed(self, obj: Obj, source: Obj | None = None) -> Ref:
         """A cluster-scoped object loses its namespace, as with kubectl."""
         namespaced, metadata = self._namespaced.get((obj["apiVersion"], obj["kind"])), obj["metadata"]
         if namespaced is False:
@@ -117,7 +132,9 @@ class Translator:
             path_segment(ref.name)
             if ref.namespace:
                 namespace_name(ref.namespace)
-        except ValueError:
+        except ValueError as cause:
+            if source:  # which may be a tenant's, and must not stop the others
+                raise BadName(error("BadSource", f"no {ref.kind} can be made for it: {cause}", source)) from None
             raise Misuse(f"it names a {ref.kind} whose name or namespace is not valid") from None
         return ref
 
@@ -139,6 +156,21 @@ class Translator:
                 o["metadata"]["uid"]: (name, o) for name in observed for o in observed[name].objects.values()
             }
         return self._by_uid.get(uid)
+
+
+def _ignored(paths: Collection[str], obj: Obj) -> frozenset[str]:
+    if isinstance(paths, str) or not all(isinstance(path, str) and "[" not in path for path in paths):
+        raise Misuse('ignore is a list of dotted paths with no brackets, such as ["spec.replicas", "data.tls.key"]')
+    for keys in (path.split(".") for path in paths):
+        if any(isinstance(dig(obj, keys[:length]), list) for length in range(len(keys))):
+            raise Misuse("a path under ignore cannot lead into a list: ignore the whole list")
+    return frozenset(re.sub(r"^stringData\b", "data", path) if SECRET.includes(obj) else path for path in paths)
+
+
+def _unreviewed(secret: Obj, ignored: Collection[str]) -> dict[tuple[str, ...], str]:
+    """An ignored value may be random, and then no plan that covers it could be applied."""
+    keys = with_data(secret).get("data") or ()
+    return {("data", key): "ignored" for key in keys if "data" in ignored or f"data.{key}" in ignored}
 
 
 def _is_ours(key: str) -> bool:

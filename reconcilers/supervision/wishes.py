@@ -1,7 +1,7 @@
 """All that a reconciler of the short form has yielded, and what follows from it: order, deletions and answers."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from msgspec.structs import replace
 
@@ -10,9 +10,32 @@ from reconcilers.model.objects import NAMESPACE, Obj, Ref, annotations_of, new
 from reconcilers.model.problems import Misuse
 from reconcilers.plan.order import Prerequisites
 from reconcilers.plan.ownership import SOURCE_CLUSTER, source_mark, source_of
-from reconcilers.supervision.translating import Translator
+from reconcilers.supervision.translating import BadName, Translator
 
 MAX_EACH = 250_000  # of one sort of intent, so that a loop with no end cannot take all memory
+
+
+class Doubts:
+    """Which objects of ours might be wanted, but for an error."""
+
+    def __init__(self, problems: Iterable[Problem], view: full.View) -> None:
+        errors = [problem for problem in problems if problem.severity == "error"]
+        self._view, self._all = view, any(not problem.about for problem in errors)
+        self._failed = {(p.cluster or view.cluster, source_mark(p.about)): p.about for p in errors if p.about}
+
+    def spare(self, live: Obj) -> bool:
+        """One with no source may derive from anything."""
+        return self._all or bool(self._failed and (not source_of(live) or self._nearest(live)))
+
+    def behind(self, live: Obj) -> list[Ref]:
+        return self._nearest(live) or list(self._failed.values())
+
+    def _nearest(self, live: Obj) -> list[Ref]:
+        """Those of its source, itself and its Namespace that have an error."""
+        here, ref = self._view.cluster, Ref.of(live)
+        there = self._view.topology.resolve(annotations_of(live).get(SOURCE_CLUSTER, here))
+        places = (there, source_of(live)), (here, source_mark(ref)), (here, f"{NAMESPACE.name}/{ref.namespace}")
+        return [self._failed[place] for place in places if place in self._failed]
 
 
 class Wishes:
@@ -32,7 +55,10 @@ class Wishes:
             raise Misuse(f"it yields {sort.__name__} more often than the limit of {MAX_EACH:,} times")
         match intent:
             case Want():
-                self._want(self._translator.want(intent))
+                try:
+                    self._want(self._translator.want(intent))
+                except BadName as bad:
+                    self.problems.append(self._translator.problem(bad.problem))
             case Keep():
                 self._kept.add(self._translator.keep(intent))
             case Patch():
@@ -64,16 +90,16 @@ class Wishes:
         for intent in writes:
             for other in (other for other in intent.after if other not in named):
                 raise Misuse(f"{Ref.of(intent.obj)} is to come after {other}, which it neither wants nor patches")
-        yield from self._wants(unserved)
+        doubts = Doubts(self.problems, self._view)
+        yield from self._wants(ours, unserved, doubts)
         yield from self._patches
         yield from (full.Keep(new(ref.of_kind, ref.name, ref.namespace)) for ref in self._kept)
-        yield from self._deletions(
-            {ref: obj for ref, obj in ours.items() if ref not in named and ref not in self._kept}
-        )
+        unnamed = {ref: obj for ref, obj in ours.items() if ref not in named and ref not in self._kept}
+        yield from self._deletions(unnamed, doubts)
         if asked := self._view.asked:
             yield from self._answers(asked, asked in named or asked in self._kept or asked in ours)
 
-    def _wants(self, unserved: Collection[Ref]) -> Iterator[full.Intent]:
+    def _wants(self, ours: Mapping[Ref, Obj], unserved: Collection[Ref], doubts: Doubts) -> Iterator[full.Intent]:
         prerequisites = Prerequisites({ref: want.obj for ref, want in self.wanted.items()})
         for ref, want in self.wanted.items():
             if ref in self._disputed or ref in unserved:
@@ -83,21 +109,19 @@ class Wishes:
                         "Conflict", "it is wanted in two ways that disagree, so it stays as it is", want.obj
                     )
             else:
+                in_doubt = want.source and ref in ours and doubts.spare(ours[ref])
+                if want.source and in_doubt and source_of(ours[ref]) != source_mark(Ref.of(want.source)):
+                    want = replace(want, source=None, source_cluster="")  # as it may have a second one
                 needs = prerequisites.of(ref)
                 yield replace(want, after=(*want.after, *needs)) if needs else want
 
-    def _deletions(self, unnamed: Mapping[Ref, Obj]) -> Iterator[full.Intent]:
-        errors = [problem for problem in self.problems if problem.severity == "error"]
-        # By the cluster and the mark of the object that each is about.
-        failed = {(p.cluster or self._view.cluster, source_mark(p.about)): p.about for p in errors if p.about}
-        everything, going = any(not problem.about for problem in errors), []
+    def _deletions(self, unnamed: Mapping[Ref, Obj], doubts: Doubts) -> Iterator[full.Intent]:
+        going = []
         for ref, live in unnamed.items():
-            cluster = self._view.topology.resolve(annotations_of(live).get(SOURCE_CLUSTER, self._view.cluster))
-            culprit = failed.get((cluster, source_of(live))) or failed.get((self._view.cluster, source_mark(ref)))
-            if everything or culprit or (errors and not source_of(live)):  # with no source, it may derive from anything
+            if doubts.spare(live):
                 yield full.Keep(live)
                 if ref == self._view.asked:
-                    about = [culprit] if culprit else list(failed.values())
+                    about = doubts.behind(live)
                     yield full.Answer("it is not wanted now, but stays while there is an error", about, blocked=True)
             else:
                 going.append(live)

@@ -12,7 +12,7 @@ ClusterName
 Duration
 Intent
 Keep(obj)
-Namespaces(*, include=('*',), exclude=(), selector=Selector(requirements=()))
+Namespaces(*, include=('*',), exclude=(), selector='')
 Namespaces.chooses(self, namespace)
 Obj
 Patch(live, fields, *, after=())

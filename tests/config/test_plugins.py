@@ -48,6 +48,7 @@ def having(lines):
         (having('reads = [Secret, "Team"]'), "item 2 of reads is no kind"),
         (having("patches = [Namespace.Status]"), "item 1 of patches is no kind"),
         (having('manages = ["a.example/v1/Team", "a.example/v2/Team"]'), "the same kind"),
+        ("import dataclasses\n" + having("a: list = dataclasses.field(default_factory=list)"), "needs no dataclasses"),
         (having("when: bytes = b''"), "the setting when has a type that"),
         (having("pair: tuple[int, str] = (1, 'a')"), "the setting pair has a type that"),
         (having("later: 'Nowhere' = None"), "Nowhere"),
@@ -132,6 +133,8 @@ def test_settings_of_the_usual_types_are_read_checked_and_in_the_schema(load):
         ({"quotas": {"gold": {"name": "a", "cpuLimit": 0}}}, r"config.yaml:4: \S+gold: a limit of 0 allows nothing"),
         ({"quotas": {"gld": {}}}, "did you mean gold"),
         ({"quotas": {"gold": {}}}, "the key name is missing"),
+        ({"namespaces": None}, "it has no value"),
+        ({"namespaces": {"selector": ""}}, "it has no value"),
         ({"targets": "b"}, "expected a list"),
     ):
         with pytest.raises(BadInput, match=cause):

@@ -100,6 +100,31 @@ def test_what_a_plugin_has_read_is_no_leftover_and_its_prints_stay_out_of_the_lo
         assert wait_for(reconcile.runs)[0]["problems"][0]["message"] == "True"
 
 
+def test_an_exit_in_a_task_and_a_value_that_never_settles_are_errors(cluster, reconcile):
+    body = """
+    manages = [Secret]
+
+    async def reconcile(self, view):
+        import secrets
+        metadata = {"name": "db", "namespace": "default"}
+        data = {"a": secrets.token_hex()}
+        yield Want({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data})
+
+class Leaving(Reconciler):
+    key = "leaving"
+
+    async def reconcile(self, view):
+        import asyncio, sys
+        async def helper():
+            sys.exit("canary-4f1c9e")
+        yield await asyncio.gather(helper())
+"""
+    reconcile.write("mine.py", HEAD + body)
+    reconcile.configure({"mine": None, "leaving": None})
+    result = reconcile.once(*PLUGIN, code=1)
+    assert (result.reasons, CANARY in result.output) == (["InternalError", "NotSettled"], False)
+
+
 def install(reconcile, offers):
     reconcile.write("site/acme-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: acme\nVersion: 1\n")
     reconcile.write("site/acme-1.dist-info/entry_points.txt", f"[reconcile.reconcilers]\n{offers}\n")

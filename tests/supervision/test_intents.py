@@ -1,15 +1,27 @@
 import enum
+from secrets import token_hex
 
 import pytest
 from lightkube.generic_resource import create_namespaced_resource
 from lightkube.models.meta_v1 import ObjectMeta
 from lightkube.resources.core_v1 import ConfigMap, Namespace, Secret
 
-from reconcilers.api import Keep, Patch, Right, Want, error, warning
-from reconcilers.model.objects import NAMESPACE, ROLE, ROLE_BINDING, SECRET, Kind, annotations_of, name_of, new
+from reconcilers.api import Keep, Namespaces, Patch, Right, Want, error, warning
+from reconcilers.clusters.snapshot import Snapshot
+from reconcilers.model.objects import (
+    NAMESPACE,
+    ROLE,
+    ROLE_BINDING,
+    SECRET,
+    Kind,
+    annotations_of,
+    name_of,
+    new,
+    owner_reference,
+)
 from reconcilers.testing import run
 from tests.rig.plugins import config_map, mine, yielding
-from tests.rig.states import PAUSED, b64, namespace, stored
+from tests.rig.states import PAUSED, b64, fingerprint, namespace, plan_of, stored
 
 TEAMS = [namespace("blog"), namespace("shop")]
 TEAM = Kind("acme.example/v1", "Team")
@@ -88,11 +100,22 @@ def test_one_dict_may_be_read_edited_and_wanted_again_and_again():
             original["metadata"]["namespace"], original["data"]["for"] = name, name
             yield Want(original, source=original)
 
-    result = run(mine(copy), [stored(config_map("ops", a="1"), **PAUSED)])
+    result = run(
+        mine(copy),
+        [
+            stored(
+                config_map("ops", a="1"),
+                **PAUSED,
+                finalizers=["acme.example/x"],
+                ownerReferences=[owner_reference(TEAMS[0])],
+            )
+        ],
+    )
     blog = result.get(ConfigMap, "made", "blog")
     assert (blog["data"], result.get(ConfigMap, "made", "ops")["data"]) == ({"a": "1", "for": "blog"}, {"a": "1"})
     assert annotations_of(blog)["reconcile/source"] == "ConfigMap/ops/made"
     assert "reconcile/paused" not in annotations_of(blog)
+    assert not blog["metadata"].keys() & {"finalizers", "ownerReferences"}
     assert run(mine(copy), result.objects).changes == []
 
 
@@ -108,6 +131,52 @@ def test_an_object_that_several_want_has_no_source_and_one_that_they_dispute_sta
     assert "reconcile/source" not in annotations_of(agreed.get(ConfigMap, "made", "ops"))
     disputed = run(shared(name_of), agreed.objects)
     assert (disputed.changes, [problem.reason for problem in disputed.problems]) == ([], ["Conflict"])
+
+
+def test_an_error_about_a_namespace_spares_what_is_in_it_and_what_it_shares():
+    def copying(broken=None):
+        async def reconcile(view):
+            original = await view.get(ConfigMap, "made", "ops")
+            for each in await view.list(Namespace):
+                if name_of(each) == broken:
+                    yield error("Bad", "it is", each)
+                else:
+                    yield Want(config_map(name_of(each)), source=original)
+                    yield Want(config_map("ops", "shared"), source=each)
+
+        return mine(reconcile)
+
+    result = run(copying("shop"), run(copying(), [*TEAMS, config_map("ops")]).objects)
+    assert result.changes == []
+    without_blog = [obj for obj in result.objects if name_of(obj) != "blog"]
+    assert run(copying("shop"), without_blog).changes == ["delete ConfigMap blog/made"]
+
+
+def test_a_name_that_cannot_be_costs_only_its_source():
+    async def reconcile(view):
+        for team in await view.list(TEAM):
+            yield Want(config_map(name_of(team)), source=team)
+
+    result = run(mine(reconcile, reads=[str(TEAM)]), [new(TEAM, "web.eu"), new(TEAM, "shop")])
+    assert result.changes == ["create ConfigMap shop/made"]
+    assert [(problem.reason, str(problem.about)) for problem in result.problems] == [("BadSource", "Team web.eu")]
+
+
+def test_a_random_value_that_is_ignored_is_written_once_and_can_be_reviewed():
+    async def reconcile(view):
+        yield Want(new(SECRET, "db", "shop", stringData={"password": token_hex()}), ignore=["stringData.password"])
+
+    reconciler = mine(reconcile, manages=[Secret])
+    assert run(reconciler, run(reconciler, TEAMS).objects).changes == []
+    assert len({fingerprint(plan_of(reconciler, {"main": Snapshot(TEAMS)}).changes) for _ in range(2)}) == 1
+
+
+def test_namespaces_can_be_chosen_from_python():
+    choice = Namespaces(include=["s*", "blog"], selector="team")
+    labelled = [namespace(name, labels={"team": "a"}) for name in ("shop", "ops")]
+    assert [name_of(each) for each in (*labelled, namespace("blog")) if choice.chooses(each)] == ["shop"]
+    with pytest.raises(ValueError, match="lists of patterns"):
+        Namespaces(include="team-*")
 
 
 def test_a_taken_name_is_a_conflict_that_holds_what_waits_for_it():

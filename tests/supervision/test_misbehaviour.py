@@ -5,6 +5,7 @@ import datetime
 import re
 import sys
 from contextlib import suppress
+from functools import partial
 
 import pytest
 from lightkube.resources.core_v1 import ConfigMap, Namespace, Secret
@@ -65,6 +66,8 @@ async def patch_of_the_namespace(view, fields, **options):
         (lambda _: Want(config_map("shop", f"../{CANARY}")), "not valid"),
         (lambda _: Want(config_map("shop"), source=new(NAMESPACE, "shop")), "source must be an object that the view"),
         (lambda _: Want(config_map("shop"), ignore="data"), "ignore is a list"),
+        (lambda _: Want(config_map("shop"), ignore=['data["a.b"]']), "with no brackets"),
+        (lambda _: Want(config_map("shop") | {"a": [{"b": 1}]}, ignore=["a.b"]), "into a list"),
         (lambda _: Want(config_map("shop"), after=config_map("blog")), "after is a list"),
         (lambda _: Keep({"kind": "ConfigMap"}), "lacks kind or metadata.name"),
         (lambda _: Patch(new(NAMESPACE, "shop"), {}), "must be an object that the view gave"),
@@ -185,7 +188,14 @@ def test_one_that_never_ends_is_ended(monkeypatch):
     assert "limit of 1,000" in the_problem(mine(endless)).message
     monkeypatch.setattr(running, "PATIENCE", 0.01)
     stuck = the_problem(after_a_want(lambda _: asyncio.Event().wait()))
-    assert re.match(f"{HERE}: it has neither read nor yielded", stuck.message)
+    assert re.match(f"{HERE}: it has neither read anything new", stuck.message)
+
+    async def poll(view, name):
+        while not await view.get(ConfigMap, name, "shop"):
+            pass
+
+    for name in ("new", ""):
+        assert "neither read anything new" in the_problem(after_a_want(partial(poll, name=name))).message
 
 
 def test_one_that_cannot_yield_deletes_nothing():

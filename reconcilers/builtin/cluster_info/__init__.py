@@ -69,7 +69,7 @@ class SigningKey(Settings):
 
 def _read(path: Path, view: View) -> bytes:
     try:
-        return decode_text(view.full.read_file(path)).encode()
+        return decode_text(view._full.read_file(path)).encode()
     except ValueError as cause:
         raise ValueError(f"{path.name}: {cause}") from None
 
@@ -128,7 +128,7 @@ class ClusterInfo(Reconciler, full.Shipped):
         status: Obj = {} if dig(live, ["status"]) else {"strategies": []}  # which Pinniped's schema requires
         if info:
             published = dig(live, ("status", "kubeConfigInfo"))
-            if not published and await view.full.drops(kind, "status", "kubeConfigInfo"):
+            if not published and await view._full.drops(kind, "status", "kubeConfigInfo"):
                 yield error("BadTarget", f"the schema of {kind} would drop status.kubeConfigInfo: name another kind")
                 return
             status["kubeConfigInfo"] = dict.fromkeys(published if isinstance(published, dict) else ()) | info

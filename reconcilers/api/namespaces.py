@@ -1,0 +1,30 @@
+"""A setting that chooses namespaces."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Annotated
+
+from reconcilers.api import settings
+from reconcilers.api.settings import From, NamespacePattern, Settings
+from reconcilers.model.objects import Obj
+from reconcilers.model.selectors import Selector
+
+
+class Namespaces(Settings, dict=True):
+    """A namespace is chosen if it is included, is not excluded, and matches the selector."""
+
+    include: Sequence[NamespacePattern] = ("*",)
+    exclude: Sequence[NamespacePattern] = ()
+    selector: Annotated[str, From(settings.LabelSelector, str)] = ""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.include, str) or isinstance(self.exclude, str):
+            raise ValueError("include and exclude are lists of patterns")
+
+    def chooses(self, namespace: Obj) -> bool:
+        return self._parsed.chooses(namespace)
+
+    @cached_property
+    def _parsed(self) -> settings.Namespaces:
+        include, exclude = tuple(self.include), tuple(self.exclude)
+        return settings.Namespaces(include=include, exclude=exclude, selector=Selector.parse(self.selector))
