@@ -31,6 +31,10 @@ class _Metadata(TypedDict, total=False):
     finalizers: list[str]
 
 
+class _Managed(_Metadata, total=False):
+    managedFields: msgspec.Raw
+
+
 class _Bare(TypedDict):
     metadata: _Metadata
 
@@ -56,52 +60,67 @@ class _Page(msgspec.Struct, Generic[Item]):
     metadata: Obj = {}
 
 
+_Parts = dict[str, msgspec.Raw]
 _SLIM_KINDS = BUILT_IN.keys() - {EVENT, LEASE}
-_PAGES: dict[type, Any] = {shape: msgspec.json.Decoder(_Page[shape]) for shape in (_Bare, _Slim, dict, msgspec.Raw)}  # type: ignore[valid-type]
-_OBJECTS: dict[type, Any] = {shape: msgspec.json.Decoder(shape) for shape in (_Bare, _Slim, dict)}
+_SHAPES: tuple[Any, ...] = (_Bare, _Slim, _Parts, dict, msgspec.Raw)
+_PAGES = {shape: msgspec.json.Decoder(_Page[shape]) for shape in _SHAPES}  # type: ignore[valid-type]
+_OBJECTS = {shape: msgspec.json.Decoder(shape) for shape in (*_SHAPES, _Managed)}
 
 
 def decode_page(content: bytes, resource: Resource, query: Query) -> tuple[Iterable[Obj], str]:
     """The objects, and the token for the next page. Under a budget, each is decoded only when its turn comes."""
     slim = resource.kind in _SLIM_KINDS
-    shape: type = dict if query.managers else _Bare if query.metadata_only else _Slim if slim else dict
-    content = capped(content) if resource.kind not in BUILT_IN or shape is dict else content
+    shape: Any = _Parts if query.managers else _Bare if query.metadata_only else _Slim if slim else dict
+    content = capped(content) if resource.kind not in BUILT_IN or shape in (dict, _Parts) else content
     page: _Page[Any] = _PAGES[msgspec.Raw if query.budget else shape].decode(content)
     if not page.kind.endswith("List"):
         raise not_kubernetes()
     decoded: Iterable[Any] = page.items or ()
     if query.budget:
         decoded = map(_OBJECTS[shape].decode, decoded)
+    sharer = _Sharer()
     items: Iterable[Obj] = (
         received(item, resource, query.metadata_only, managers=query.managers, annotated=query.annotated)
-        for item in decoded
+        for item in (map(sharer.decoded, decoded) if query.managers else decoded)
         if query.admits(item)
     )
     if (slim or query.managers) and resource.kind not in (SECRET, NAMESPACE) and not query.budget:
-        _share_equal_parts(items := list(items))
+        items = [sharer.sharing(item) for item in items]
     return items, str(page.metadata.get("continue") or "")
 
 
-def _share_equal_parts(items: list[Obj]) -> None:
-    """Copies and grants repeat each other's labels and rules."""
-    known: dict[bytes, Any] = {}
-    for item in items:
-        meta = item["metadata"]
-        for entry in meta.get("managedFields") or ():  # less what differs in each object, and is never asked for
-            entry.pop("time", None)
-            (dig(entry, ("fieldsV1", "f:metadata")) or {}).pop("f:ownerReferences", None)
-        for holder, key in (
-            (meta, "labels"),
-            (meta, "annotations"),
-            (meta, "managedFields"),
-            (item, "rules"),
-            (item, "subjects"),
-            (item, "roleRef"),
-            (item, "spec"),
-            (item, "status"),
-        ):
-            if key in holder:
-                holder[key] = known.setdefault(msgspec.json.encode(holder[key]), holder[key])
+class _Sharer:
+    """Copies and grants repeat each other's labels, rules and managers, so one page holds each only once."""
+
+    def __init__(self) -> None:
+        self._known: dict[bytes, Any] = {}
+
+    def sharing(self, item: Obj) -> Obj:
+        for holder, keys in ((item["metadata"], ("labels", "annotations")), (item, ("rules", "subjects", "roleRef"))):
+            for key in holder.keys() & keys:
+                holder[key] = self._one(holder[key])
+        return item
+
+    def decoded(self, parts: _Parts) -> Obj:
+        """A part that was seen before is not even decoded."""
+        meta = _OBJECTS[_Managed].decode(parts.pop("metadata", b"{}"))
+        if "managedFields" in meta:
+            meta["managedFields"] = self._part(bytes(meta["managedFields"]), managers=True)
+        item = {key: self._part(bytes(raw)) for key, raw in parts.items()}
+        item["metadata"] = meta
+        return item
+
+    def _part(self, text: bytes, *, managers: bool = False) -> Any:
+        if text not in self._known:
+            value = msgspec.json.decode(text)
+            for entry in value or () if managers else ():  # less what differs in each object, and is never asked for
+                entry.pop("time", None)
+                (dig(entry, ("fieldsV1", "f:metadata")) or {}).pop("f:ownerReferences", None)
+            self._known[text] = self._one(value) if managers else value
+        return self._known[text]
+
+    def _one(self, value: Any) -> Any:
+        return self._known.setdefault(msgspec.json.encode(value), value)
 
 
 def received(

@@ -38,10 +38,11 @@ class Listing:
 
     def _sharing_values(self, obj: Obj) -> Obj:
         """A thousand copies of a bundle or a Secret need its text only once."""
-        for data in (part for key in ("data", "binaryData") if isinstance(part := obj.get(key), dict)):
-            for key, value in data.items():
-                if isinstance(value, str) and len(value) > _WORTH_SHARING:
-                    data[key] = self._values.setdefault(value, value)
+        for data in (obj.get("data"), obj.get("binaryData")):
+            if isinstance(data, dict):
+                for key, value in data.items():
+                    if isinstance(value, str) and len(value) > _WORTH_SHARING:
+                        data[key] = self._values.setdefault(value, value)
         return obj
 
 
