@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 from benchmarks.measuring import ROUNDS, Table, bench, memory_of
+from reconcilers.install.workloads import FLEET_ENV
 from reconcilers.sandbox.pki import issue
 from tests.rig.cluster import wait_for
 from tests.rig.command import root_ca
@@ -57,6 +58,7 @@ def print_turnover(b, proxy, entries, register):
         served = {labels["cluster"] for labels, _ in metrics.samples("reconcile_last_success_timestamp_seconds")}
         return served == {"main", *(entry["metadata"]["name"] for entry in entries)}
 
+    b.reconcile.env |= FLEET_ENV
     b.reconcile.executable, *arguments = *LIMITED, b.reconcile.executable, "--listen", metrics.address
     with b.reconcile.started(*arguments, "--interval", "3s") as process:
         for turn in range(1, TURNS + 1):

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import yaml
 from rich.console import Console
 from rich.text import Text
 
@@ -26,15 +27,20 @@ SVG = """<svg viewBox="0 0 {width} {height}" xmlns="http://www.w3.org/2000/svg">
 with sandbox("master", "seed") as planes:
     clusters = LiveClusters(planes)
 
-    def reconcile(mode: str) -> str:
+    def reconcile(*arguments: str) -> str:
         env = {"KUBECONFIG": "kubeconfig", "FORCE_COLOR": "1", "COLUMNS": str(COLUMNS)}
         return subprocess.check_output(
-            [sys.executable, "-P", "-m", "cli", mode], cwd=clusters.folder, env=env, text=True
+            [sys.executable, "-P", "-m", "cli", *arguments], cwd=clusters.folder, env=env, text=True
         )
 
+    config = yaml.safe_load(samples.CONFIG)
+    config["reconcilers"] = {name: config["reconcilers"][name] for name in ("root-ca", "mirror", "generate")}
+    (clusters.folder / "config.yaml").write_text(yaml.safe_dump(config))
     reconcile("--once")
     (clusters.folder / "next-ca.pem").replace(clusters.folder / "ca.pem")
-    clusters.edit("seed", *samples.MOVE)
+    renewed = samples.tls_secret("www", "edge")
+    clusters.edit("master", renewed, {"data": renewed["data"]})
+    (clusters.folder / "quota.yaml").write_text(samples.QUOTA.replace("pods: 10", "pods: 20"))
     diff = reconcile("--dry-run")
 
 console = Console(record=True, width=COLUMNS, file=io.StringIO())

@@ -11,6 +11,8 @@ from reconcilers.model.objects import Kind, Obj, new
 FOLDER = "/etc/reconcile"
 PLUGINS = "/plugins"  # in the image. In the ConfigMap, whoever may edit that could run code with our rights.
 PORT = 8080
+# By itself glibc raises this, and then the TLS buffers of clusters that come and go fragment its heap.
+FLEET_ENV = {"MALLOC_MMAP_THRESHOLD_": "131072"}
 
 
 class Workload(Struct, frozen=True):
@@ -66,14 +68,18 @@ class Workload(Struct, frozen=True):
 
     def _pod(self, arguments: list[str], index_field: str, **more: object) -> Obj:
         arguments = [*(word for name in self.plugins for word in ("--plugin", f"{PLUGINS}/{name}")), *arguments]
+        env: list[Obj] = []
         if self.shards:
             arguments = [*arguments, "--shard", f"$(SHARD)/{self.shards}"]
-            more["env"] = [{"name": "SHARD", "valueFrom": {"fieldRef": {"fieldPath": index_field}}}]
+            env.append({"name": "SHARD", "valueFrom": {"fieldRef": {"fieldPath": index_field}}})
+        if self.pod_config.config.discover:
+            env += ({"name": name, "value": value} for name, value in FLEET_ENV.items())
         container = {
             "name": "reconcile",
             "image": self.image,
             "command": ["reconcile"],
             "args": ["--config", f"{FOLDER}/{CONFIG_KEY}", *arguments],
+            **({"env": env} if env else {}),
             **more,
             "resources": {"requests": {"cpu": "100m", "memory": "128Mi"}, "limits": {"memory": "512Mi"}},
             "securityContext": {

@@ -57,6 +57,7 @@ class Tour:
         self._step("Somebody edits a copy by hand, and the next pass repairs that one field")
         self._edit("master", *samples.HAND_EDIT)
         self._reconcile("--once")
+        self._explain()
         self._change_template()
         self._reconcile("--once", last_line_only=True)
         self._review()
@@ -68,6 +69,7 @@ class Tour:
         self._step("With those changes put into the files, nothing differs")
         self._clusters.take_in_changes()
         self._reconcile("--dry-run")
+        self._explain()
         self._change_template()
         self._clusters.take_in_changes()
         self._review()
@@ -86,6 +88,10 @@ class Tour:
             signal.pause()
         except KeyboardInterrupt:
             return
+
+    def _explain(self) -> None:
+        self._step("Ask why a namespace has no copy")
+        self._reconcile("explain", "cm/company-ca", "-n", "kubermatic", "--cluster", "master")
 
     def _change_template(self) -> None:
         self._step("A template changes: see its whole effect, on every namespace, before it is applied")

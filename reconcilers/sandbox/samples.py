@@ -25,6 +25,11 @@ reconcilers:
     - name: company-ca
       sources: [{file: ca.pem}]
       namespaces: {exclude: ["kube*"]}
+  mirror:
+    clusters: [master]
+    rules:
+    - secret: {namespace: edge, name: www}
+      namespaces: {selector: team}
   cert-merge: {clusters: [master]}
   cluster-info: {clusters: [master], namespace: default}
   project-rbac: {policy: kubermatic}

@@ -9,7 +9,7 @@ import pytest
 from reconcilers.sandbox.programs import program
 from tests.rig.cluster import wait_for
 
-REVIEW = "pods: .?10.? -> 20.*adds certificate CN=Example Root CA 2.*owners-borealis gains.*owners-apollo loses"
+REVIEW = "of exclude.*pods: .?10.? -> 20.*adds certificate CN=Example Root CA 2.*borealis gains.*apollo loses"
 
 
 @pytest.fixture
