@@ -98,7 +98,12 @@ class Change(Redacted, frozen=True):
             edits = (edit for edit in _initial_fields(self.payload) if self.recorded or not same(None, edit.after))
         for edit in _parts(edits) if self.recorded else leaves(edits):
             secret = is_secret(self.ref) and edit.path[0] not in ("metadata", "type")
-            if secret or edit.path[0] == "binaryData" or edit.path[-1] == RECORD:
+            if (
+                secret
+                or edit.path[0] == "binaryData"
+                or edit.path[-1] == RECORD
+                or (self.recorded and edit.path[:2] == ("metadata", "annotations") and edit.path[-1] in self.inherited)
+            ):
                 yield Edit(edit.path, _hidden(edit.before), _hidden(edit.after))
             elif self.recorded:
                 yield _without_keys(edit)

@@ -10,7 +10,18 @@ from msgspec.structs import replace
 from reconcilers.api import Keep, Patch, Problem, Want, error, full
 from reconcilers.api.forms import AnyObject, as_object
 from reconcilers.model.names import namespace_name, path_segment
-from reconcilers.model.objects import SECRET, Kind, Obj, Ref, Resource, dig, is_metadata_only, is_secret, new
+from reconcilers.model.objects import (
+    SECRET,
+    Kind,
+    Obj,
+    Ref,
+    Resource,
+    annotations_of,
+    dig,
+    is_metadata_only,
+    is_secret,
+    new,
+)
 from reconcilers.model.problems import Misuse
 from reconcilers.model.reasons import FORM
 from reconcilers.model.shapes import check_metadata, check_shape
@@ -57,6 +68,7 @@ class Translator:
             source_cluster="" if cluster == self._view.cluster else cluster,
             after=self._refs(want.after) if want.after else (),
             ignore=ignored,
+            inherited=frozenset(annotations_of(obj)) if is_secret(ref) else (),  # which may hold a copy of the values
             stand_ins=_unreviewed(obj, ignored) if ignored and is_secret(ref) else _NONE,
         )
 

@@ -219,7 +219,10 @@ def test_new_manifests_apply_over_old_ones_whichever_way_the_lease_changed(clust
 
 
 def test_only_a_pod_that_discovers_clusters_gets_the_setting_for_its_heap(reconcile):
-    for settings, names in (({}, ["SHARD"]), ({"discover": [{"argoCD": {}}]}, ["SHARD", "MALLOC_MMAP_THRESHOLD_"])):
+    for settings, names in (
+        ({}, ["SHARD"]),
+        ({"discover": [{"argoCD": {"namespace": "argocd"}}]}, ["SHARD", "MALLOC_MMAP_THRESHOLD_"]),
+    ):
         reconcile.configure({"cert-merge": None}, **settings)
         *_, workload = yaml.safe_load_all(reconcile("manifests", "--shards", "2").stdout)
         assert [each["name"] for each in workload["spec"]["template"]["spec"]["containers"][0]["env"]] == names

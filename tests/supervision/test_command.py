@@ -28,7 +28,7 @@ EVERYTHING = """
                 yield error("BadTeam", "it has no name", namespace)
                 continue
             metadata = {"name": "team", "namespace": namespace["metadata"]["name"]}
-            copy = token | {"metadata": metadata}
+            copy = token | {"metadata": token["metadata"] | metadata}
             role = {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "edit"}
             binding = {"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "RoleBinding", "metadata": metadata}
             yield Want(copy, source=namespace)
@@ -40,7 +40,9 @@ EVERYTHING = """
 
 
 def test_a_life_with_the_generated_rights_from_review_to_removal(cluster, reconcile, ca):
-    cluster.create(new(SECRET, "token", "default", data={"word": b64(CANARY)}))
+    cluster.create(
+        new(SECRET, "token", "default", meta={"annotations": {"original": CANARY}}, data={"word": b64(CANARY)})
+    )
     shop, blog = (cluster.namespace(name, team=name) for name in ("shop", "blog"))
     reconcile.write("mine.py", HEAD + EVERYTHING)
     reconcile.configure({"mine": None})
