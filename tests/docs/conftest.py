@@ -34,6 +34,7 @@ def run(commands, reconcile):
     """The output and exit code of each. They share one shell, so that `cd` and `$?` work."""
     shutil.copytree(ROOT / "examples", reconcile.folder / "examples", dirs_exist_ok=True)
     script = "".join(f'{command}\ncode=$?; echo "{END} $code"; (exit $code)\n' for command in commands)
+    script = script.replace("cd examples/", f"cd '{reconcile.folder}'/examples/")  # a reader may start at any of these
     path = f"{reconcile.executable.parent}:{program('kubectl').parent}:{reconcile.env['PATH']}"
     options = {"cwd": reconcile.folder, "env": reconcile.env | {"PATH": path}, "text": True, "timeout": 300}
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
