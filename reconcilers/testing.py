@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from uuid import uuid4
 
-from reconcilers.api import Obj, Problem, Reconciler, full
+from reconcilers import toolkit
+from reconcilers.api import Obj, Problem, Reconciler
 from reconcilers.api.forms import AnyKind, AnyObject, as_kind, as_object
 from reconcilers.clusters.dumps import as_stored
 from reconcilers.clusters.offline import snapshots_of
@@ -55,7 +56,7 @@ def run(
     if not isinstance(reconciler, Reconciler):
         raise TypeError("run takes an instance of a Reconciler, as in run(Deployer(), objects)")
     checked(type(reconciler))
-    topology = full.Topology(tuple(sorted({cluster, *(others or ())})), cluster)
+    topology = toolkit.Topology(tuple(sorted({cluster, *(others or ())})), cluster)
     supervised = in_full(reconciler)
     rights = list(supervised.rights(cluster, topology))
     given = {right.cluster: () for right in rights if right.cluster} | {**(others or {}), cluster: objects}
@@ -63,7 +64,7 @@ def run(
     readers = snapshots_of(stored, [right.kind for right in rights])
 
     claim, now = Claim(f"default.{reconciler.key}", adopt), now or datetime.now(UTC)
-    view = full.View(cluster, topology, claim, now, read_file, readers.__getitem__, defaultdict(Observed))
+    view = toolkit.View(cluster, topology, claim, now, read_file, readers.__getitem__, defaultdict(Observed))
     try:
         plan = asyncio.run(make_plan(supervised, view, Guard(Config(reconcilers={}).max_deletes)))
     except Misbehaved as misbehaved:

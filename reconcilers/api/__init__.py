@@ -1,15 +1,15 @@
 """For writing a reconciler: it reads through a View, and yields what it wants. It cannot write.
 
-These names, as docs/api.md describes them, keep working in every later release. The modules below are internal.
+These names, as docs/api.md describes them, keep working in every later release.
 """
 
 from reconcilers.api.intents import Intent, Keep, Patch, Want, Why, error, warning
 from reconcilers.api.namespaces import Namespaces
 from reconcilers.api.reconciler import Reconciler, Right
-from reconcilers.api.settings import ClusterName, Duration, Settings
 from reconcilers.api.view import View
 from reconcilers.model.objects import Obj
 from reconcilers.model.problems import ClusterError, Problem
+from reconcilers.toolkit.settings import ClusterName, Duration, Settings
 
 __all__ = [
     "ClusterError",

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Annotated
 
-from reconcilers.api import settings
-from reconcilers.api.settings import From, NamespacePattern, Settings
 from reconcilers.model.objects import Obj
 from reconcilers.model.selectors import Selector
+from reconcilers.toolkit import settings
+from reconcilers.toolkit.settings import From, NamespacePattern, Settings
 
 
 class Namespaces(Settings, dict=True):

@@ -5,11 +5,11 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Annotated, ClassVar
 
 from reconcilers.api.forms import AnyKind, as_kind
-from reconcilers.api.full.reconciler import READING, Interval, managing
 from reconcilers.api.intents import Intent
-from reconcilers.api.settings import Clusters, Settings
 from reconcilers.api.view import View
 from reconcilers.model.objects import BUILT_IN, CLUSTER_ROLE, CLUSTER_ROLE_BINDING, ROLE, ROLE_BINDING, Kind
+from reconcilers.toolkit.reconciler import READING, Interval, managing
+from reconcilers.toolkit.settings import Clusters, Settings
 
 # The server lets nobody give away rights that they lack, unless they may escalate or bind.
 _TO_GRANT: dict[Kind, dict[Kind, str]] = {

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal, Protocol
 
-from reconcilers.api import full
+from reconcilers import toolkit
 from reconcilers.api.forms import AnyKind
 from reconcilers.api.intents import Want
 from reconcilers.model.objects import Obj
@@ -47,5 +47,5 @@ class View(Protocol):
         """Whether the configuration hands the object to another tool. Intents for it then come to nothing."""
 
     @property
-    def _full(self) -> full.View:
+    def _full(self) -> toolkit.View:
         """For the built-in reconcilers."""

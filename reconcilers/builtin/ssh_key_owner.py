@@ -9,8 +9,8 @@ from operator import itemgetter
 from typing import Annotated
 
 from reconcilers.api import Intent, Patch, Reconciler, Right, View, Why, error
-from reconcilers.api.full import Shipped
-from reconcilers.api.objects import (
+from reconcilers.toolkit import Shipped
+from reconcilers.toolkit.objects import (
     SECRET,
     Field,
     Kind,
@@ -23,8 +23,8 @@ from reconcilers.api.objects import (
     owners_of,
     same,
 )
-from reconcilers.api.settings import Clusters, FieldPath, Invalid, KindName
-from reconcilers.api.text import quoted
+from reconcilers.toolkit.settings import Clusters, FieldPath, Invalid, KindName
+from reconcilers.toolkit.text import quoted
 
 SSH_KEY = Kind("kubermatic.k8c.io/v1", "UserSSHKey", "usersshkeys", namespaced=False)
 PROJECT = Kind("kubermatic.k8c.io/v1", "Project", "projects", namespaced=False)

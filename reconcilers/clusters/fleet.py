@@ -7,7 +7,6 @@ from contextlib import asynccontextmanager
 from functools import partial
 from typing import NamedTuple, NoReturn
 
-from reconcilers.api.settings import require_home
 from reconcilers.clusters.census import Member
 from reconcilers.clusters.discovery import Discovery
 from reconcilers.clusters.registries import Entry
@@ -21,6 +20,7 @@ from reconcilers.kube.gate import Gate
 from reconcilers.model.problems import Problem, Unreachable
 from reconcilers.model.text import suggestion
 from reconcilers.model.topology import Topology
+from reconcilers.toolkit.settings import require_home
 
 OnRequest = Callable[[str, str, str], None]  # gets the cluster, the method and the answer's code
 

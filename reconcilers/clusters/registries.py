@@ -6,7 +6,6 @@ from enum import Enum, auto
 
 from msgspec.structs import replace
 
-from reconcilers.api.full.view import Query
 from reconcilers.clusters import argo_cd
 from reconcilers.clusters.configured import kubeconfig_in, stored_kubeconfig
 from reconcilers.config.discovery import (
@@ -38,6 +37,7 @@ from reconcilers.model.objects import (
     name_of,
 )
 from reconcilers.model.problems import BadInput, MissingKind, ReadFailed
+from reconcilers.toolkit.view import Query
 
 CAPI_NAME = "cluster.x-k8s.io/cluster-name"
 

@@ -9,8 +9,6 @@ from typing import Any
 
 from msgspec import Struct
 
-from reconcilers.api.full.view import Query
-from reconcilers.api.settings import require_home
 from reconcilers.clusters.configured import stored_endpoints
 from reconcilers.config.file import Config
 from reconcilers.kube.auth.endpoint import Endpoint
@@ -19,6 +17,8 @@ from reconcilers.model.objects import BUILT_IN, NAMESPACE, name_of
 from reconcilers.model.problems import ClusterError, ReadFailed, SameCluster, Unreachable
 from reconcilers.model.tasks import SharedTasks
 from reconcilers.model.text import some
+from reconcilers.toolkit.settings import require_home
+from reconcilers.toolkit.view import Query
 
 MARKER = "kube-system"
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from reconcilers.api.full.view import Query
 from reconcilers.model.listing import Listing
 from reconcilers.model.objects import Kind, Obj, Resource, labels_of, name_of, namespace_of
 from reconcilers.model.selectors import Selector, matches_fields
+from reconcilers.toolkit.view import Query
 
 
 class Snapshot:

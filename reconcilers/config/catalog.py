@@ -7,11 +7,11 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from reconcilers.api import Reconciler
-from reconcilers.api.full import BaseReconciler, Shipped
 from reconcilers.config.plugins import from_file, from_package, origin_of
 from reconcilers.model.objects import Kind
 from reconcilers.model.problems import BadInput
 from reconcilers.model.text import quoted, suggestion
+from reconcilers.toolkit import BaseReconciler, Shipped
 
 GROUP = "reconcile.reconcilers"  # of entry points
 BUILT_IN_KEYS = {

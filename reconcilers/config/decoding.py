@@ -20,7 +20,14 @@ from msgspec import UNSET, UnsetType
 from msgspec.structs import FieldInfo, fields
 
 from reconcilers.api import Namespaces
-from reconcilers.api.settings import (
+from reconcilers.config.reading import manifest_files, read_document
+from reconcilers.model.documents import BOOLEANS, Node, parse
+from reconcilers.model.kubectl_yaml import meaning
+from reconcilers.model.manifests import Manifest, parse_manifests
+from reconcilers.model.problems import BadInput
+from reconcilers.model.text import quoted, shorten, suggestion
+from reconcilers.supervision.running import place_of
+from reconcilers.toolkit.settings import (
     Confidential,
     Explicit,
     From,
@@ -33,13 +40,6 @@ from reconcilers.api.settings import (
     Placed,
     Settings,
 )
-from reconcilers.config.reading import manifest_files, read_document
-from reconcilers.model.documents import BOOLEANS, Node, parse
-from reconcilers.model.kubectl_yaml import meaning
-from reconcilers.model.manifests import Manifest, parse_manifests
-from reconcilers.model.problems import BadInput
-from reconcilers.model.text import quoted, shorten, suggestion
-from reconcilers.supervision.running import place_of
 
 T = TypeVar("T")
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Annotated
 
-from reconcilers.api.full import Right
-from reconcilers.api.settings import DataKey, From, Invalid, LabelSelector, NamespaceName, Settings, exactly_one
 from reconcilers.model.objects import NAMESPACE, SECRET, Kind
 from reconcilers.model.selectors import Selector
 from reconcilers.model.text import quoted
+from reconcilers.toolkit import Right
+from reconcilers.toolkit.settings import DataKey, From, Invalid, LabelSelector, NamespaceName, Settings, exactly_one
 
 SEED = Kind("kubermatic.k8c.io/v1", "Seed", "seeds", namespaced=True)
 CAPI_CLUSTERS = [Kind(f"cluster.x-k8s.io/{v}", "Cluster", "clusters", namespaced=True) for v in ("v1beta2", "v1beta1")]

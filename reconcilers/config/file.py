@@ -11,8 +11,21 @@ from typing import Annotated, NamedTuple
 
 from msgspec.structs import asdict, replace
 
-from reconcilers.api.full import BaseReconciler, Right
-from reconcilers.api.settings import (
+from reconcilers.config.catalog import RECONCILERS
+from reconcilers.config.decoding import Decoder, NamedFile, Place
+from reconcilers.config.discovery import Discover
+from reconcilers.config.released import Released
+from reconcilers.model.documents import parse
+from reconcilers.model.names import MAX_LABEL
+from reconcilers.model.objects import BUILT_IN, LEASE, SECRET, Ref
+from reconcilers.model.patterns import RefPatterns
+from reconcilers.model.problems import BadInput
+from reconcilers.model.text import quoted, suggestion
+from reconcilers.model.topology import Topology
+from reconcilers.plan.changes import Job
+from reconcilers.supervision.supervised import Supervised, in_full
+from reconcilers.toolkit import BaseReconciler, Right
+from reconcilers.toolkit.settings import (
     ClusterName,
     DataKey,
     Duration,
@@ -27,19 +40,6 @@ from reconcilers.api.settings import (
     Settings,
     between,
 )
-from reconcilers.config.catalog import RECONCILERS
-from reconcilers.config.decoding import Decoder, NamedFile, Place
-from reconcilers.config.discovery import Discover
-from reconcilers.config.released import Released
-from reconcilers.model.documents import parse
-from reconcilers.model.names import MAX_LABEL
-from reconcilers.model.objects import BUILT_IN, LEASE, SECRET, Ref
-from reconcilers.model.patterns import RefPatterns
-from reconcilers.model.problems import BadInput
-from reconcilers.model.text import quoted, suggestion
-from reconcilers.model.topology import Topology
-from reconcilers.plan.changes import Job
-from reconcilers.supervision.supervised import Supervised, in_full
 
 DEFAULT_FILE = Path("config.yaml")
 MAX_INSTANCE = MAX_LABEL - len(".ssh-key-owner")  # <instance>.<reconciler> is a label value

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from typing import Annotated
 
-from reconcilers.api.settings import ClusterName, From, NamespacePattern, Settings
 from reconcilers.model.patterns import Pattern
 from reconcilers.model.text import quoted
+from reconcilers.toolkit.settings import ClusterName, From, NamespacePattern, Settings
 
 
 def _kind(text: str) -> str:

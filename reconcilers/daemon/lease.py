@@ -16,7 +16,6 @@ from contextlib import aclosing, suppress
 from datetime import UTC, datetime
 from functools import partial
 
-from reconcilers.api.settings import require_home
 from reconcilers.clusters.fleet import Fleet, OnRequest
 from reconcilers.daemon.setup import Setup
 from reconcilers.kube.auth.plugins import Logins
@@ -27,6 +26,7 @@ from reconcilers.kube.gate import Gate
 from reconcilers.model.objects import BUILT_IN, LEASE, Obj, Ref, new
 from reconcilers.model.problems import ClusterError, Problem, Stopped, error
 from reconcilers.model.text import unexpected
+from reconcilers.toolkit.settings import require_home
 
 log = logging.getLogger(__name__)
 

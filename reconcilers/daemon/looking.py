@@ -4,12 +4,12 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import aclosing, asynccontextmanager
 from datetime import UTC, datetime
 
-from reconcilers.api.full.view import Reader
 from reconcilers.clusters.fleet import Fleet, Reach
 from reconcilers.daemon.setup import Setup
 from reconcilers.engine.passes import Pass
 from reconcilers.kube.auth.plugins import Logins
 from reconcilers.kube.gate import Gate
+from reconcilers.toolkit.view import Reader
 
 
 @asynccontextmanager

@@ -7,14 +7,14 @@ import asyncio
 from collections.abc import Sequence
 from functools import cached_property
 
-from reconcilers.api.full import Right, View
-from reconcilers.api.full.view import Query
 from reconcilers.engine.marks import Marks
 from reconcilers.model.objects import CRD, NAMESPACE, Obj, Ref, Resource, holds_data, owners_of
 from reconcilers.model.problems import ClusterError
 from reconcilers.model.text import some
 from reconcilers.plan.changes import Change
 from reconcilers.plan.ownership import is_paused
+from reconcilers.toolkit import Right, View
+from reconcilers.toolkit.view import Query
 
 
 def what_goes_too(ref: Ref) -> str:

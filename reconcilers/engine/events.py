@@ -9,12 +9,12 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from reconcilers.api.full.view import Query
 from reconcilers.kube.client import Client
 from reconcilers.model.objects import BUILT_IN, EVENT, Identity, Obj, name_of, new, timestamp
 from reconcilers.model.problems import MAX_PER_OBJECT, ClusterError, Problem, Stopped
 from reconcilers.model.text import printable, shorten
 from reconcilers.plan.ownership import MANAGED_BY, MANAGER, OWNER
+from reconcilers.toolkit.view import Query
 
 log = logging.getLogger(__name__)
 

@@ -8,8 +8,6 @@ from typing import NamedTuple, Self
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reconcilers.api.full import Answer, Intent, Keep, Patch, Right, View, Want
-from reconcilers.api.full.view import Reader
 from reconcilers.engine.kinds import meant_by, served_kinds
 from reconcilers.engine.leftovers import Survey
 from reconcilers.engine.marks import MARKED, Marks
@@ -23,6 +21,8 @@ from reconcilers.model.text import quoted, suggestion
 from reconcilers.plan.changes import Change, Job
 from reconcilers.plan.ownership import marked_owner
 from reconcilers.plan.plans import Plan
+from reconcilers.toolkit import Answer, Intent, Keep, Patch, Right, View, Want
+from reconcilers.toolkit.view import Reader
 
 
 class State(StrEnum):

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from contextlib import suppress
 
-from reconcilers.api.full import View
 from reconcilers.kube.client import Client
 from reconcilers.model.objects import Kind, Obj, dig
 from reconcilers.model.problems import ClusterError, Problem, Stopped
@@ -11,6 +10,7 @@ from reconcilers.model.text import some
 from reconcilers.plan.changes import Change
 from reconcilers.plan.diff import Edit, canonical
 from reconcilers.plan.ownership import MANAGER
+from reconcilers.toolkit import View
 
 
 async def fight(change: Change, written: str, client: Client, view: View) -> Problem:

@@ -3,9 +3,9 @@
 import asyncio
 from collections.abc import Iterable, Sequence
 
-from reconcilers.api.full.view import Reader
 from reconcilers.model.objects import Resource
 from reconcilers.model.problems import ClusterError, Problem
+from reconcilers.toolkit.view import Reader
 
 
 async def served_kinds(reader: Reader, problems: list[Problem]) -> list[Resource]:

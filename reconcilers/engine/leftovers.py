@@ -10,7 +10,6 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from reconcilers.api.full import READING, Intent, Keep, Patch, Right, Uses, View, Want
 from reconcilers.config.file import Config
 from reconcilers.engine.marks import Marked, Marks
 from reconcilers.engine.passes import Pass
@@ -18,6 +17,7 @@ from reconcilers.engine.planning import plan_job, terminating_namespaces
 from reconcilers.model.objects import NAMESPACE, Ref
 from reconcilers.model.problems import MissingKind, Problem, placed
 from reconcilers.plan.changes import Change, Job
+from reconcilers.toolkit import READING, Intent, Keep, Patch, Right, Uses, View, Want
 
 RELEASED = "it is released"  # and still has our marks, as no reconciler reads it
 

@@ -7,13 +7,13 @@ from collections.abc import Iterable
 import msgspec
 from msgspec import Struct
 
-from reconcilers.api.full.view import Query, Reader
 from reconcilers.engine.kinds import served_kinds
 from reconcilers.model.objects import EVENT, Obj, Ref, Resource, annotations_of, is_deleting, labels_of
 from reconcilers.model.problems import ClusterError, Problem, warning
 from reconcilers.plan.changes import Job
 from reconcilers.plan.keeping.managers import inherited_our_marks
 from reconcilers.plan.ownership import MANAGED_BY, MANAGER, OWNER, PAUSED, is_our_annotation, marked_owner
+from reconcilers.toolkit.view import Query, Reader
 
 MARKED = Query(labels=f"{MANAGED_BY}={MANAGER},{OWNER}", metadata_only=True, managers=True, sweeping=True)
 

@@ -9,7 +9,6 @@ from datetime import datetime
 from functools import cache
 from typing import NamedTuple
 
-from reconcilers.api.full.view import Reader, View
 from reconcilers.config.file import Config
 from reconcilers.config.reading import read_file
 from reconcilers.engine.reads import SharedReader
@@ -20,6 +19,7 @@ from reconcilers.plan.observed import Observed
 from reconcilers.plan.ownership import Claim
 from reconcilers.plan.plans import Plan
 from reconcilers.plan.review import Review
+from reconcilers.toolkit.view import Reader, View
 
 log = logging.getLogger(__name__)
 

@@ -7,8 +7,6 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from reconcilers.api.full import Keep, Prune, View
-from reconcilers.api.full.view import Query
 from reconcilers.engine.cascades import Cascades, what_goes_too
 from reconcilers.engine.inventory import take_inventory
 from reconcilers.engine.leftovers import RELEASED, source_rights
@@ -22,6 +20,8 @@ from reconcilers.plan.changes import Change, Job
 from reconcilers.plan.ownership import OWNER
 from reconcilers.plan.plans import Draft, Plan
 from reconcilers.plan.rbac import is_rbac
+from reconcilers.toolkit import Keep, Prune, View
+from reconcilers.toolkit.view import Query
 
 
 async def plan_pruning(shared: Pass) -> Planned:

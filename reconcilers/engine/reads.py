@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from reconcilers.api.full.view import Query, Reader
 from reconcilers.model.listing import Listing
 from reconcilers.model.objects import Kind, Obj, Resource
 from reconcilers.model.tasks import SharedTasks
+from reconcilers.toolkit.view import Query, Reader
 
 
 class SharedReader:

@@ -8,7 +8,6 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from reconcilers.api.full.view import Reader, View
 from reconcilers.engine.applying import Progress, apply_plan
 from reconcilers.engine.events import record_events
 from reconcilers.engine.history import History
@@ -23,6 +22,7 @@ from reconcilers.plan.changes import Job
 from reconcilers.plan.fingerprint import change_id, fingerprint
 from reconcilers.plan.guard import Guard
 from reconcilers.plan.plans import Plan
+from reconcilers.toolkit.view import Reader, View
 
 Subject = tuple[str, str]  # a cluster and a kind
 Planner = Callable[[Pass], Awaitable[Planned]]  # makes the plans in place of the reconcilers

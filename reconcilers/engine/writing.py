@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from reconcilers.api.full import View
 from reconcilers.engine.fights import fight
 from reconcilers.engine.history import alike
 from reconcilers.engine.outcomes import Outcome
@@ -17,6 +16,7 @@ from reconcilers.model.objects import Obj, Ref, Resource, holds_data, is_deletin
 from reconcilers.model.problems import ClusterError, Problem, Stopped, internal_error
 from reconcilers.plan.changes import Change
 from reconcilers.plan.decisions import being_deleted
+from reconcilers.toolkit import View
 
 
 class Writer:

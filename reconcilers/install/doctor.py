@@ -9,7 +9,6 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from reconcilers.api.full import Right
 from reconcilers.clusters.argo_cd import LABEL
 from reconcilers.clusters.fleet import Reach, not_found
 from reconcilers.config.catalog import RECONCILERS
@@ -28,6 +27,7 @@ from reconcilers.model.objects import BUILT_IN, Kind, Resource, dig
 from reconcilers.model.problems import ClusterError, SameCluster, Unreachable
 from reconcilers.model.text import counted, printable, some
 from reconcilers.report.terminal import console
+from reconcilers.toolkit import Right
 
 WHO_AM_I = Resource(Kind("authentication.k8s.io/v1", "SelfSubjectReview"), "selfsubjectreviews", False)
 MAY_I = Resource(Kind("authorization.k8s.io/v1", "SelfSubjectAccessReview"), "selfsubjectaccessreviews", False)

@@ -8,10 +8,10 @@ from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 
-from reconcilers.api.full import Shipped
 from reconcilers.config.catalog import RECONCILERS
 from reconcilers.config.file import DEFAULT_FILE
 from reconcilers.model.problems import BadInput
+from reconcilers.toolkit import Shipped
 
 SECTION = "section.yaml"  # in a starter's folder
 

@@ -11,7 +11,6 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from reconcilers import __version__
-from reconcilers.api.full import READING
 from reconcilers.config.catalog import RECONCILERS
 from reconcilers.config.file import Config, find_config, read_config, select_jobs
 from reconcilers.install.permissions import Permission, needed, permissions, rules
@@ -33,6 +32,7 @@ from reconcilers.model.objects import (
 )
 from reconcilers.model.problems import BadInput, parsed
 from reconcilers.model.topology import Topology
+from reconcilers.toolkit import READING
 
 DEFAULT_IMAGE = f"localhost/reconcile:{__version__}"
 MAX_APPLIED = 240 * 1024  # kubectl apply copies an object into an annotation, which holds 256 KiB

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from reconcilers.api.full import READING, Right
 from reconcilers.clusters.roster import MARKER
 from reconcilers.config.file import Config
 from reconcilers.model.objects import EVENT, LEASE, NAMESPACE, Kind, Obj, Resource
 from reconcilers.plan.changes import Job
+from reconcilers.toolkit import READING, Right
 
 
 class Permission(NamedTuple):

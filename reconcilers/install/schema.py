@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal, Union
 from msgspec import UnsetType
 from msgspec.structs import fields
 
-from reconcilers.api.settings import From, Included, Keyed, Settings
 from reconcilers.config.decoding import is_included, taken_apart
 from reconcilers.config.file import Config
 from reconcilers.model.objects import Obj
+from reconcilers.toolkit.settings import From, Included, Keyed, Settings
 
 _SCALARS: dict[Any, Any] = {bool: "boolean", int: "integer", float: "number", NoneType: "null"}
 _TEXT = ["string", "number", "boolean"]  # an editor reads `2024` and `no` as YAML does, and we keep them as text

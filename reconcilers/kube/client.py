@@ -7,7 +7,6 @@ from enum import Enum, auto
 from functools import partial
 from typing import TypeVar
 
-from reconcilers.api.full.view import Query
 from reconcilers.kube.connection import PAGE_BYTES, PAGE_SIZE, Connection, Manner
 from reconcilers.kube.faults import EXPECTED, Cause, Fault, classify
 from reconcilers.kube.gate import Gate
@@ -15,6 +14,7 @@ from reconcilers.kube.retrying import RETRIES, retried
 from reconcilers.model.listing import Listing
 from reconcilers.model.objects import SECRET, Kind, Obj, Ref, Resource
 from reconcilers.model.problems import ClusterError, ReadFailed, Stopped, Unreachable
+from reconcilers.toolkit.view import Query
 
 T = TypeVar("T")
 Call = Callable[[Connection], Awaitable[T]]

@@ -15,7 +15,6 @@ from urllib.parse import quote
 
 import msgspec
 
-from reconcilers.api.full.view import Query
 from reconcilers.kube import discovery
 from reconcilers.kube.auth.endpoint import Endpoint
 from reconcilers.kube.auth.plugins import Logins
@@ -25,6 +24,7 @@ from reconcilers.kube.transport import Request, Transport
 from reconcilers.model.listing import Listing
 from reconcilers.model.names import path_segment
 from reconcilers.model.objects import Kind, Obj, Ref, Resource
+from reconcilers.toolkit.view import Query
 
 if TYPE_CHECKING:
     from reconcilers.kube.adapter import Lightkube

@@ -4,21 +4,22 @@ import json
 from collections.abc import Iterable
 from typing import NamedTuple, Self
 
-from reconcilers.api import Reconciler, Right, full
+from reconcilers import toolkit
+from reconcilers.api import Reconciler, Right
 from reconcilers.api.forms import AnyKind, as_kind
 from reconcilers.model.names import namespace_name, path_segment
 from reconcilers.model.objects import Kind, Ref
 from reconcilers.model.problems import Misuse, Undeclared
 
-VERBS = (*full.MANAGING, "bind", "escalate")
+VERBS = (*toolkit.MANAGING, "bind", "escalate")
 
 
 class Declarations(NamedTuple):
     reconciler: Reconciler
     managed: list[Kind]
     patched: list[Kind]
-    rights: list[full.Right]
-    scopes: list[full.Right]  # those under which it owns objects
+    rights: list[toolkit.Right]
+    scopes: list[toolkit.Right]  # those under which it owns objects
 
     @classmethod
     def of(cls, reconciler: Reconciler) -> Self:
@@ -27,21 +28,21 @@ class Declarations(NamedTuple):
         scopes = [right for right in rights if right.kind in managed and _is_to_manage(right)]
         for kind in managed:
             if all(scope.kind != kind for scope in scopes):
-                raise Misuse(f"it manages {kind}, so its rights() need {_spelled(kind, full.managing(kind))}")
+                raise Misuse(f"it manages {kind}, so its rights() need {_spelled(kind, toolkit.managing(kind))}")
         return cls(reconciler, managed, list(map(as_kind, reconciler.patches)), rights, scopes)
 
-    def scope_of(self, ref: Ref) -> full.Right:
+    def scope_of(self, ref: Ref) -> toolkit.Right:
         """The right under which an object can be ours."""
         for scope in self.scopes:
             if _covers(scope, ref):
                 return scope
         if (kind := ref.of_kind) in self.managed:
-            advice = f"add to its rights(): {_spelled(kind, full.managing(kind), namespace=ref.namespace)}"
+            advice = f"add to its rights(): {_spelled(kind, toolkit.managing(kind), namespace=ref.namespace)}"
         else:
             advice = self._longer("manages", kind)
         raise Undeclared(f"it wants {ref}, and has not declared that; {advice}")
 
-    def check_read(self, verb: str, ref: Ref, cluster: str | None, view: full.View) -> None:
+    def check_read(self, verb: str, ref: Ref, cluster: str | None, view: toolkit.View) -> None:
         """For a list, the ref has no name, and may have no namespace. `cluster` is None unless it is another."""
         for right in self.rights:
             there = view.topology.resolve(right.cluster) == view.cluster if right.cluster else not cluster
@@ -65,7 +66,7 @@ class Declarations(NamedTuple):
             raise Undeclared(f"it patches {ref}, and has not declared that; {advice}")
 
     def may_be_source(self, ref: Ref) -> bool:
-        return any(set(right.verbs) <= set(full.READING) and right.covers(ref) for right in self.rights)
+        return any(set(right.verbs) <= set(toolkit.READING) and right.covers(ref) for right in self.rights)
 
     @property
     def _narrows(self) -> bool:
@@ -76,7 +77,7 @@ class Declarations(NamedTuple):
         return f"write in the class {type(self.reconciler).__name__}: {name} = [{kinds}]"
 
 
-def _in_full(right: Right) -> full.Right:
+def _in_full(right: Right) -> toolkit.Right:
     if not isinstance(right, Right):
         raise Misuse(f"its rights() gave a {type(right).__name__}, which is no Right")
     if isinstance(right.verbs, str) or not right.verbs or not set(right.verbs) <= set(VERBS):
@@ -85,14 +86,14 @@ def _in_full(right: Right) -> full.Right:
         namespace, name = right.namespace and namespace_name(right.namespace), right.name and path_segment(right.name)
     except ValueError as cause:
         raise Misuse(f"in a Right, {cause}") from None
-    return full.Right(as_kind(right.kind), tuple(right.verbs), namespace, name, right.status, right.cluster)
+    return toolkit.Right(as_kind(right.kind), tuple(right.verbs), namespace, name, right.status, right.cluster)
 
 
-def _is_to_manage(right: full.Right) -> bool:
-    return set(right.verbs) >= set(full.managing(right.kind)) and not (right.cluster or right.status)
+def _is_to_manage(right: toolkit.Right) -> bool:
+    return set(right.verbs) >= set(toolkit.managing(right.kind)) and not (right.cluster or right.status)
 
 
-def _covers(right: full.Right, ref: Ref) -> bool:
+def _covers(right: toolkit.Right, ref: Ref) -> bool:
     """In the declared version, as the same object in another would pass for a second one."""
     kind = right.kind
     in_place = not ref.namespace or right.namespace in ("", ref.namespace)

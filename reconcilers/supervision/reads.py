@@ -8,7 +8,8 @@ from typing import TypeVar
 
 from msgspec import to_builtins
 
-from reconcilers.api import View, Want, full
+from reconcilers import toolkit
+from reconcilers.api import View, Want
 from reconcilers.api.forms import AnyKind, as_kind
 from reconcilers.api.view import Objects, Preview
 from reconcilers.model.names import namespace_name, path_segment
@@ -63,7 +64,7 @@ class Reads:
 
 class CheckedView:
     def __init__(
-        self, view: full.View, declared: Declarations, reads: Reads, preview: Callable[[Want], Awaitable[Preview]]
+        self, view: toolkit.View, declared: Declarations, reads: Reads, preview: Callable[[Want], Awaitable[Preview]]
     ) -> None:
         self._full, self._declared, self._reads, self._preview = view, declared, reads, preview
         self._other = view.cluster if view.cluster != reads.cluster else None

@@ -8,8 +8,8 @@ from contextlib import aclosing
 from functools import partial
 from pathlib import Path
 
-from reconcilers.api import Reconciler, Want, full
-from reconcilers.api.settings import ClusterSelector, chosen_clusters, require_home
+from reconcilers import toolkit
+from reconcilers.api import Reconciler, Want
 from reconcilers.api.view import Preview
 from reconcilers.model.objects import Kind, Obj, Ref, Resource
 from reconcilers.model.problems import MissingKind, Misuse
@@ -19,11 +19,12 @@ from reconcilers.supervision.reads import CheckedView, Reads
 from reconcilers.supervision.running import Run, place_of
 from reconcilers.supervision.translating import BadName, Translator
 from reconcilers.supervision.wishes import Wishes
+from reconcilers.toolkit.settings import ClusterSelector, chosen_clusters, require_home
 
 
-def in_full(reconciler: Reconciler | full.BaseReconciler) -> full.BaseReconciler:
+def in_full(reconciler: Reconciler | toolkit.BaseReconciler) -> toolkit.BaseReconciler:
     """Raises ValueError."""
-    if isinstance(reconciler, full.BaseReconciler):
+    if isinstance(reconciler, toolkit.BaseReconciler):
         return reconciler
     try:
         if not isinstance(reconciler.interval, float | int | None):
@@ -34,7 +35,7 @@ def in_full(reconciler: Reconciler | full.BaseReconciler) -> full.BaseReconciler
         raise ValueError(f"{place}: {fault if isinstance(fault, Misuse) else type(fault).__name__}") from fault
 
 
-class Supervised(full.BaseReconciler):
+class Supervised(toolkit.BaseReconciler):
     short: Reconciler
     declared: Declarations
 
@@ -44,16 +45,16 @@ class Supervised(full.BaseReconciler):
         chosen = () if isinstance(self.short.clusters, ClusterSelector) else self.short.clusters or ()
         return [*chosen, *(right.cluster for right in self.declared.rights if right.cluster)]
 
-    def targets(self, topology: full.Topology) -> Sequence[str]:
+    def targets(self, topology: toolkit.Topology) -> Sequence[str]:
         if self.short.clusters is not None:
             return chosen_clusters(self.short.clusters, topology)
-        at_home = isinstance(self.short, full.Shipped) and self.short.at_home
+        at_home = isinstance(self.short, toolkit.Shipped) and self.short.at_home
         return [require_home(topology)] if at_home else topology.names
 
-    def rights(self, cluster: str, topology: full.Topology) -> Iterable[full.Right]:
+    def rights(self, cluster: str, topology: toolkit.Topology) -> Iterable[toolkit.Right]:
         return self.declared.rights
 
-    async def reconcile(self, view: full.View) -> AsyncIterator[full.Intent]:
+    async def reconcile(self, view: toolkit.View) -> AsyncIterator[toolkit.Intent]:
         """Yields nothing until the reconciler has come to its end. Ours are listed meanwhile."""
         declared, reads = self.declared, Reads(view.cluster)
         served = await _served(declared.managed, view)
@@ -73,16 +74,16 @@ class Supervised(full.BaseReconciler):
         except Misuse as misuse:
             raise run.blame(misuse) from misuse
         for cluster in list(view.observed):
-            yield full.Uses(self._sources(view.on(cluster)), cluster)
+            yield toolkit.Uses(self._sources(view.on(cluster)), cluster)
 
-    def _sources(self, view: full.View) -> Iterator[Ref]:
+    def _sources(self, view: toolkit.View) -> Iterator[Ref]:
         """Whatever it has read may have a say in what it wants."""
         for ref, obj in view.observed[view.cluster].objects.items():
             if not view.claim.owns(obj) and self.declared.may_be_source(ref):
                 yield ref
 
 
-async def _served(kinds: Sequence[Kind], view: full.View) -> dict[Kind, Resource]:
+async def _served(kinds: Sequence[Kind], view: toolkit.View) -> dict[Kind, Resource]:
     """A fleet need not serve a kind everywhere."""
 
     async def discover(kind: Kind) -> Resource | None:
@@ -98,7 +99,7 @@ class _Belongings:
     """The reads that the diff and the pruning need."""
 
     def __init__(
-        self, view: full.View, declared: Declarations, served: Mapping[Kind, Resource], tasks: SharedTasks
+        self, view: toolkit.View, declared: Declarations, served: Mapping[Kind, Resource], tasks: SharedTasks
     ) -> None:
         self._view, self._declared, self._served, self._tasks = view, declared, served, tasks
 
@@ -111,7 +112,7 @@ class _Belongings:
         return {Ref.of(obj): obj for objects in lists for obj in objects}
 
     async def look_for(self, wanted: Iterable[Ref]) -> None:
-        ours, new = await self.ours(), defaultdict[full.Right, set[Ref]](set)
+        ours, new = await self.ours(), defaultdict[toolkit.Right, set[Ref]](set)
         for ref in (ref for ref in wanted if ref not in ours):
             new[self._declared.scope_of(ref)].add(ref)
         await asyncio.gather(*(self._view.look_for(s.kind, refs, self._namespace(s)) for s, refs in new.items()))
@@ -129,5 +130,5 @@ class _Belongings:
             return "blocked"
         return "unchanged" if not change else "create" if change.action == "create" else "update"
 
-    def _namespace(self, scope: full.Right) -> str:
+    def _namespace(self, scope: toolkit.Right) -> str:
         return scope.namespace if self._served[scope.kind].namespaced else ""

@@ -7,7 +7,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from reconcilers.api import Keep, Patch, Problem, Want, error, full
+from reconcilers import toolkit
+from reconcilers.api import Keep, Patch, Problem, Want, error
 from reconcilers.api.forms import AnyObject, as_object
 from reconcilers.model.names import namespace_name, path_segment
 from reconcilers.model.objects import (
@@ -41,14 +42,16 @@ class BadName(Exception):
 
 
 class Translator:
-    def __init__(self, view: full.View, declared: Declarations, reads: Reads, served: Mapping[Kind, Resource]) -> None:
+    def __init__(
+        self, view: toolkit.View, declared: Declarations, reads: Reads, served: Mapping[Kind, Resource]
+    ) -> None:
         self._view, self._declared, self._reads = view, declared, reads
         known = (resource for resource in served.values() if not resource.kind.guessable)
         self._namespaced = {(each.kind.api_version, each.kind.name): each.namespaced for each in known}
         self._by_uid: dict[str, tuple[str, Obj]] = {}
         self._indexed = 0  # how many reads had ended by then
 
-    def want(self, want: Want) -> full.Want:
+    def want(self, want: Want) -> toolkit.Want:
         obj = as_object(want.obj)
         try:
             check_shape(obj)
@@ -62,7 +65,7 @@ class Translator:
             if entries := obj["metadata"].get(field):
                 obj["metadata"][field] = {key: text for key, text in entries.items() if not _is_ours(key)}
         ignored = _ignored(want.ignore, obj) if want.ignore else ()
-        return full.Want(
+        return toolkit.Want(
             obj,
             source,
             source_cluster="" if cluster == self._view.cluster else cluster,
@@ -84,7 +87,7 @@ class Translator:
         self._declared.scope_of(ref := self.ref(keep.obj))
         return ref
 
-    def patch(self, patch: Patch) -> full.Patch:
+    def patch(self, patch: Patch) -> toolkit.Patch:
         if isinstance(patch.live, Mapping) and "uid" not in patch.live.get("metadata", {}):
             self._declared.check_patch(self.ref(patch.live), status=False)
         cluster, live = self._as_read(patch.live, "what a Patch is for")
@@ -102,7 +105,7 @@ class Translator:
         if _untouchable(after) != _untouchable(live):
             raise Misuse(f"its Patch of {ref} changes which object it is, or the marks of reconcile")
         fields = with_data(fields) if SECRET.includes(live) else fields
-        return full.Patch(live, fields, after=self._refs(patch.after), ordered=True)
+        return toolkit.Patch(live, fields, after=self._refs(patch.after), ordered=True)
 
     def problem(self, problem: Problem) -> Problem:
         """It goes to the cluster on which its object was read."""

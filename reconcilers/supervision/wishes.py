@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from msgspec.structs import replace
 
-from reconcilers.api import Keep, Patch, Problem, Want, Why, full
+from reconcilers import toolkit
+from reconcilers.api import Keep, Patch, Problem, Want, Why
 from reconcilers.model.objects import NAMESPACE, Obj, Ref, annotations_of, new
 from reconcilers.model.problems import Misuse
 from reconcilers.plan.order import Prerequisites
@@ -18,7 +19,7 @@ MAX_EACH = 250_000  # of one sort of intent, so that a loop with no end cannot t
 class Doubts:
     """Which objects of ours might be wanted, but for an error."""
 
-    def __init__(self, problems: Iterable[Problem], view: full.View) -> None:
+    def __init__(self, problems: Iterable[Problem], view: toolkit.View) -> None:
         errors = [problem for problem in problems if problem.severity == "error"]
         self._view, self._all = view, any(not problem.about for problem in errors)
         self._failed = {(p.cluster or view.cluster, source_mark(p.about)): p.about for p in errors if p.about}
@@ -39,12 +40,12 @@ class Doubts:
 
 
 class Wishes:
-    def __init__(self, view: full.View, translator: Translator) -> None:
-        self.wanted: dict[Ref, full.Want] = {}
+    def __init__(self, view: toolkit.View, translator: Translator) -> None:
+        self.wanted: dict[Ref, toolkit.Want] = {}
         self.problems: list[Problem] = []
         self.counts = Counter[type]()
         self._view, self._translator = view, translator
-        self._patches: list[full.Patch] = []
+        self._patches: list[toolkit.Patch] = []
         self._kept: set[Ref] = set()
         self._disputed: set[Ref] = set()
         self._reasons: list[str] = []  # for explain
@@ -63,7 +64,7 @@ class Wishes:
                 self._kept.add(self._translator.keep(intent))
             case Patch():
                 self._patches.append(self._translator.patch(intent))
-            case full.Patch():
+            case toolkit.Patch():
                 self._patches.append(intent)
             case Problem():
                 self.problems.append(self._translator.problem(intent))
@@ -73,7 +74,7 @@ class Wishes:
             case _:
                 raise Misuse(f"it yields a {sort.__name__}: yield Want, Keep, Patch, Why, error or warning")
 
-    def _want(self, want: full.Want) -> None:
+    def _want(self, want: toolkit.Want) -> None:
         """An object that several sources want in the same way has no one source."""
         if (first := self.wanted.setdefault(ref := Ref.of(want.obj), want)) is want:
             return
@@ -82,30 +83,30 @@ class Wishes:
         shared = {} if first.source is want.source else {"source": None, "source_cluster": ""}
         self.wanted[ref] = replace(first, after=tuple(dict.fromkeys((*first.after, *want.after))), **shared)
 
-    def intents(self, ours: Mapping[Ref, Obj], unserved: Collection[Ref]) -> Iterator[full.Intent]:
+    def intents(self, ours: Mapping[Ref, Obj], unserved: Collection[Ref]) -> Iterator[toolkit.Intent]:
         """Raises Misuse. `unserved` are those of the wanted ones whose kind the cluster lacks."""
         yield from self.problems
         named = self.wanted.keys() | {Ref.of(patch.obj) for patch in self._patches}
-        writes: list[full.Want | full.Patch] = [*self.wanted.values(), *self._patches]
+        writes: list[toolkit.Want | toolkit.Patch] = [*self.wanted.values(), *self._patches]
         for intent in writes:
             for other in (other for other in intent.after if other not in named):
                 raise Misuse(f"{Ref.of(intent.obj)} is to come after {other}, which it neither wants nor patches")
         doubts = Doubts(self.problems, self._view)
         yield from self._wants(ours, unserved, doubts)
         yield from self._patches
-        yield from (full.Keep(new(ref.of_kind, ref.name, ref.namespace)) for ref in self._kept)
+        yield from (toolkit.Keep(new(ref.of_kind, ref.name, ref.namespace)) for ref in self._kept)
         unnamed = {ref: obj for ref, obj in ours.items() if ref not in named and ref not in self._kept}
         yield from self._deletions(unnamed, doubts)
         if asked := self._view.asked:
             yield from self._answers(asked, asked in named or asked in self._kept or asked in ours)
 
-    def _wants(self, ours: Mapping[Ref, Obj], unserved: Collection[Ref], doubts: Doubts) -> Iterator[full.Intent]:
+    def _wants(self, ours: Mapping[Ref, Obj], unserved: Collection[Ref], doubts: Doubts) -> Iterator[toolkit.Intent]:
         prerequisites = Prerequisites({ref: want.obj for ref, want in self.wanted.items()})
         for ref, want in self.wanted.items():
             if ref in self._disputed or ref in unserved:
-                yield full.Keep(want.obj)
+                yield toolkit.Keep(want.obj)
                 if ref in self._disputed and ref not in self._view.claim.released:
-                    yield full.error(
+                    yield toolkit.error(
                         "Conflict", "it is wanted in two ways that disagree, so it stays as it is", want.obj
                     )
             else:
@@ -115,23 +116,23 @@ class Wishes:
                 needs = prerequisites.of(ref)
                 yield replace(want, after=(*want.after, *needs)) if needs else want
 
-    def _deletions(self, unnamed: Mapping[Ref, Obj], doubts: Doubts) -> Iterator[full.Intent]:
+    def _deletions(self, unnamed: Mapping[Ref, Obj], doubts: Doubts) -> Iterator[toolkit.Intent]:
         going = []
         for ref, live in unnamed.items():
             if doubts.spare(live):
-                yield full.Keep(live)
+                yield toolkit.Keep(live)
                 if ref == self._view.asked:
                     about = doubts.behind(live)
-                    yield full.Answer("it is not wanted now, but stays while there is an error", about, blocked=True)
+                    yield toolkit.Answer("it is not wanted now, but stays while there is an error", about, blocked=True)
             else:
                 going.append(live)
         name = self._view.claim.reconciler
         in_use = self.wanted or self._kept
-        yield full.Prune(going, f"{name} does not name it", rule="" if in_use else name)
+        yield toolkit.Prune(going, f"{name} does not name it", rule="" if in_use else name)
 
-    def _answers(self, asked: Ref, known: bool) -> Iterator[full.Answer]:
+    def _answers(self, asked: Ref, known: bool) -> Iterator[toolkit.Answer]:
         sure = not any(problem.cuts_short for problem in self.problems)
         home = Ref(NAMESPACE.api_version, NAMESPACE.name, "", asked.namespace)
-        yield from (full.Answer(text, [home], sure=sure) for text in self._reasons)
+        yield from (toolkit.Answer(text, [home], sure=sure) for text in self._reasons)
         if not (self._reasons or known):
-            yield full.Answer("it does not name the object", [home], sure=sure)
+            yield toolkit.Answer("it does not name the object", [home], sure=sure)

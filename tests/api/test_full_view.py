@@ -1,8 +1,8 @@
-from reconcilers.api.full import Keep, Patch, Prune, Reconciler
 from reconcilers.clusters.snapshot import Snapshot
 from reconcilers.model.objects import CONFIG_MAP, new
 from reconcilers.plan.observed import Observed
 from reconcilers.plan.ownership import Claim
+from reconcilers.toolkit import Keep, Patch, Prune, Reconciler
 from tests.rig.states import plan_of, reasons, stored
 
 OURS = stored(new(CONFIG_MAP, "a", "ns", data={"k": "old"}), labels=Claim("default.test").marks)

@@ -1,8 +1,8 @@
 import asyncio
 
-from reconcilers.api.full.view import Query
 from reconcilers.clusters.snapshot import Snapshot
 from reconcilers.model.objects import BUILT_IN, NAMESPACE, SECRET, Ref, new
+from reconcilers.toolkit.view import Query
 
 SECRETS = (
     *("type=Opaque", "type==Opaque", "type!=Opaque", "type=", "type!=", "type!=Opaque,metadata.name!=b"),

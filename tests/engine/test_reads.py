@@ -1,8 +1,8 @@
 import asyncio
 
-from reconcilers.api.full.view import Query
 from reconcilers.engine.reads import SharedReader
 from reconcilers.model.objects import BUILT_IN, NAMESPACE
+from reconcilers.toolkit.view import Query
 
 
 class Slow:

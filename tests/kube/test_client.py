@@ -5,7 +5,6 @@ import traceback
 
 import pytest
 
-from reconcilers.api.full.view import Query
 from reconcilers.kube.auth.kubeconfig import find_endpoint
 from reconcilers.kube.auth.plugins import Logins
 from reconcilers.kube.client import Client, WriteFailed
@@ -27,6 +26,7 @@ from reconcilers.model.objects import (
     new,
 )
 from reconcilers.model.problems import BadInput, ReadFailed, Stopped
+from reconcilers.toolkit.view import Query
 from tests.rig.proxy import Answer, proxied
 from tests.rig.states import b64
 

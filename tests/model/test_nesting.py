@@ -3,10 +3,10 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reconcilers.api.full.view import Query
 from reconcilers.kube.responses import decode_page
 from reconcilers.model.nesting import MAX_DEPTH, capped
 from reconcilers.model.objects import Kind, Resource
+from reconcilers.toolkit.view import Query
 
 
 @given(st.lists(st.text('[]{}"\\a', max_size=4), min_size=1, max_size=4), st.integers(MAX_DEPTH - 2, MAX_DEPTH + 2))

@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from reconcilers.api.full import Want
 from reconcilers.builtin.cert_merge.spec import CERT_MERGE
 from reconcilers.model.objects import SECRET, new
 from reconcilers.model.problems import BadInput
@@ -13,6 +12,7 @@ from reconcilers.plan.ownership import Claim
 from reconcilers.plan.plans import Draft
 from reconcilers.report.json import render_json
 from reconcilers.report.reviewed import read_review
+from reconcilers.toolkit import Want
 from tests.rig.command import root_ca
 from tests.rig.scenario import pair_of
 from tests.rig.states import b64, fingerprint, namespace, tls_secret

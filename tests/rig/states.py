@@ -9,7 +9,6 @@ from pathlib import Path
 
 import yaml
 
-from reconcilers.api.full import Topology, View
 from reconcilers.clusters.snapshot import Snapshot
 from reconcilers.config.catalog import RECONCILERS
 from reconcilers.config.decoding import Decoder, Place
@@ -26,6 +25,7 @@ from reconcilers.plan.keeping.forecasts import as_sent
 from reconcilers.plan.observed import Observed
 from reconcilers.plan.ownership import Claim
 from reconcilers.supervision.supervised import in_full
+from reconcilers.toolkit import Topology, View
 
 PAUSED = {"annotations": {"reconcile/paused": "true"}}
 DELETING = {"deletionTimestamp": "2026-01-01T00:00:00Z"}

@@ -7,7 +7,11 @@ from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated
 
-from reconcilers.api.full import (
+from reconcilers.builtin.cert_merge.answers import answers
+from reconcilers.builtin.cert_merge.spec import CERT_MERGE
+from reconcilers.builtin.cert_merge.state import ClusterState
+from reconcilers.builtin.cert_merge.status import status
+from reconcilers.toolkit import (
     MANAGING,
     READING,
     Decision,
@@ -20,12 +24,8 @@ from reconcilers.api.full import (
     Uses,
     View,
 )
-from reconcilers.api.objects import SECRET, Ref, source_mark, source_of
-from reconcilers.api.settings import NamespacePattern, between
-from reconcilers.builtin.cert_merge.answers import answers
-from reconcilers.builtin.cert_merge.spec import CERT_MERGE
-from reconcilers.builtin.cert_merge.state import ClusterState
-from reconcilers.builtin.cert_merge.status import status
+from reconcilers.toolkit.objects import SECRET, Ref, source_mark, source_of
+from reconcilers.toolkit.settings import NamespacePattern, between
 
 
 class CertMerges(Reconciler):

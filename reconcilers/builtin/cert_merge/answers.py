@@ -5,11 +5,11 @@ It names Secrets that the CertMerge may not read, which no status or Event does.
 
 from collections.abc import AsyncIterator, Iterator
 
-from reconcilers.api.full import Answer, View
-from reconcilers.api.objects import SECRET, SHARE_WITH, Obj, Ref, annotations_of, name_of, namespace_of, source_of
-from reconcilers.api.text import shorten, some
 from reconcilers.builtin.cert_merge.spec import Spec, read_spec, secret_ref
 from reconcilers.builtin.cert_merge.state import ClusterState
+from reconcilers.toolkit import Answer, View
+from reconcilers.toolkit.objects import SECRET, SHARE_WITH, Obj, Ref, annotations_of, name_of, namespace_of, source_of
+from reconcilers.toolkit.text import shorten, some
 
 MAX_NAMED = 50  # of the Secrets that are left out of one target
 

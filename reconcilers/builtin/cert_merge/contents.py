@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple, Self
 
-from reconcilers.api.certificates import EXPIRES_SOON
-from reconcilers.api.full import Problem, error, warning
-from reconcilers.api.objects import MAX_DATA, MAX_NAME, SECRET, Obj, Ref, new
-from reconcilers.api.text import some
 from reconcilers.builtin.cert_merge.previous import PARTS, Previous, stem_of
 from reconcilers.builtin.cert_merge.sources import Source
 from reconcilers.builtin.cert_merge.spec import MAX_SOURCES
+from reconcilers.toolkit import Problem, error, warning
+from reconcilers.toolkit.certificates import EXPIRES_SOON
+from reconcilers.toolkit.objects import MAX_DATA, MAX_NAME, SECRET, Obj, Ref, new
+from reconcilers.toolkit.text import some
 
 MAX_STORED = 1280 * 1024  # values and key names. With the annotations, that is as much as etcd takes by default.
 PER_SOURCE = 2048  # bytes of memory, for its part of the diff and the status

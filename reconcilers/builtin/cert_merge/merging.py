@@ -4,8 +4,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
-from reconcilers.api.full import Problem, View, Want, error, few_each
-from reconcilers.api.objects import (
+from reconcilers.builtin.cert_merge.contents import Contents, memory_of
+from reconcilers.builtin.cert_merge.previous import BORROWED, Previous, borrowed_mark
+from reconcilers.builtin.cert_merge.sources import OverBudget, Reach, Source
+from reconcilers.builtin.cert_merge.spec import Spec, seniority, target_labels
+from reconcilers.toolkit import Problem, View, Want, error, few_each
+from reconcilers.toolkit.objects import (
     SECRET,
     SHARE_WITH,
     Obj,
@@ -19,11 +23,7 @@ from reconcilers.api.objects import (
     source_mark,
     source_of,
 )
-from reconcilers.api.text import some
-from reconcilers.builtin.cert_merge.contents import Contents, memory_of
-from reconcilers.builtin.cert_merge.previous import BORROWED, Previous, borrowed_mark
-from reconcilers.builtin.cert_merge.sources import OverBudget, Reach, Source
-from reconcilers.builtin.cert_merge.spec import Spec, seniority, target_labels
+from reconcilers.toolkit.text import some
 
 PER_TARGET = 4096  # bytes of memory, for its metadata
 

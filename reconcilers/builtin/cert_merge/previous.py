@@ -3,8 +3,8 @@
 import hashlib
 from collections.abc import Collection
 
-from reconcilers.api.objects import Obj, Ref, annotations_of, marked_owner, namespace_of
 from reconcilers.builtin.cert_merge.spec import secret_ref
+from reconcilers.toolkit.objects import Obj, Ref, annotations_of, marked_owner, namespace_of
 
 # On a target: which sources came from other namespaces than the CertMerge's. Key names alone do not say.
 BORROWED = "reconcile/borrowed"

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import translate
 
-from reconcilers.api.full import Problem, error
-from reconcilers.api.objects import MAX_NAME, SHARE_WITH, Obj, Ref, annotations_of, namespace_of
+from reconcilers.toolkit import Problem, error
+from reconcilers.toolkit.objects import MAX_NAME, SHARE_WITH, Obj, Ref, annotations_of, namespace_of
 
 MAX_LENGTH = 32 * 1024
 MAX_ENTRIES, MAX_WILDCARDS = 100_000, 500  # for all of a namespace's Secrets together; a wildcard counts once

@@ -6,12 +6,12 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from reconcilers.api.certificates import KeyPair, inspect_pair
-from reconcilers.api.full import Problem, error, warning
-from reconcilers.api.objects import SHARE_WITH, Obj, Ref, Requirement, data_value, is_deleting, labels_of
 from reconcilers.builtin.cert_merge.previous import Previous
 from reconcilers.builtin.cert_merge.sharing import Shares
 from reconcilers.builtin.cert_merge.spec import Search, Spec, seniority
+from reconcilers.toolkit import Problem, error, warning
+from reconcilers.toolkit.certificates import KeyPair, inspect_pair
+from reconcilers.toolkit.objects import SHARE_WITH, Obj, Ref, Requirement, data_value, is_deleting, labels_of
 
 MAX_MATCHES = 250_000  # of a Secret with a selector entry, for one namespace's CertMerges in one pass
 NEAR_MISSES = 50  # Secrets that are ruled out as a set take so little time that this many count as one match

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from reconcilers.api.objects import (
+from reconcilers.toolkit.objects import (
     MAX_LABEL,
     OPERATORS,
     SECRET,
@@ -20,7 +20,7 @@ from reconcilers.api.objects import (
     namespace_of,
     object_name,
 )
-from reconcilers.api.text import quoted, shorten
+from reconcilers.toolkit.text import quoted, shorten
 
 CERT_MERGE = Kind("certmerge.lecentre.net/v1alpha1", "CertMerge", "certmerges", namespaced=True)
 CREATOR = ("creator", "certmerge-operator")

@@ -4,8 +4,12 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
-from reconcilers.api.full import Problem, View, error, warning
-from reconcilers.api.objects import (
+from reconcilers.builtin.cert_merge.merging import Admitted, Merged, merge_namespace
+from reconcilers.builtin.cert_merge.sources import Reach, Sources
+from reconcilers.builtin.cert_merge.spec import CERT_MERGE, read_spec
+from reconcilers.builtin.cert_merge.targets import Holders, Targets
+from reconcilers.toolkit import Problem, View, error, warning
+from reconcilers.toolkit.objects import (
     NAMESPACE,
     SECRET,
     Obj,
@@ -18,10 +22,6 @@ from reconcilers.api.objects import (
     source_mark,
     source_of,
 )
-from reconcilers.builtin.cert_merge.merging import Admitted, Merged, merge_namespace
-from reconcilers.builtin.cert_merge.sources import Reach, Sources
-from reconcilers.builtin.cert_merge.spec import CERT_MERGE, read_spec
-from reconcilers.builtin.cert_merge.targets import Holders, Targets
 
 
 class ClusterState:

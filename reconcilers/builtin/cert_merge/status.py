@@ -1,9 +1,9 @@
 """A CertMerge's status. It is written after the target, so it never passes through a state that is not true."""
 
-from reconcilers.api.full import Decision, Patch, View
-from reconcilers.api.objects import PAUSED, Obj, Resource, dig, entry_of, with_entry
-from reconcilers.api.text import counted, printable, shorten
 from reconcilers.builtin.cert_merge.merging import Merged
+from reconcilers.toolkit import Decision, Patch, View
+from reconcilers.toolkit.objects import PAUSED, Obj, Resource, dig, entry_of, with_entry
+from reconcilers.toolkit.text import counted, printable, shorten
 
 
 def status(merge: Obj, result: Merged, decision: Decision, resource: Resource, view: View) -> Patch:

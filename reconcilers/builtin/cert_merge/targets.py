@@ -4,10 +4,10 @@ import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
-from reconcilers.api.full import ClusterError, Problem, View, error
-from reconcilers.api.objects import OWNER, SECRET, Obj, Ref, labels_of, marked_owner, source_mark, source_of, weight
 from reconcilers.builtin.cert_merge.merging import holds
 from reconcilers.builtin.cert_merge.spec import CREATOR, seniority, target_labels
+from reconcilers.toolkit import ClusterError, Problem, View, error
+from reconcilers.toolkit.objects import OWNER, SECRET, Obj, Ref, labels_of, marked_owner, source_mark, source_of, weight
 
 FEW = 5  # namespaces, each of which gets a list of its own
 

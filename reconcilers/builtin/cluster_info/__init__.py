@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
-from reconcilers.api import ClusterError, Intent, Problem, Reconciler, Right, View, Why, error, full, warning
-from reconcilers.api.certificates import find_certificates, holds_private_key, inspect_pair, read_certificates
-from reconcilers.api.objects import CONFIG_MAP, SECRET, Kind, Obj, data_value, dig, entry_of, new, with_entry
-from reconcilers.api.settings import (
+from reconcilers import toolkit
+from reconcilers.api import ClusterError, Intent, Problem, Reconciler, Right, View, Why, error, warning
+from reconcilers.toolkit.certificates import find_certificates, holds_private_key, inspect_pair, read_certificates
+from reconcilers.toolkit.objects import CONFIG_MAP, SECRET, Kind, Obj, data_value, dig, entry_of, new, with_entry
+from reconcilers.toolkit.settings import (
     From,
     Invalid,
     NamespaceName,
@@ -20,7 +21,7 @@ from reconcilers.api.settings import (
     SpelledKind,
     exactly_one,
 )
-from reconcilers.api.text import decode_text, parse_kubeconfig
+from reconcilers.toolkit.text import decode_text, parse_kubeconfig
 
 PINNIPED = Kind("crd.pinniped.dev/v1alpha1", "CredentialIssuerConfig", "credentialissuerconfigs", namespaced=True)
 STRATEGY = "KubeClusterSigningCertificate"
@@ -74,7 +75,7 @@ def _read(path: Path, view: View) -> bytes:
         raise ValueError(f"{path.name}: {cause}") from None
 
 
-class ClusterInfo(Reconciler, full.Shipped):
+class ClusterInfo(Reconciler, toolkit.Shipped):
     """Publishes how to reach the cluster."""
 
     # No other reconciler creates what it does not own, so for that it reaches past the short form.
@@ -108,7 +109,7 @@ class ClusterInfo(Reconciler, full.Shipped):
         if self.signing_key and (secret := self.signing_key.secret):
             yield Right(SECRET, ["get"], namespace=secret.namespace, name=secret.name)
 
-    async def reconcile(self, view: View) -> AsyncIterator[Intent | full.Patch]:  # type: ignore[override]
+    async def reconcile(self, view: View) -> AsyncIterator[Intent | toolkit.Patch]:  # type: ignore[override]
         kind = self.target_kind()
         namespaced = await view.is_namespaced(kind)
         if namespaced and not self.namespace:
@@ -137,7 +138,7 @@ class ClusterInfo(Reconciler, full.Shipped):
             entry = entry_of(strategies, STRATEGY) | strategy
             status["strategies"] = with_entry(strategies, entry, "lastUpdateTime", view.now, since=strategy)
         if info or strategy:
-            yield full.Patch(target, {"status": status}, create=True)
+            yield toolkit.Patch(target, {"status": status}, create=True)
 
     async def _connection(self, view: View) -> Finding:
         try:

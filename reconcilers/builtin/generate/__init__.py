@@ -9,7 +9,12 @@ from typing import Annotated, TypeVar
 from msgspec import field
 from msgspec.structs import replace
 
-from reconcilers.api.full import (
+from reconcilers.builtin.generate.answers import answers
+from reconcilers.builtin.generate.results import Results
+from reconcilers.builtin.generate.rules import Rule
+from reconcilers.builtin.generate.sources import read_sources
+from reconcilers.builtin.generate.templates import Template, has_expression
+from reconcilers.toolkit import (
     BadInput,
     ClusterError,
     Intent,
@@ -20,7 +25,7 @@ from reconcilers.api.full import (
     View,
     managing,
 )
-from reconcilers.api.objects import (
+from reconcilers.toolkit.objects import (
     CLUSTER_ROLE,
     CLUSTER_ROLE_BINDING,
     NAMESPACE,
@@ -30,12 +35,7 @@ from reconcilers.api.objects import (
     Ref,
     dig,
 )
-from reconcilers.api.settings import Invalid, KindName
-from reconcilers.builtin.generate.answers import answers
-from reconcilers.builtin.generate.results import Results
-from reconcilers.builtin.generate.rules import Rule
-from reconcilers.builtin.generate.sources import read_sources
-from reconcilers.builtin.generate.templates import Template, has_expression
+from reconcilers.toolkit.settings import Invalid, KindName
 
 T = TypeVar("T")
 

@@ -2,12 +2,12 @@
 
 from collections.abc import AsyncIterator, Sequence
 
-from reconcilers.api.full import Answer, ClusterError, View
-from reconcilers.api.objects import NAMESPACE, Obj, Ref, labels_of, name_of, namespace_of, new
-from reconcilers.api.text import mentions, some
 from reconcilers.builtin.generate.results import Results
 from reconcilers.builtin.generate.rules import Rule
 from reconcilers.builtin.generate.sources import Sources
+from reconcilers.toolkit import Answer, ClusterError, View
+from reconcilers.toolkit.objects import NAMESPACE, Obj, Ref, labels_of, name_of, namespace_of, new
+from reconcilers.toolkit.text import mentions, some
 
 MAX_SOURCES = 10  # that are named for one rule
 

@@ -4,9 +4,9 @@ import json
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, Self
 
-from reconcilers.api.settings import Placed
-from reconcilers.api.text import shorten
 from reconcilers.builtin.generate.limits import MAX_LENGTH, Meter
+from reconcilers.toolkit.settings import Placed
+from reconcilers.toolkit.text import shorten
 
 OPEN, CLOSE = "${{", "}}"
 VARIABLES = ("source", "item", "values", "cluster")

@@ -10,9 +10,9 @@ from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment, safe_range
 from jinja2.visitor import NodeTransformer
 
-from reconcilers.api.text import quoted, suggestion
 from reconcilers.builtin.generate.expressions import as_text
 from reconcilers.builtin.generate.limits import Meter, admit
+from reconcilers.toolkit.text import quoted, suggestion
 
 # Left out: those for HTML and prose, one that reads attributes, and one whose result would never settle.
 _NO_FILTERS = "attr e escape forceescape pprint random safe striptags urlize wordwrap xmlattr"

@@ -5,8 +5,12 @@ from collections.abc import Collection, Iterator, Mapping
 
 from msgspec import Struct
 
-from reconcilers.api.full import Intent, Keep, Problem, Prune, Uses, View, Want, error, warning
-from reconcilers.api.objects import (
+from reconcilers.builtin.generate.expressions import BadTemplate
+from reconcilers.builtin.generate.limits import Meter
+from reconcilers.builtin.generate.rules import Rule
+from reconcilers.builtin.generate.sources import Sources
+from reconcilers.toolkit import Intent, Keep, Problem, Prune, Uses, View, Want, error, warning
+from reconcilers.toolkit.objects import (
     Kind,
     Obj,
     Prerequisites,
@@ -25,11 +29,7 @@ from reconcilers.api.objects import (
     source_mark,
     source_of,
 )
-from reconcilers.api.text import some
-from reconcilers.builtin.generate.expressions import BadTemplate
-from reconcilers.builtin.generate.limits import Meter
-from reconcilers.builtin.generate.rules import Rule
-from reconcilers.builtin.generate.sources import Sources
+from reconcilers.toolkit.text import some
 
 RULES = "reconcile/rules"  # that want the object, so that it is known what has to stay if one of them fails
 

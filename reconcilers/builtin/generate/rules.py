@@ -7,8 +7,11 @@ from typing import Annotated, Any
 
 from msgspec import field
 
-from reconcilers.api.objects import NAMESPACE, Field, Kind, Obj, Ref, Resource, Selector, dig, name_of, namespace_of
-from reconcilers.api.settings import (
+from reconcilers.builtin.generate.expressions import OPEN, BadTemplate, Expression, Scope
+from reconcilers.builtin.generate.limits import MAX_ITEMS, OBJECT, Meter, PastLimit
+from reconcilers.builtin.generate.templates import Template, has_expression
+from reconcilers.toolkit.objects import NAMESPACE, Field, Kind, Obj, Ref, Resource, Selector, dig, name_of, namespace_of
+from reconcilers.toolkit.settings import (
     FieldPath,
     From,
     Invalid,
@@ -20,9 +23,6 @@ from reconcilers.api.settings import (
     Placed,
     Settings,
 )
-from reconcilers.builtin.generate.expressions import OPEN, BadTemplate, Expression, Scope
-from reconcilers.builtin.generate.limits import MAX_ITEMS, OBJECT, Meter, PastLimit
-from reconcilers.builtin.generate.templates import Template, has_expression
 
 Bare = Annotated[Expression, From(Placed, Expression.bare)]
 TemplateFiles = Annotated[tuple[Template, ...], From(Manifests, lambda found: tuple(map(Template, found)))]

@@ -3,11 +3,11 @@
 from collections import deque
 from typing import NamedTuple
 
-from reconcilers.api.full import ClusterError, Problem, View, error
-from reconcilers.api.objects import NAMESPACE, SECRET, Obj, Ref, name_of, namespace_of, new
-from reconcilers.api.settings import Namespaces
 from reconcilers.builtin.generate.limits import MIB
 from reconcilers.builtin.generate.rules import Rule
+from reconcilers.toolkit import ClusterError, Problem, View, error
+from reconcilers.toolkit.objects import NAMESPACE, SECRET, Obj, Ref, name_of, namespace_of, new
+from reconcilers.toolkit.settings import Namespaces
 
 BUDGET = 32 * MIB  # of memory, for the sources in one namespace
 

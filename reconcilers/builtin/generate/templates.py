@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from reconcilers.api.full import BadInput
-from reconcilers.api.objects import (
+from reconcilers.builtin.generate.expressions import OPEN, BadTemplate, BadText, Expression, Scope, as_text, split
+from reconcilers.toolkit import BadInput
+from reconcilers.toolkit.objects import (
     CONFIG_MAP,
     NAMESPACE,
     RBAC,
@@ -20,8 +21,7 @@ from reconcilers.api.objects import (
     path_segment,
     without_leavings,
 )
-from reconcilers.api.text import quoted
-from reconcilers.builtin.generate.expressions import OPEN, BadTemplate, BadText, Expression, Scope, as_text, split
+from reconcilers.toolkit.text import quoted
 
 Fill = Callable[[Scope], Any]
 

@@ -13,15 +13,15 @@ from typing import Annotated
 
 from msgspec import UNSET, UnsetType, field
 
-from reconcilers.api.full import MANAGING, READING, Answer, Intent, Reconciler, Right, Topology, View
-from reconcilers.api.objects import CONFIG_MAP, NAMESPACE, SECRET, Kind, Obj, is_deleting, name_of
-from reconcilers.api.settings import Invalid, NamespacePattern, ObjectName, Settings
 from reconcilers.builtin.mirror.answers import by_annotations, by_rule
 from reconcilers.builtin.mirror.copies import Copies
 from reconcilers.builtin.mirror.reach import Reach
 from reconcilers.builtin.mirror.reflections import Reflections
 from reconcilers.builtin.mirror.rules import Rule
 from reconcilers.builtin.mirror.state import State
+from reconcilers.toolkit import MANAGING, READING, Answer, Intent, Reconciler, Right, Topology, View
+from reconcilers.toolkit.objects import CONFIG_MAP, NAMESPACE, SECRET, Kind, Obj, is_deleting, name_of
+from reconcilers.toolkit.settings import Invalid, NamespacePattern, ObjectName, Settings
 
 KINDS = (SECRET, CONFIG_MAP)
 

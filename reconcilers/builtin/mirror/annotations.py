@@ -1,6 +1,6 @@
 """reflector's annotations, read as reflector reads them."""
 
-from reconcilers.api.objects import Obj, Ref, annotations_of
+from reconcilers.toolkit.objects import Obj, Ref, annotations_of
 
 PREFIX = "reflector.v1.k8s.emberstack.com/"
 ALLOWED = f"{PREFIX}reflection-allowed"

@@ -2,10 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from reconcilers.api.full import Answer
-from reconcilers.api.objects import Obj, Ref
-from reconcilers.api.settings import Namespaces
-from reconcilers.api.text import quoted
 from reconcilers.builtin.mirror.annotations import (
     ALLOWED,
     ALLOWED_NAMESPACES,
@@ -22,6 +18,10 @@ from reconcilers.builtin.mirror.offers import Offer
 from reconcilers.builtin.mirror.reflections import Reflections
 from reconcilers.builtin.mirror.rules import Rule
 from reconcilers.builtin.mirror.state import State
+from reconcilers.toolkit import Answer
+from reconcilers.toolkit.objects import Obj, Ref
+from reconcilers.toolkit.settings import Namespaces
+from reconcilers.toolkit.text import quoted
 
 MAX_SOURCES = 10  # of one name
 

@@ -6,9 +6,6 @@ from collections.abc import Collection, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from reconcilers.api.full import Finding, Intent, Keep, Note, Prune, Remark, Uses, Want, error, warning
-from reconcilers.api.objects import Obj, Ref, dig, marked_owner, new
-from reconcilers.api.text import quoted, some
 from reconcilers.builtin.mirror.annotations import (
     REFLECTED_VERSION,
     REFLECTS,
@@ -20,6 +17,9 @@ from reconcilers.builtin.mirror.annotations import (
 from reconcilers.builtin.mirror.offers import Offer, data_of, mark_on, placed
 from reconcilers.builtin.mirror.reflections import Reflections
 from reconcilers.builtin.mirror.state import State
+from reconcilers.toolkit import Finding, Intent, Keep, Note, Prune, Remark, Uses, Want, error, warning
+from reconcilers.toolkit.objects import Obj, Ref, dig, marked_owner, new
+from reconcilers.toolkit.text import quoted, some
 
 MISSING = Finding("missing: reflector has not made it")
 

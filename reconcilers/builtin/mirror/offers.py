@@ -4,9 +4,10 @@ from collections.abc import Set
 
 from msgspec.structs import replace
 
-from reconcilers.api.certificates import find_certificates
-from reconcilers.api.full import CopyNote, Want
-from reconcilers.api.objects import (
+from reconcilers.builtin.mirror.annotations import AUTO_REFLECTS, REFLECTS
+from reconcilers.toolkit import CopyNote, Want
+from reconcilers.toolkit.certificates import find_certificates
+from reconcilers.toolkit.objects import (
     SECRET,
     SOURCE_CLUSTER,
     Obj,
@@ -18,8 +19,7 @@ from reconcilers.api.objects import (
     source_mark,
     source_of,
 )
-from reconcilers.api.text import shorten
-from reconcilers.builtin.mirror.annotations import AUTO_REFLECTS, REFLECTS
+from reconcilers.toolkit.text import shorten
 
 PARTS = ("data", "binaryData")
 # Each stands for something in its own namespace, and a token would give away an identity.

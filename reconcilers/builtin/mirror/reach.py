@@ -12,9 +12,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import regex
 
-from reconcilers.api.objects import Obj, Selector, labels_of
-from reconcilers.api.text import quoted
 from reconcilers.builtin.mirror.annotations import PREFIX, text_of
+from reconcilers.toolkit.objects import Obj, Selector, labels_of
+from reconcilers.toolkit.text import quoted
 
 MAX_LENGTH = 32 * 1024
 MAX_SIZE = 100_000  # of a list's patterns, once their repeats are written out, as compiling does

@@ -4,9 +4,6 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence, Set
 
-from reconcilers.api.full import Intent, Patch, error
-from reconcilers.api.objects import Obj, Ref, is_deleting, marked_owner, matches_any
-from reconcilers.api.text import quoted
 from reconcilers.builtin.mirror.annotations import (
     ALLOWED_NAMESPACES,
     AUTO,
@@ -22,6 +19,9 @@ from reconcilers.builtin.mirror.annotations import (
 from reconcilers.builtin.mirror.offers import NEVER_COPIED, Offer, copy_note, copy_of, data_of
 from reconcilers.builtin.mirror.reach import Reach
 from reconcilers.builtin.mirror.state import State
+from reconcilers.toolkit import Intent, Patch, error
+from reconcilers.toolkit.objects import Obj, Ref, is_deleting, marked_owner, matches_any
+from reconcilers.toolkit.text import quoted
 
 
 class Reflections:

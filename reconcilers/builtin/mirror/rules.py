@@ -6,8 +6,10 @@ from typing import Annotated
 from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
-from reconcilers.api.full import ClusterError, Problem, View, Want, error
-from reconcilers.api.objects import (
+from reconcilers.builtin.mirror.annotations import AUTO_REFLECTS, PREFIX, REFLECTS
+from reconcilers.builtin.mirror.offers import NEVER_COPIED, Offer, copy_of, data_of
+from reconcilers.toolkit import ClusterError, Problem, View, Want, error
+from reconcilers.toolkit.objects import (
     CONFIG_MAP,
     SECRET,
     Kind,
@@ -19,7 +21,7 @@ from reconcilers.api.objects import (
     matches_any,
     name_of,
 )
-from reconcilers.api.settings import (
+from reconcilers.toolkit.settings import (
     AnnotationKey,
     DataKey,
     Explicit,
@@ -32,9 +34,7 @@ from reconcilers.api.settings import (
     Settings,
     exactly_one,
 )
-from reconcilers.api.text import some
-from reconcilers.builtin.mirror.annotations import AUTO_REFLECTS, PREFIX, REFLECTS
-from reconcilers.builtin.mirror.offers import NEVER_COPIED, Offer, copy_of, data_of
+from reconcilers.toolkit.text import some
 
 # The server takes a Secret of such a type only if it has one of these sets of keys.
 DEMANDS = {

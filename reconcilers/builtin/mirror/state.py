@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence, Set
 from typing import Any
 
-from reconcilers.api.full import ClusterError, Problem, View, error
-from reconcilers.api.objects import NAMESPACE, OWNER, SECRET, Kind, Obj, Ref, new, weight
 from reconcilers.builtin.mirror.annotations import PREFIX
 from reconcilers.builtin.mirror.offers import NEVER_COPIED
+from reconcilers.toolkit import ClusterError, Problem, View, error
+from reconcilers.toolkit.objects import NAMESPACE, OWNER, SECRET, Kind, Obj, Ref, new, weight
 
 BUDGET = 32 * 1024 * 1024  # of memory, for what one namespace adds to one read
 AT_ONCE = 8  # objects of one namespace

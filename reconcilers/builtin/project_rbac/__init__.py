@@ -9,9 +9,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
-from reconcilers.api.full import MANAGING, READING, BaseReconciler, Intent, Right, Topology, Uses, View
-from reconcilers.api.objects import CLUSTER_ROLE, ROLE, Ref, is_rbac
-from reconcilers.api.settings import ClusterName, Clusters, Included, chosen_clusters, require_home
 from reconcilers.builtin.project_rbac.access import access
 from reconcilers.builtin.project_rbac.answers import answers
 from reconcilers.builtin.project_rbac.doubts import leave_undecided
@@ -20,6 +17,9 @@ from reconcilers.builtin.project_rbac.state import RBAC_KINDS, ClusterState, Lay
 from reconcilers.builtin.project_rbac.suspects import suspect_rules
 from reconcilers.builtin.project_rbac.tenants import tenant_intents
 from reconcilers.builtin.project_rbac.wanted import wanted_objects
+from reconcilers.toolkit import MANAGING, READING, BaseReconciler, Intent, Right, Topology, Uses, View
+from reconcilers.toolkit.objects import CLUSTER_ROLE, ROLE, Ref, is_rbac
+from reconcilers.toolkit.settings import ClusterName, Clusters, Included, chosen_clusters, require_home
 
 POLICIES = Included({"kubermatic": Path(__file__).with_name("kubermatic.yaml")}, default="kubermatic")
 

@@ -3,8 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from reconcilers.api.full import Intent, Keep, Patch, Problem, Prune, Want, error, warning
-from reconcilers.api.objects import (
+from reconcilers.builtin.project_rbac.state import ClusterState
+from reconcilers.builtin.project_rbac.wanted import Wanted
+from reconcilers.toolkit import Intent, Keep, Patch, Problem, Prune, Want, error, warning
+from reconcilers.toolkit.objects import (
     ACCESS_FIELDS,
     PAUSED,
     SOURCE_KINDS,
@@ -23,9 +25,7 @@ from reconcilers.api.objects import (
     subject_key,
     subject_keys,
 )
-from reconcilers.api.text import counted, shorten, some
-from reconcilers.builtin.project_rbac.state import ClusterState
-from reconcilers.builtin.project_rbac.wanted import Wanted
+from reconcilers.toolkit.text import counted, shorten, some
 
 
 def access(state: ClusterState, wanted: Mapping[Ref, Wanted]) -> Iterator[Intent]:

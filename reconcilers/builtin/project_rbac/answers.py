@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
-from reconcilers.api.full import Answer, Problem
-from reconcilers.api.objects import Obj, Ref, is_deleting, name_of, namespace_of
-from reconcilers.api.text import counted, mentions, some
 from reconcilers.builtin.project_rbac.grants import Grant, covers, empty_fields, tenant_of
 from reconcilers.builtin.project_rbac.policy import Rule
 from reconcilers.builtin.project_rbac.state import ClusterState
 from reconcilers.builtin.project_rbac.wanted import Wanted
+from reconcilers.toolkit import Answer, Problem
+from reconcilers.toolkit.objects import Obj, Ref, is_deleting, name_of, namespace_of
+from reconcilers.toolkit.text import counted, mentions, some
 
 MAX_SOURCES = 10
 

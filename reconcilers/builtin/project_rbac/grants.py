@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from reconcilers.api.objects import (
+from reconcilers.builtin.project_rbac.policy import Rule, Subject, Tenant
+from reconcilers.builtin.project_rbac.templates import allows
+from reconcilers.toolkit.objects import (
     CLUSTER_ROLE,
     CLUSTER_ROLE_BINDING,
     RBAC,
@@ -20,8 +22,6 @@ from reconcilers.api.objects import (
     object_name,
     owners_of,
 )
-from reconcilers.builtin.project_rbac.policy import Rule, Subject, Tenant
-from reconcilers.builtin.project_rbac.templates import allows
 
 MAX_SUBJECT = 1024
 

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 from msgspec import UNSET, Struct, UnsetType, field
 from msgspec.structs import asdict
 
-from reconcilers.api.objects import RBAC, SECRET, Field, Kind, label_key
-from reconcilers.api.settings import FieldPath, From, Invalid, KindName, LabelKey, Settings
 from reconcilers.builtin.project_rbac.templates import Template
+from reconcilers.toolkit.objects import RBAC, SECRET, Field, Kind, label_key
+from reconcilers.toolkit.settings import FieldPath, From, Invalid, KindName, LabelKey, Settings
 
 
 def _filled(text: str) -> str:

@@ -5,8 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from reconcilers.api.full import ClusterError, Problem, View, error, warning
-from reconcilers.api.objects import (
+from reconcilers.builtin.project_rbac.grants import Grant, check_subject, covers, grants_of, tenant_of
+from reconcilers.builtin.project_rbac.policy import Policy, Rule, Where
+from reconcilers.builtin.project_rbac.suspects import suspect_fields
+from reconcilers.toolkit import ClusterError, Problem, View, error, warning
+from reconcilers.toolkit.objects import (
     CLUSTER_ROLE,
     CLUSTER_ROLE_BINDING,
     ROLE,
@@ -21,9 +24,6 @@ from reconcilers.api.objects import (
     source_mark,
     source_of,
 )
-from reconcilers.builtin.project_rbac.grants import Grant, check_subject, covers, grants_of, tenant_of
-from reconcilers.builtin.project_rbac.policy import Policy, Rule, Where
-from reconcilers.builtin.project_rbac.suspects import suspect_fields
 
 RBAC_KINDS = (ROLE, ROLE_BINDING, CLUSTER_ROLE, CLUSTER_ROLE_BINDING)
 

@@ -2,10 +2,10 @@
 
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 
-from reconcilers.api.full import Problem, View, warning
-from reconcilers.api.objects import Obj
-from reconcilers.api.text import quoted, suggestion
 from reconcilers.builtin.project_rbac.policy import Rule
+from reconcilers.toolkit import Problem, View, warning
+from reconcilers.toolkit.objects import Obj
+from reconcilers.toolkit.text import quoted, suggestion
 
 REQUESTS = ("get", "list", "watch", "create", "update", "patch", "delete", "deletecollection")
 # These are checked by admission, and often on resources that the API does not serve, such as users and signers.

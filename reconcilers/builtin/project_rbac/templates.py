@@ -9,8 +9,8 @@ from typing import Any, Self
 
 from msgspec import Struct
 
-from reconcilers.api.objects import Field, as_text
-from reconcilers.api.text import BOOLEANS, quoted, suggestion
+from reconcilers.toolkit.objects import Field, as_text
+from reconcilers.toolkit.text import BOOLEANS, quoted, suggestion
 
 WORDS = ("role", "tenant", "kind")
 

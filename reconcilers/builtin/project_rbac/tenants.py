@@ -4,8 +4,11 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from reconcilers.api.full import ClusterError, Intent, Patch, View
-from reconcilers.api.objects import (
+from reconcilers.builtin.project_rbac.grants import Grant
+from reconcilers.builtin.project_rbac.policy import Policy, Tenant
+from reconcilers.builtin.project_rbac.state import ClusterState, Layout
+from reconcilers.toolkit import ClusterError, Intent, Patch, View
+from reconcilers.toolkit.objects import (
     Obj,
     Ref,
     SubjectKey,
@@ -16,9 +19,6 @@ from reconcilers.api.objects import (
     subject_key,
     subject_keys,
 )
-from reconcilers.builtin.project_rbac.grants import Grant
-from reconcilers.builtin.project_rbac.policy import Policy, Tenant
-from reconcilers.builtin.project_rbac.state import ClusterState, Layout
 
 
 async def tenant_intents(policy: Policy, layout: Layout, view: View) -> list[Intent]:

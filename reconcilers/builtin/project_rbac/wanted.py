@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from reconcilers.api.full import Origin
-from reconcilers.api.objects import (
+from reconcilers.builtin.project_rbac.grants import Grant
+from reconcilers.toolkit import Origin
+from reconcilers.toolkit.objects import (
     RBAC,
     SOURCE_KINDS,
     Obj,
@@ -16,7 +17,6 @@ from reconcilers.api.objects import (
     same,
     subject_key,
 )
-from reconcilers.builtin.project_rbac.grants import Grant
 
 _ONE_SOURCE = {SOURCE_KINDS: None}
 

@@ -7,8 +7,19 @@ from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
-from reconcilers.api.certificates import find_certificates
-from reconcilers.api.full import (
+from reconcilers.builtin.root_ca.answers import answer
+from reconcilers.builtin.root_ca.bundles import Bundle, Target
+from reconcilers.builtin.root_ca.contents import Contents, assemble
+from reconcilers.builtin.root_ca.copies import (
+    CONTENT_HASH,
+    Copies,
+    is_kubernetes_own,
+    list_named,
+    read_copies,
+)
+from reconcilers.builtin.root_ca.in_use import objections
+from reconcilers.builtin.root_ca.sources import is_trust_managers
+from reconcilers.toolkit import (
     MANAGING,
     Answer,
     ClusterError,
@@ -23,21 +34,10 @@ from reconcilers.api.full import (
     Want,
     warning,
 )
-from reconcilers.api.objects import NAMESPACE, SECRET, Obj, data_keys, data_value, new, owner_reference
-from reconcilers.api.settings import From, Invalid
-from reconcilers.api.text import counted, some
-from reconcilers.builtin.root_ca.answers import answer
-from reconcilers.builtin.root_ca.bundles import Bundle, Target
-from reconcilers.builtin.root_ca.contents import Contents, assemble
-from reconcilers.builtin.root_ca.copies import (
-    CONTENT_HASH,
-    Copies,
-    is_kubernetes_own,
-    list_named,
-    read_copies,
-)
-from reconcilers.builtin.root_ca.in_use import objections
-from reconcilers.builtin.root_ca.sources import is_trust_managers
+from reconcilers.toolkit.certificates import find_certificates
+from reconcilers.toolkit.objects import NAMESPACE, SECRET, Obj, data_keys, data_value, new, owner_reference
+from reconcilers.toolkit.settings import From, Invalid
+from reconcilers.toolkit.text import counted, some
 
 TRUST_MANAGERS_OWNERS = ("Bundle.trust.cert-manager.io",)
 

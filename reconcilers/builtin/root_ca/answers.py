@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
-from reconcilers.api.full import Answer, Intent, Problem, View
-from reconcilers.api.objects import Ref
-from reconcilers.api.text import counted
 from reconcilers.builtin.root_ca.bundles import Bundle
 from reconcilers.builtin.root_ca.contents import Contents
 from reconcilers.builtin.root_ca.copies import is_kubernetes_own, list_named, list_namespaces
+from reconcilers.toolkit import Answer, Intent, Problem, View
+from reconcilers.toolkit.objects import Ref
+from reconcilers.toolkit.text import counted
 
 
 async def answer(

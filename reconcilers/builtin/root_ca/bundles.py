@@ -4,9 +4,10 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from msgspec import UNSET, UnsetType, field
 
-from reconcilers.api.full import View
-from reconcilers.api.objects import CONFIG_MAP, SECRET, Kind, Ref, object_name
-from reconcilers.api.settings import (
+from reconcilers.builtin.root_ca.sources import Source
+from reconcilers.toolkit import View
+from reconcilers.toolkit.objects import CONFIG_MAP, SECRET, Kind, Ref, object_name
+from reconcilers.toolkit.settings import (
     AnnotationKey,
     Confidential,
     DataKey,
@@ -18,8 +19,7 @@ from reconcilers.api.settings import (
     ObjectName,
     Settings,
 )
-from reconcilers.api.text import decode_text, quoted
-from reconcilers.builtin.root_ca.sources import Source
+from reconcilers.toolkit.text import decode_text, quoted
 
 KUBERNETES_BUNDLE = "kube-root-ca.crt"
 KUBERNETES_MARK = "kubernetes.io/description"

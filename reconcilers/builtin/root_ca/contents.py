@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from reconcilers.api.certificates import EXPIRES_SOON, Certificate
-from reconcilers.api.full import Intent, Problem, Trust, View, error, warning
-from reconcilers.api.objects import MAX_DATA, Obj, dig
 from reconcilers.builtin.root_ca.bundles import Bundle
 from reconcilers.builtin.root_ca.sources import Harvest
+from reconcilers.toolkit import Intent, Problem, Trust, View, error, warning
+from reconcilers.toolkit.certificates import EXPIRES_SOON, Certificate
+from reconcilers.toolkit.objects import MAX_DATA, Obj, dig
 
 if TYPE_CHECKING:
     from reconcilers.builtin.root_ca.stores import Store

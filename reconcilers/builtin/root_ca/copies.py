@@ -4,8 +4,11 @@ import asyncio
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from reconcilers.api.full import View
-from reconcilers.api.objects import (
+from reconcilers.builtin.root_ca.bundles import KUBERNETES_BUNDLE, KUBERNETES_MARK, Bundle, Target
+from reconcilers.builtin.root_ca.contents import Contents
+from reconcilers.builtin.root_ca.sources import TRUST_MANAGER_LABEL
+from reconcilers.toolkit import View
+from reconcilers.toolkit.objects import (
     CONFIG_MAP,
     MANAGER,
     MAX_LABEL,
@@ -19,9 +22,6 @@ from reconcilers.api.objects import (
     name_of,
     namespace_of,
 )
-from reconcilers.builtin.root_ca.bundles import KUBERNETES_BUNDLE, KUBERNETES_MARK, Bundle, Target
-from reconcilers.builtin.root_ca.contents import Contents
-from reconcilers.builtin.root_ca.sources import TRUST_MANAGER_LABEL
 
 CONTENT_HASH = "reconcile/content-hash"
 

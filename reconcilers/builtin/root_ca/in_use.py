@@ -8,14 +8,14 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from reconcilers.api.certificates import Certificate, find_certificates
-from reconcilers.api.full import ClusterError, Problem, View, error
-from reconcilers.api.objects import NAMESPACE, SECRET, Obj, Ref, data_value, is_paused, marked_owner, name_of, new
-from reconcilers.api.text import counted, shorten, some
 from reconcilers.builtin.root_ca.bundles import KUBERNETES_BUNDLE, Bundle
 from reconcilers.builtin.root_ca.contents import Contents
 from reconcilers.builtin.root_ca.copies import Copies, is_kubernetes_own
 from reconcilers.builtin.root_ca.sources import is_trust_managers
+from reconcilers.toolkit import ClusterError, Problem, View, error
+from reconcilers.toolkit.certificates import Certificate, find_certificates
+from reconcilers.toolkit.objects import NAMESPACE, SECRET, Obj, Ref, data_value, is_paused, marked_owner, name_of, new
+from reconcilers.toolkit.text import counted, shorten, some
 
 BUDGET = 128 * 1024 * 1024  # of memory, for the TLS Secrets of one namespace
 MAX_CHAIN = 16  # certificates of one tls.crt. Java follows no more than ten.
@@ -41,7 +41,7 @@ async def objections(bundle: Bundle, contents: Contents, copies: Copies, view: V
 async def _needed_by(
     secrets: Sequence[Obj], leaving: Sequence[Certificate], staying: Sequence[Certificate], now: datetime
 ) -> dict[Certificate, list[str]]:
-    from reconcilers.api.chains import Roots, can_serve
+    from reconcilers.toolkit.chains import Roots, can_serve
 
     old, new = Roots(leaving, now), Roots((root for root in staying if can_serve(root, now)), now)
     needed_by = defaultdict(list)

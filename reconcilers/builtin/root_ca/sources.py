@@ -6,9 +6,9 @@ from typing import Annotated
 
 from msgspec import Struct
 
-from reconcilers.api.certificates import Certificate, read_certificates
-from reconcilers.api.full import Problem, Right, Uses, View, error, warning
-from reconcilers.api.objects import (
+from reconcilers.toolkit import Problem, Right, Uses, View, error, warning
+from reconcilers.toolkit.certificates import Certificate, read_certificates
+from reconcilers.toolkit.objects import (
     CONFIG_MAP,
     SECRET,
     Kind,
@@ -21,7 +21,7 @@ from reconcilers.api.objects import (
     matches_any,
     name_of,
 )
-from reconcilers.api.settings import (
+from reconcilers.toolkit.settings import (
     CertificateFile,
     ClusterName,
     DataKeyPattern,

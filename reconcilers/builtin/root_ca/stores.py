@@ -15,7 +15,7 @@ from cryptography.hazmat.primitives import hashes, padding, serialization
 from cryptography.hazmat.primitives.ciphers import BlockCipherAlgorithm, Cipher, algorithms, modes
 from cryptography.hazmat.primitives.serialization import pkcs12
 
-from reconcilers.api.certificates import Certificate
+from reconcilers.toolkit.certificates import Certificate
 
 LEGACY_ROUNDS = 2048  # as OpenSSL has it
 

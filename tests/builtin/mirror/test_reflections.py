@@ -1,12 +1,12 @@
 import pytest
 
-from reconcilers.api.full import Finding
 from reconcilers.builtin.mirror import state as reading
 from reconcilers.builtin.mirror.annotations import PREFIX
 from reconcilers.builtin.mirror.offers import NEVER_COPIED
 from reconcilers.engine.outcomes import Outcome
 from reconcilers.model.objects import CONFIG_MAP
 from reconcilers.report.blocks import blocks
+from reconcilers.toolkit import Finding
 from tests.rig.mirroring import (
     MARKS,
     TRUSTING,

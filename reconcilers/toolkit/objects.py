@@ -1,6 +1,5 @@
 """For looking at objects, building them, and reading the marks on them."""
 
-from reconcilers.api.statuses import entry_of, with_entry
 from reconcilers.model.fields import Field
 from reconcilers.model.listing import weight
 from reconcilers.model.manifests import Manifest
@@ -66,3 +65,4 @@ from reconcilers.plan.ownership import (
     source_of,
 )
 from reconcilers.plan.rbac import ACCESS_FIELDS, SubjectKey, is_binding, is_rbac, role_of, subject_key, subject_keys
+from reconcilers.toolkit.statuses import entry_of, with_entry

@@ -3,10 +3,10 @@
 It names its own deletions and rights, and goes on after a failed read. `supervision` turns the short form into it.
 """
 
-from reconcilers.api.full.reconciler import MANAGING, READING, BaseReconciler, Reconciler, Right, Shipped, managing
-from reconcilers.api.full.view import View
 from reconcilers.model.intents import Answer, Expiry, Intent, Keep, Origin, Patch, Prune, Trust, Uses, Want
 from reconcilers.model.notes import CopyNote, Finding, Note, Remark
 from reconcilers.model.problems import BadInput, ClusterError, MissingKind, Problem, error, few_each, warning
 from reconcilers.model.topology import Topology
 from reconcilers.plan.decisions import Decision
+from reconcilers.toolkit.reconciler import MANAGING, READING, BaseReconciler, Reconciler, Right, Shipped, managing
+from reconcilers.toolkit.view import View

@@ -6,11 +6,11 @@ from typing import Annotated, ClassVar
 
 from msgspec import Struct
 
-from reconcilers.api.full.view import View
-from reconcilers.api.settings import Clusters, Duration, Settings, chosen_clusters
 from reconcilers.model.intents import Intent
 from reconcilers.model.objects import Kind, Ref, holds_data
 from reconcilers.model.topology import Topology
+from reconcilers.toolkit.settings import Clusters, Duration, Settings, chosen_clusters
+from reconcilers.toolkit.view import View
 
 READING = ("get", "list")
 # `get` is for naming the rival in a fight. Changing an object's owners needs `delete`.
