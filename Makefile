@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test sweep churn bench picture lint pins
+.PHONY: demo test sweep churn slips bench picture lint pins
 
 demo: .venv/ready
 	@$(BIN)/reconcile demo
@@ -14,6 +14,9 @@ sweep: .venv/ready
 
 churn: .venv/ready
 	CHURN=long $(MAKE) test ARGS="tests/faults/test_churn.py -rP"
+
+slips: .venv/ready
+	SLIPS=all $(MAKE) test ARGS="tests/faults/test_slips.py -rP"
 
 bench: .venv/ready
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -54,7 +54,7 @@ reconcilers:
       annotations: {}
       dropExpired: false
       dropNonCA: false
-      guardInUse: false  # true: no root leaves while a TLS Secret needs it
+      # guardInUse: true  # gives a pod the right to check that a root is unused; false: a root leaves at once
       compare: content  # metadata: for a large bundle, download only the copies that were edited
     retired: []  # former bundles, whose copies are to be deleted: NAME, or secret/NAME
 
@@ -97,6 +97,8 @@ reconcilers:
     #   values: {pods: 10}
     #   templates: [team/]      # files of manifests, or folders of them
     #   ignore: [spec.replicas]  # set on creation, then left to others
+    #   delete: true  # even what may hold state, such as a custom resource; false: nothing
+    retired: []  # names of former rules, whose objects are to be deleted
 
   # Copies of a Secret or a ConfigMap, in other namespaces and clusters.
   mirror:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import pytest
 from hypothesis import HealthCheck, settings
 
+from reconcilers.config.catalog import RECONCILERS
 from reconcilers.sandbox.control_plane import sandbox
 from reconcilers.sandbox.pki import issue
 
@@ -72,4 +73,5 @@ def world(tmp_path):
     """Three namespaces in memory, of which two have the label team."""
     world = World(tmp_path)
     world.put(namespace("ops"), *(namespace(name, labels={"team": name}) for name in ("blog", "shop")))
-    return world
+    yield world
+    RECONCILERS.load([])

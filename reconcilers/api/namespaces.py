@@ -26,5 +26,10 @@ class Namespaces(Settings, dict=True):
 
     @cached_property
     def _parsed(self) -> settings.Namespaces:
-        include, exclude = tuple(self.include), tuple(self.exclude)
-        return settings.Namespaces(include=include, exclude=exclude, selector=Selector.parse(self.selector))
+        return parsed(self)
+
+
+def parsed(written: Namespaces) -> settings.Namespaces:
+    """Gives the same choice in the form that the built-in reconcilers have."""
+    selector = Selector.parse(written.selector)
+    return settings.Namespaces(include=tuple(written.include), exclude=tuple(written.exclude), selector=selector)

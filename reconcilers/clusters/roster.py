@@ -18,7 +18,7 @@ from reconcilers.model.problems import ClusterError, ReadFailed, SameCluster, Un
 from reconcilers.model.tasks import SharedTasks
 from reconcilers.model.text import some
 from reconcilers.toolkit.settings import require_home
-from reconcilers.toolkit.view import Query
+from reconcilers.toolkit.view import Query, Reader
 
 MARKER = "kube-system"
 
@@ -104,14 +104,14 @@ class Roster:
         return uid
 
 
-async def uid_of(client: Client) -> str:
+async def uid_of(client: Reader) -> str:
     """Either right will do, to list or to get. Without one there is no uid, and the entry counts as different."""
 
     async def listed() -> Any:
         found = await client.list(BUILT_IN[NAMESPACE], Query(fields=f"metadata.name={MARKER}", metadata_only=True))
         return next((obj for obj in found.objects if name_of(obj) == MARKER), None)
 
-    for read in (listed, lambda: client.get(BUILT_IN[NAMESPACE], MARKER, "", metadata_only=True)):
+    for read in (listed, lambda: client.get(BUILT_IN[NAMESPACE], MARKER, "", True)):
         try:
             namespace = await read()
             return str(namespace["metadata"]["uid"]) if namespace else ""

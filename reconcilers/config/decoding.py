@@ -37,6 +37,7 @@ from reconcilers.toolkit.settings import (
     Keyed,
     Manifests,
     NamedCluster,
+    NotBlank,
     Placed,
     Settings,
 )
@@ -154,6 +155,8 @@ class Decoder:
                 return {key: self._annotated(place.at(key), None, (From(types[key], convert),)) for key in keys}
             case [Explicit(advice)]:
                 _refuse_blanks(place, advice)
+            case [NotBlank(choosing, advice)] if not any(_has_value(place.at(key)) for key in choosing):
+                _refuse_blanks(place, advice)
             case [Confidential(well_known)] if place.node.value not in ("", *well_known):
                 self.confidential.append(place)
             case [Holds(content)]:
@@ -176,7 +179,9 @@ class Decoder:
         given = _known_keys(place, known, discreet=any(_has(Confidential, field.type) for field in known.values()))
         values = {}
         for key, field in known.items():
-            even_blank = field.required or field.default is UNSET or field.type is Namespaces
+            even_blank = (
+                field.required or field.default is UNSET or field.type is Namespaces or _has(NotBlank, field.type)
+            )
             written = key in given and (given[key].value is not None or even_blank)
             if written or is_included(field.type):
                 values[field.name] = self.decode(place.at(key), field.type)
@@ -226,6 +231,10 @@ def _refuse_blanks(place: Place, advice: str) -> None:
     for inner in (place, *map(place.at, keys)):
         if inner.node.value is None or (len(keys) == 1 and not str(inner.node.value).strip()):
             raise inner.fault(f"it has no value: {advice}")
+
+
+def _has_value(place: Place) -> bool:
+    return place.node.value is not None and bool(str(place.node.value).strip())
 
 
 def _path(place: Place) -> Path:

@@ -19,7 +19,7 @@ from reconcilers.model.documents import parse
 from reconcilers.model.names import MAX_LABEL
 from reconcilers.model.objects import BUILT_IN, LEASE, SECRET, Ref
 from reconcilers.model.patterns import RefPatterns
-from reconcilers.model.problems import BadInput
+from reconcilers.model.problems import BadInput, Problem, Severity
 from reconcilers.model.text import quoted, suggestion
 from reconcilers.model.topology import Topology
 from reconcilers.plan.changes import Job
@@ -27,6 +27,7 @@ from reconcilers.supervision.supervised import Supervised, in_full
 from reconcilers.toolkit import BaseReconciler, Right
 from reconcilers.toolkit.settings import (
     ClusterName,
+    ClusterSelector,
     DataKey,
     Duration,
     From,
@@ -161,6 +162,19 @@ class Config(Settings, dict=True):
     def jobs(self) -> list[Job]:
         targets = {name: reconciler.targets(self.topology) for name, reconciler in self.reconcilers.items()}
         return sorted({Job(cluster, name) for name in targets for cluster in targets[name]})
+
+    @cached_property
+    def unmatched(self) -> list[Problem]:
+        """Gives a problem for each selector that matches no cluster. A fleet that is found may have none just now."""
+        severity: Severity = "warning" if self.discover else "error"
+        problems = []
+        for name, reconciler in self.reconcilers.items():
+            for key, choice in reconciler.cluster_choices().items():
+                if isinstance(choice, ClusterSelector) and not self.topology.matching(choice.selector):
+                    cause = f"no cluster matches the selector under {key}, {quoted(str(choice.selector))}"
+                    message = f"{cause}: correct it, or remove {name} from the configuration"
+                    problems.append(Problem(severity, "NoMatch", message, reconciler=name))
+        return problems
 
     def rights_to_connect(self) -> Iterator[Right]:
         """On the home cluster, for reaching the others."""

@@ -39,15 +39,12 @@ def manifest_files(path: Path) -> list[Path]:
     """A file, or those under a folder. One that is passed over would cost its objects, so any doubt is a ValueError."""
     try:
         found = list(islice(_under(path), MAX_FILES + 1)) if S_ISDIR(path.stat().st_mode) else [path]
-        filled = [file for file in found if file.stat().st_size]
     except OSError as failure:
         raise ValueError(f"{failure.filename} cannot be read: {str(failure.strerror).lower()}") from None
     if not 0 < len(found) <= MAX_FILES:
         how_many = f"more than the limit of {MAX_FILES:,}" if found else "no"
         raise ValueError(f"the folder {path} has {how_many} files that end in {', '.join(SUFFIXES)}")
-    if not filled:  # as a failed command leaves the file that it was to write
-        raise ValueError(f"{path} is empty: if it is meant to have no templates, put a comment in it")
-    return filled
+    return found
 
 
 def _under(folder: Path) -> Iterator[Path]:

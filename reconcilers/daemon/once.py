@@ -27,7 +27,7 @@ async def _on_files(setup: Setup) -> Report:
 
     snapshots, warnings = read_snapshots(setup.options.dumps, setup.config, setup.jobs)
     report = await Run(setup.scope, Gate(dry_run=True)).preview(snapshots)
-    return replace(report, remarks=[*report.remarks, *warnings])
+    return replace(report, remarks=[*setup.unmatched, *report.remarks, *warnings])
 
 
 async def _on_clusters(setup: Setup, progress: Progress, planner: Planner | None) -> Report:
@@ -67,5 +67,11 @@ def _joined(first: Report, second: Report) -> Report:
     for job, part in first.jobs.items():
         if done := [outcome for outcome in part.outcomes if outcome.result == "done"]:
             later = jobs.get(job, JobReport())
-            jobs[job] = replace(later, outcomes=[*done, *later.outcomes], unchanged=max(later.unchanged - len(done), 0))
+            notices = [problem for problem in part.problems if problem.of_change]
+            jobs[job] = replace(
+                later,
+                outcomes=[*done, *later.outcomes],
+                problems=[*notices, *later.problems],
+                unchanged=max(later.unchanged - len(done), 0),
+            )
     return replace(second, jobs=jobs)

@@ -60,8 +60,14 @@ class Setup(Struct, frozen=True, dict=True):
         """What discovery has to say to this process. A cluster that is missing gets its error once."""
         topology, with_jobs = self.config.topology, {job.cluster for job in self.jobs}
         missing = (Unreachable(name, not_found(name, topology)).problem for name in topology.missing - with_jobs)
-        problems = (*self.findings, *missing)
+        problems = (*self.findings, *missing, *self.unmatched)
         return [p for p in problems if p.severity == "warning" or not p.cluster or self.takes(p.cluster)]
+
+    @property
+    def unmatched(self) -> list[Problem]:
+        """Gives the problems of the selectors that match no cluster, less those of reconcilers that --only omits."""
+        only = self.options.only
+        return [problem for problem in self.config.unmatched if not only or problem.reconciler in only]
 
     @property
     def config(self) -> Config:

@@ -13,8 +13,9 @@ from reconcilers.engine.outcomes import Outcome
 from reconcilers.engine.writing import Writer
 from reconcilers.kube.auth.plugins import MakeWay
 from reconcilers.model.objects import Ref
+from reconcilers.model.problems import Problem
 from reconcilers.plan.changes import Change
-from reconcilers.plan.guard import Guard
+from reconcilers.plan.guard import Guard, Hold
 from reconcilers.plan.plans import Plan
 
 
@@ -34,13 +35,17 @@ async def apply_plan(plan: Plan, writer: Writer, guard: Guard, concurrency: int,
 
     # Creations offset deletions only once they have happened, so the deletions that count on them go last.
     guard = guard._replace(distrusted=plan.guarded)
-    late = guard.holds(deletions, plan.owned)
+    late = _reasons(guard.holds(deletions, plan))
     await applier.make([change for change in due if change.ref not in late])
-    still_held = guard.holds([*deletions, *applier.created()], plan.owned) if late else {}
+    still_held = _reasons(guard.holds([*deletions, *applier.created()], plan)) if late else {}
     await applier.make([change for change in deletions if change.ref in late and change.ref not in still_held])
     await applier.fall_back()
     held = {c.ref: [Outcome(c, "held", still_held[c.ref])] for c in deletions if c.ref in late and c.ref in still_held}
     return [outcome for outcomes in (applier.outcomes | held).values() for outcome in outcomes]
+
+
+def _reasons(holds: Sequence[Hold]) -> dict[Ref, Problem]:
+    return {ref: hold.problem for hold in holds for ref in hold.refs}
 
 
 class _Applier:

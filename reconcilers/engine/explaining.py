@@ -13,6 +13,7 @@ from reconcilers.engine.leftovers import Survey
 from reconcilers.engine.marks import MARKED, Marks
 from reconcilers.engine.passes import Pass
 from reconcilers.engine.planning import plan_job
+from reconcilers.engine.twins import spare_for_twins
 from reconcilers.model.names import path_segment
 from reconcilers.model.objects import Obj, Ref, Resource
 from reconcilers.model.problems import ClusterError, Problem, error, placed
@@ -153,6 +154,7 @@ class _Inquiry:
         marks.add(filter(None, [await self._look()]) if self._live and marked_owner(self._live) else ())
         for marked in marks.objects.values():
             await (survey := Survey(self._shared, [marks])).judge(self._jobs_that_may_use(marked.job))
+            await spare_for_twins(survey, self._shared)
             if not marked.spared:
                 only = "" if marked.job.reconciler in self._config.reconcilers else f" --only {marked.job.reconciler}"
                 explanation.state = State.LEFT_OVER

@@ -36,7 +36,7 @@ async def fight(change: Change, written: str, client: Client, view: View) -> Pro
 
 def _what_became(change: Change) -> str:
     fields = defaultdict(list)
-    for edit in change.shown():
+    for edit in change.fields():
         fields[_verb(edit)].append(".".join(edit.keys))
     return ", and ".join(f"{verb} {some(list(dict.fromkeys(names)))}" for verb, names in fields.items()) or "dropped it"
 
@@ -51,7 +51,7 @@ def _verb(edit: Edit) -> str:
 
 def _managers(live: Obj, change: Change) -> list[str]:
     """The others who manage the contested fields. A field that was dropped has no manager."""
-    paths = [[f"f:{key}" for key in edit.keys] for edit in change.shown() if edit.before is not None]
+    paths = [[f"f:{key}" for key in edit.keys] for edit in change.fields() if edit.before is not None]
     entries = (entry for entry in live["metadata"].get("managedFields") or [] if entry.get("manager") != MANAGER)
     contesting = (entry for entry in entries if any(dig(entry.get("fieldsV1"), path) is not None for path in paths))
     return sorted({entry.get("manager") or "(unnamed)" for entry in contesting})

@@ -28,10 +28,12 @@ class History(Struct, frozen=True):
     moving_passes: int = 0
     reviewed: bool = False  # it had one pass, and gets no other
     recorded: frozenset[Problem] = frozenset()  # as Events
+    notices: frozenset[Problem] = frozenset()  # those problems of the passes before that tell of their changes
 
     def then(self, plan: Plan, outcomes: Sequence[Outcome]) -> Self:
         moving = self.moving_passes + any(outcome.moved for outcome in outcomes)
-        return replace(self, plan=plan, outcomes=outcomes, earlier=self.lasting, moving_passes=moving)
+        notices = self.notices.union(problem for problem in self.plan.problems if problem.of_change)
+        return replace(self, plan=plan, outcomes=outcomes, earlier=self.lasting, moving_passes=moving, notices=notices)
 
     @property
     def lasting(self) -> list[Outcome]:
@@ -59,10 +61,10 @@ class History(Struct, frozen=True):
         return JobReport(outcomes, self.problems(job), len(self.plan.unchanged - done.keys()), self.plan.expiries)
 
     def problems(self, job: Job) -> list[Problem]:
-        """Those of the last pass, and any fight."""
+        """Those of the last pass, any fight, and what earlier passes said of their changes."""
         fights = (outcome for outcome in self.earlier if outcome.result == "skipped")
         met = filter(None, (outcome.problem for outcome in (*self.outcomes, *fights)))
-        return placed((*met, *self.plan.problems, *self._verdicts(job)), *job)
+        return placed((*met, *self.plan.problems, *self.notices, *self._verdicts(job)), *job)
 
     def errors(self, job: Job) -> frozenset[Problem]:
         return frozenset(problem for problem in self.problems(job) if problem.severity == "error")

@@ -1,7 +1,7 @@
 """`reconcile inventory`: all that is ours on the chosen clusters, and which of it is left over."""
 
 import asyncio
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from reconcilers.config.catalog import RECONCILERS
@@ -9,9 +9,9 @@ from reconcilers.config.file import Config
 from reconcilers.engine.leftovers import Survey
 from reconcilers.engine.marks import Marked, Marks
 from reconcilers.engine.passes import Pass
+from reconcilers.engine.twins import spare_for_twins
 from reconcilers.model.problems import BadInput, Problem, error, in_order, placed, warning
 from reconcilers.model.text import quoted, suggestion
-from reconcilers.plan.changes import Change
 
 
 class Inventory(NamedTuple):
@@ -19,11 +19,10 @@ class Inventory(NamedTuple):
 
     objects: Sequence[Marked]
     problems: Sequence[Problem]
-    marks: Mapping[str, Marks]  # by cluster, with nothing left out
-    withheld: Mapping[str, Change]  # by uid, the deletions that a pass leaves to prune
+    survey: Survey  # with nothing left out
 
 
-async def take_inventory(shared: Pass) -> Inventory:
+async def take_inventory(shared: Pass, *, ask_other_entries: bool = True) -> Inventory:
     """Reconcilers that `--only` leaves out are planned all the same, as they may use what the others have left."""
     scope = shared.scope
     found = [Marks(cluster, scope.config.instance) for cluster in scope.clusters]
@@ -36,6 +35,8 @@ async def take_inventory(shared: Pass) -> Inventory:
     misspelt = [problem for marks in found for problem in _misspelt_releases(marks, scope.config)]
     survey = Survey(shared, found)
     await survey.judge([job for job in scope.config.jobs if job.cluster in scope.clusters])
+    if ask_other_entries:
+        await spare_for_twins(survey, shared)
 
     problems = [*misspelt, *(problem for marks in found for problem in marks.problems)]
     for job in filter(scope.covers, survey.errors):
@@ -43,7 +44,7 @@ async def take_inventory(shared: Pass) -> Inventory:
     for job in filter(scope.covers, survey.doubts):
         problems += placed([warning("Leftover", f"what may be left over does not count: {survey.doubts[job]}")], *job)
     objects = sorted((marked for marked in survey.objects() if scope.covers(marked.job)), key=lambda m: (m.job, m.ref))
-    return Inventory(objects, in_order(problems), survey.marks, survey.withheld)
+    return Inventory(objects, in_order(problems), survey)
 
 
 def _misspelt_releases(marks: Marks, config: Config) -> Iterator[Problem]:

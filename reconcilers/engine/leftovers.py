@@ -31,6 +31,8 @@ class Survey:
         self.doubts: dict[Job, str] = {}  # why some of its objects may or may not be left over
         self._shared, self._config = shared, shared.scope.config
         self.withheld: dict[str, Change] = {}  # by uid, the deletions that a pass leaves to prune
+        self.pinned: set[tuple[str, str]] = set()  # the namespaces, by cluster, in which the configuration has sources
+        self.blind: list[Job] = []  # those that could not read all that they needed
         self._in_hand: set[tuple[Job, Ref]] = set()  # what a pass would change
         self._by_uid: dict[str, list[Marked]] = defaultdict(list)  # two entries may lead to one cluster
         for marked in self.objects():
@@ -49,32 +51,66 @@ class Survey:
         for right in (right for right in source_rights(self._config) if right.name):
             ref = Ref(right.kind.api_version, right.kind.name, right.namespace, right.name)
             self._spare(str(right.cluster), ref, "the configuration names it as a source")
+        unmatched = {problem.reconciler for problem in self._config.unmatched}
         for marked in self.objects():
             if self.errors.get(marked.job):
+                marked.needed = True
                 marked.spared = marked.spared or "its job has an error, so what is wanted is not known"
+            if marked.job.reconciler in unmatched:
+                marked.needed = True
+                marked.spared = marked.spared or "its reconciler's selector of clusters matches none"
         self._spare_for_an_unsure_fleet()
         for job in self._config.jobs:
             if job not in jobs or any(map(_hides_sources, self.errors[job])):
                 self._spare_possible_sources(job)
+        self.blind = [job for job in jobs if any(map(_hides_sources, self.errors[job]))]
+        self._spare_under_every_name()
         await asyncio.gather(*map(self._spare_those_that_are_going, self.marks.values()))
 
+    def clusters_with(self, uid: str) -> list[str]:
+        """Gives the entries through which an object was listed. Two may lead to one cluster."""
+        return [marked.job.cluster for marked in self._by_uid[uid]]
+
+    def _spare_under_every_name(self) -> None:
+        for twins in self._by_uid.values():
+            if any(marked.spared for marked in twins):
+                for marked in twins:
+                    marked.spared = marked.spared or "it is no leftover under another entry for this cluster"
+
     async def _listen_to(self, job: Job) -> None:
-        view, reconciler = self._shared.view(job), self._config.reconcilers[job.reconciler]
+        view = replace(self._shared.view(job), surveying=True)
+        reconciler = self._config.reconcilers[job.reconciler]
         plan = await plan_job(reconciler, view, self._shared.scope.guard, partial(self._hear, job, view))
+        withheld = {change.uid: change for change in plan.withheld}
+        self.withheld |= withheld
         for change in plan.changes:
-            self._spare_as_read(view, change.ref, "a pass sees to it")
-            self._in_hand.add((job, change.ref.unversioned))
-        self.withheld |= {change.uid: change for change in plan.withheld}
-        self.errors[job] = placed((problem for problem in plan.problems if problem.severity == "error"), *job)
+            if change.uid not in withheld:  # whose marks a pass may mend, but which it never deletes
+                self._spare_as_read(view, change.ref, "a pass sees to it")
+                self._in_hand.add((job, change.ref.unversioned))
+        # The error that a leftover is still in force is no reason to spare it.
+        errors = [problem for problem in plan.problems if problem.severity == "error" and problem.uid not in withheld]
+        self.errors[job] = placed(errors, *job)
 
     def _hear(self, job: Job, view: View, intent: Intent) -> None:
         match intent:
             case Want() | Patch() | Keep():
-                self._spare_as_read(view, Ref.of(intent.obj), "it is wanted")
+                ref = Ref.of(intent.obj)
+                self._spare_as_read(view, ref, "it is wanted")
+                marked = self._marked(view.cluster, ref)
+                if marked:
+                    marked.needed = True
+                    marked.is_local = isinstance(intent, Want) and intent.origin == (NAMESPACE.name, ref.namespace)
                 if isinstance(intent, Want) and intent.source:
                     self._spare_sources(job, view.on(intent.source_cluster), [Ref.of(intent.source)])
             case Uses():
-                self._spare_sources(job, view.on(intent.cluster), intent.sources)
+                sources = list(intent.sources)
+                there = view.on(intent.cluster)
+                self._spare_sources(job, there, sources)
+                if intent.pins_namespace:
+                    self.pinned.update((there.cluster, ref.namespace) for ref in sources)
+
+    def _marked(self, cluster: str, ref: Ref) -> Marked | None:
+        return self.marks[cluster].objects.get(ref.unversioned) if cluster in self.marks else None
 
     def _spare_sources(self, job: Job, view: View, sources: Iterable[Ref]) -> None:
         """Every Namespace is the source of what goes into it, which is no reason to keep it."""
@@ -90,7 +126,7 @@ class Survey:
                 marked.spared = marked.spared or why
 
     def _spare(self, cluster: str, ref: Ref, why: str) -> None:
-        if cluster in self.marks and (marked := self.marks[cluster].objects.get(ref.unversioned)):
+        if marked := self._marked(cluster, ref):
             marked.spared = marked.spared or why
 
     def _spare_for_an_unsure_fleet(self) -> None:

@@ -26,6 +26,8 @@ class Marked(Struct, gc=False):
     uid: str
     packed: bytes
     spared: str = ""  # why it is no leftover
+    needed: bool = False  # its reconciler wants it, or may
+    is_local: bool = False  # it has several sources, and each is its Namespace or lies in it
 
     @property
     def live(self) -> Obj:

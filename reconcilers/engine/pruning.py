@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from reconcilers.engine.cascades import Cascades, what_goes_too
 from reconcilers.engine.inventory import take_inventory
-from reconcilers.engine.leftovers import RELEASED, source_rights
+from reconcilers.engine.leftovers import RELEASED
 from reconcilers.engine.marks import Marked
 from reconcilers.engine.passes import Pass, Planned
 from reconcilers.model.notes import Remark
@@ -37,9 +37,10 @@ async def plan_pruning(shared: Pass) -> Planned:
             advice = f"to prune its {counted(number, 'object')}, add --only {job.reconciler}"
             remarks += placed([warning("Leftover", f"{doubt}: {advice}")], *job)
     views = {job: shared.view(job) for job in sorted(by_job)}
-    sources = list(source_rights(scope.config))
-    cascades = {job.cluster: Cascades(inventory.marks[job.cluster], sources, view) for job, view in views.items()}
-    plans = await asyncio.gather(*(_plan(by_job[j], inventory.withheld, cascades[j.cluster], views[j]) for j in views))
+    cascades = Cascades(inventory.survey, shared)
+    plans = await asyncio.gather(
+        *(_plan(by_job[job], inventory.survey.withheld, cascades, views[job]) for job in views)
+    )
     return Planned(dict(zip(views, map(scope.guard.applied_to, plans), strict=True)), views, remarks)
 
 
@@ -63,7 +64,7 @@ async def _plan(objects: Sequence[Marked], withheld: Mapping[str, Change], casca
     changes, problems = [], list(plan.problems)
     for change in plan.changes:
         if as_a_pass_saw_it := withheld.get(change.uid):
-            change = replace(change, notes=as_a_pass_saw_it.notes, emptied_rule=as_a_pass_saw_it.emptied_rule)
+            change = replace(change, notes=as_a_pass_saw_it.notes, grounds=as_a_pass_saw_it.grounds)
         if change.action == "delete" and (more := what_goes_too(change.ref)):
             change = replace(change, notes=(*change.notes, Remark(more, "-")))
         if change.action == "delete" and (obstacle := await cascades.obstacle(change)):

@@ -16,6 +16,7 @@ from reconcilers.model.objects import Obj, Ref, Resource, holds_data, is_deletin
 from reconcilers.model.problems import ClusterError, Problem, Stopped, internal_error
 from reconcilers.plan.changes import Change
 from reconcilers.plan.decisions import being_deleted
+from reconcilers.plan.secrecy import without_credentials_of
 from reconcilers.toolkit import View
 
 
@@ -92,6 +93,7 @@ class Writer:
         if leaving and (emptied or not change.takes_away):
             return Outcome(change, "skipped")
         message = f"the namespace {change.ref.namespace} does not exist" if missing else str(failure)
+        message = without_credentials_of(change, message)
         problem = Problem("error", "WriteFailed", message, change.ref, change.uid, source=change.source)
         if await self._trials.is_immutable(change, resource, failure):
             advice = "delete it by hand"

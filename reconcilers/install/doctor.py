@@ -61,7 +61,7 @@ async def examine(setup: Setup) -> dict[str, list[Check]]:
             checks = [check async for check in _cluster(clients[name], rights, users, remedy)]
             if not any(check.remedy for check in checks if check.name in ("connection", "identity")):
                 async with pass_over(clients, setup, clusters=[name]) as shared:
-                    checks += _belongings(await take_inventory(shared))
+                    checks += _belongings(await take_inventory(shared, ask_other_entries=False))
             return checks
 
         names = list(dict.fromkeys(map(config.topology.resolve, options.clusters))) or config.topology.names
@@ -89,6 +89,9 @@ def _fleet(reach: Reach) -> Iterator[Check]:
 def _files(setup: Setup) -> Iterator[Check]:
     path, only = setup.source.root.file, setup.options.only
     yield Check("file", f"{path} is valid")
+    for problem in setup.unmatched:
+        remedy = "correct the selector, or the clusters' labels" if problem.severity == "error" else ""
+        yield Check("clusters", f"{problem.reconciler}: {problem.message}", remedy, notable=True)
     for file in setup.source.files:
         if file.place.keys[0] == "reconcilers" and (not only or file.place.keys[1] in only):
             try:
@@ -142,7 +145,7 @@ async def _cluster(
 
 def _belongings(inventory: Inventory) -> Iterator[Check]:
     """Neither leftovers nor other instances are a gap."""
-    [marks] = inventory.marks.values()
+    [marks] = inventory.survey.marks.values()
     unseen = ", as far as this user can see" if inventory.problems else ""
     if leftovers := Counter(marked.job.reconciler for marked in inventory.objects if not marked.spared):
         whose = ", ".join(f"{counted(number, 'object')} of {name}" for name, number in leftovers.items())

@@ -49,7 +49,6 @@ class Want(Redacted, frozen=True):
     stand_ins: Mapping[tuple[str, ...], str] = {}  # by path, what a value that is partly random was made from
     held: bool = False  # show its change, and do not make it. Say why in a Problem.
     after: tuple[Ref, ...] = ()  # write it only once these other objects are as wanted
-    rule: str = ""  # the part of the configuration that chose it, as in "the bundle company-ca"
     ignore: Collection[str] = ()  # dotted paths that are set on creation, and then left to others
     # The server is known to store it as it is, so it needs no trial and no record. Each top-level field is then set
     # exactly, the order in a list means nothing, and an annotation that is None is removed.
@@ -74,14 +73,37 @@ class Keep(Redacted, frozen=True):
     obj: Obj
 
 
+class Suspicion(NamedTuple):
+    """Why some deletions look like a slip. The guard counts together those whose suspicions are equal."""
+
+    cause: str  # as in "the rule team now chooses nothing"
+    edit: str = ""  # of the configuration, which lets the deletions through if they are meant
+
+
+class Grounds(NamedTuple):
+    """What the guard needs to know about a deletion."""
+
+    suspicions: tuple[Suspicion, ...] = ()
+    source_is_gone: bool = False
+    spared_for_state: bool = False  # a pass leaves the object to prune, only because it may hold state
+
+
+class Leftover(NamedTuple):
+    """A pass does not delete the object, and leaves that to `reconcile prune`."""
+
+    problem: Problem | None
+    marks: Obj = {}  # a merge patch that puts our marks on it right meanwhile
+
+
 class Prune(Redacted, frozen=True):
     """Those of these objects that are ours, and that no other intent names, can go. They must have been read."""
 
     objects: Iterable[Obj]
     why: str
     after: tuple[Ref, ...] = ()  # delete them only once these other objects are as wanted
-    rule: str = ""  # that no longer chooses them. If no Want names it either, the deletion guard suspects a typo.
     held: bool = False  # as for a Want
+    grounds: Grounds = Grounds()
+    leftover: Leftover | None = None
 
 
 class Expiry(Struct, frozen=True):
@@ -98,6 +120,7 @@ class Uses(Struct, frozen=True):
 
     sources: Iterable[Ref]
     cluster: str | None = None  # if it is not the one being reconciled
+    pins_namespace: bool = False  # the configuration names their namespaces, so `reconcile prune` must leave those
 
 
 class Answer(Struct, frozen=True):

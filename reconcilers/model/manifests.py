@@ -45,6 +45,8 @@ class Manifest(Redacted, frozen=True):
 
 def parse_manifests(file: Path, content: bytes) -> list[Manifest]:
     text = decode_text(content)
+    if not text.strip():  # as a failed command leaves the file that it was to write
+        raise ValueError("it is empty: if it is meant to have no templates, put a comment in it")
     found = (each for document in documents(text) if document.value is not None for each in objects(document))
     return [Manifest(typed(each.value), file, each.line, text) for each in found]
 

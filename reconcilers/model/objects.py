@@ -85,6 +85,10 @@ class Ref(NamedTuple):
         meta = obj["metadata"]
         return tuple.__new__(cls, (obj["apiVersion"], obj["kind"], meta.get("namespace") or "", meta["name"]))
 
+    @classmethod
+    def to(cls, kind: Kind, name: str, namespace: str = "") -> Self:
+        return cls(kind.api_version, kind.name, namespace, name)
+
     @property
     def unversioned(self) -> "Ref":
         """With just the API group, for comparing."""
@@ -122,6 +126,8 @@ ROLE_BINDING = Kind(f"{RBAC}/v1", "RoleBinding", "rolebindings", namespaced=True
 CLUSTER_ROLE = Kind(f"{RBAC}/v1", "ClusterRole", "clusterroles", namespaced=False)
 CLUSTER_ROLE_BINDING = Kind(f"{RBAC}/v1", "ClusterRoleBinding", "clusterrolebindings", namespaced=False)
 CRD = Kind("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions", namespaced=False)
+
+SYSTEM_NAMESPACES = ("kube-system", "kube-public", "kube-node-lease")
 
 # Deleting one of these takes data, or all the objects in it or of its kind, along.
 _HOLDERS = {

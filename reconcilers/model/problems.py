@@ -7,6 +7,7 @@ from typing import Literal, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
+from reconcilers.model.credentials import without_url_passwords
 from reconcilers.model.objects import Identity, Kind, Obj, Ref
 from reconcilers.model.text import unexpected
 
@@ -27,6 +28,7 @@ class Problem(Struct, frozen=True):
     cuts_short: bool = False  # the job did not get to see all that it needed
     differs: bool = False  # something wanted is not in place, though there is no change to show for it
     unrevoked: bool = False  # access or a key stays in force, so it is an error even in a terminating namespace
+    of_change: bool = False  # it tells of what its pass does, so the run's report has it whatever later passes find
     source: Identity | None = None  # what the object derives from, which gets the Event too
 
     def on(self, cluster: str) -> "Problem":
@@ -53,7 +55,15 @@ def _place(about: Obj | None) -> tuple[Ref | None, str]:
 def placed(problems: Iterable[Problem], cluster: str, reconciler: str) -> list[Problem]:
     """One job's, as they are reported."""
     few = few_each(dict.fromkeys(problems))
-    return [replace(problem, cluster=problem.cluster or cluster, reconciler=reconciler) for problem in few]
+    return [
+        replace(
+            problem,
+            message=without_url_passwords(problem.message),
+            cluster=problem.cluster or cluster,
+            reconciler=reconciler,
+        )
+        for problem in few
+    ]
 
 
 def in_order(problems: Iterable[Problem]) -> list[Problem]:

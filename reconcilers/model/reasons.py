@@ -10,9 +10,9 @@ REASONS = frozenset(
     BadAnnotation BadConfig BadGrant BadPair BadScope BadSource BadTarget BadTemplate Conflict CouldNotFetchKey
     DiscoveryFailed Expired ExpiresSoon Fight Immutable InUse InternalError Interrupted InvalidSpec KeyCollision
     LargeBundle LeaseFailed LeaseHeld LeaseLost Leftover MissingKind NoMatch NoNamespace NoOwner NoProject NoSources
-    NotAllowed NotCA NotInFiles NotListed NotPEM NotReviewed NotRevoked NotSettled Paused PlanChanged ReadFailed
-    SameCluster SameName Skipped SourceSkipped SuspectGrant TooLarge TooManyDeletes Undeclared Unreachable Waiting
-    WriteFailed Yielded
+    NotAllowed NotCA NotChecked NotInFiles NotListed NotPEM NotReviewed NotRevoked NotSettled Paused PlanChanged
+    ReadFailed SameCluster SameName Skipped SourceSkipped SuspectGrant TooLarge TooManyDeletes Undeclared
+    Unreachable Waiting WriteFailed Yielded
     """.split()  # noqa: SIM905 (a list would take fifty lines)
 )
 

@@ -97,6 +97,11 @@ class Selector(Struct, frozen=True):
     def matches(self, labels: Mapping[str, str]) -> bool:
         return not self.requirements or all(requirement.matches(labels) for requirement in self.requirements)
 
+    @property
+    def has_list(self) -> bool:
+        """Tells whether it names values, of which one could be mistyped."""
+        return any(requirement.operator == "in" for requirement in self.requirements)
+
     def unmet(self, labels: Mapping[str, str]) -> str:
         """The first requirement that does not hold, as a person would write it. Empty if all do."""
         for requirement in self.requirements:

@@ -28,6 +28,7 @@ from reconcilers.plan.keeping.content import Content, marks_of, writable
 from reconcilers.plan.keeping.record import MAX_FIELDS, Record
 from reconcilers.plan.ownership import (
     ANNOTATIONS,
+    DELETION,
     LABELS,
     SOURCE,
     SOURCE_CLUSTER,
@@ -40,7 +41,7 @@ from reconcilers.plan.ownership import (
 )
 
 _IDENTITY = ("apiVersion", "kind", "metadata")
-_UNLESS_WANTED: dict[str, str | None] = dict.fromkeys((SOURCE, SOURCE_CLUSTER, LABELS, ANNOTATIONS))
+_UNLESS_WANTED: dict[str, str | None] = dict.fromkeys((SOURCE, SOURCE_CLUSTER, LABELS, ANNOTATIONS, DELETION))
 
 
 class Decision(NamedTuple):

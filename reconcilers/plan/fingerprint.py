@@ -25,7 +25,7 @@ def change_id(instance: str, job: Job, change: Change) -> str:
     """A Secret's values go in beside a uid, which no report shows. So a report cannot even confirm a guess at one."""
     sides: list[Any]
     if _lacks_uid(change) and not change.premise:
-        sides = [[edit.path for edit in change.shown()]]
+        sides = [[edit.path for edit in change.fields()]]
     elif change.recorded and change.live:  # the rest of its write follows from managedFields, which a dump may lack
         sides = [change.content.fields, sorted(map(_encoded, change.edits))]
     else:

@@ -1,18 +1,40 @@
-"""The deletion guard: a mass deletion needs a person."""
+"""The deletion guard: a mass deletion needs a person, and so do deletions that look like a slip."""
 
-from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from reconcilers.model.intents import Suspicion
 from reconcilers.model.objects import NAMESPACE, Ref, new
 from reconcilers.model.problems import Problem, error
 from reconcilers.model.text import counted
 from reconcilers.plan.changes import Change
 from reconcilers.plan.plans import Plan
 
-FEW_NAMESPACES = 3
+FEW = 3  # namespaces, or sources. No more than these may lose their objects to what looks like a slip.
+
+
+class Hold(NamedTuple):
+    """These deletions are held for one reason."""
+
+    refs: Sequence[Ref]
+    problem: Problem
+
+
+class _Tally(NamedTuple):
+    """Each field counts objects by namespace."""
+
+    deleted: Counter[str]
+    created: Counter[str]
+    owned: Counter[str]
+
+
+class _Counts(NamedTuple):
+    deleted: int
+    created: int
+    owned: int
 
 
 class Guard(NamedTuple):
@@ -22,72 +44,120 @@ class Guard(NamedTuple):
 
     def applied_to(self, plan: Plan) -> Plan:
         due = [change for change in plan.changes if not change.held]
-        if not (held := self.holds(due, plan.owned)):
+        holds = self.holds(due, plan)
+        if not holds:
             return plan
+        held = {ref for hold in holds for ref in hold.refs}
         changes = tuple(replace(change, held=True) if change.ref in held else change for change in plan.changes)
-        problems = dict.fromkeys(held.values())
+        problems = [hold.problem for hold in holds]
         guarded = plan.guarded.union(problem.about.name for problem in problems if problem.about)
         return replace(plan, changes=changes, problems=(*plan.problems, *problems), guarded=guarded)
 
-    def holds(self, changes: Sequence[Change], owned: Mapping[str, int]) -> dict[Ref, Problem]:
-        """The deletions to hold, each with why. `owned` counts our objects by namespace."""
-        if not (deletions := [change for change in changes if change.action == "delete"]):
-            return {}
-        deleted = Counter(change.ref.namespace for change in deletions)
-        created = Counter(change.ref.namespace for change in changes if change.action == "create")
-        emptied = self._emptied_rules(deletions)
-        enough = max(deleted.total() - created.total(), *map(len, emptied.values()), 0)
+    def holds(self, changes: Sequence[Change], plan: Plan) -> list[Hold]:
+        """Gives the deletions to hold, if just these changes of the plan are made."""
+        deletions = [change for change in changes if change.action == "delete"]
+        if not deletions:
+            return []
+        # An object that stays only because it may hold state still shows how far an edit reaches.
+        spared = [change for change in plan.withheld if change.grounds.spared_for_state and not change.held]
+        tally = _Tally(
+            deleted=Counter(change.ref.namespace for change in (*deletions, *spared)),
+            created=Counter(change.ref.namespace for change in changes if change.action == "create"),
+            owned=Counter(plan.owned),
+        )
+        slips = self._slips(deletions, spared)
+        enough = max(tally.deleted.total() - tally.created.total(), *map(len, slips.values()), 0)
 
-        def held_for(deletions: int, which: str = "") -> str:
-            verb, them = ("is", "it") if deletions == 1 else ("are", "them")
-            advice = f"review {them} in a dry run, then run once with --max-deletes {enough}"
-            return f"{counted(deletions, 'deletion')}{which} {verb} held: {advice}"
+        suspected = {ref for refs in slips.values() for ref in refs}
+        others = [change.ref for change in deletions if change.ref not in suspected]
+        return [
+            *(_for_slip(suspicion, refs, enough) for suspicion, refs in slips.items()),
+            *self._for_number(others, tally, enough),
+        ]
 
-        held: dict[Ref, Problem] = {}
-        culprits, rest_trips = self._culprits(deleted, created, Counter(owned))
-        why = {
-            name: error("TooManyDeletes", held_for(deleted[name], f" in the namespace {name}"), new(NAMESPACE, name))
-            for name in culprits
-        }
-        rest = sum(number for name, number in deleted.items() if name not in culprits)
-        for_all = error("TooManyDeletes", held_for(rest, f" of its {counted(sum(owned.values()), 'object')}"))
-        for change in deletions:
-            if problem := why.get(change.ref.namespace, for_all if rest_trips else None):
-                held[change.ref] = problem
-        for rule, refs in emptied.items():
-            message = f"{rule} now chooses nothing, so its {held_for(len(refs))}"
-            held |= dict.fromkeys(refs, error("TooManyDeletes", message))
-        return held
+    def _slips(self, deletions: Sequence[Change], spared: Sequence[Change]) -> dict[Suspicion, list[Ref]]:
+        """Gives the deletions of each suspected slip that reaches far. Only the flag lets those through."""
+        unwanted = _by_suspicion([*deletions, *spared])
+        slips = {}
+        for suspicion, changes in _by_suspicion(deletions).items():
+            if _reach(unwanted[suspicion]) > FEW and len(changes) > (self.allowed or 0):
+                slips[suspicion] = [change.ref for change in changes]
+        return slips
 
-    def _trips(self, deleted: int, created: int, owned: int) -> bool:
-        limit = self.configured if self.allowed is None else self.allowed
-        return deleted - created > max(limit, owned / 2)
+    def _for_number(self, deletions: Sequence[Ref], tally: _Tally, enough: int) -> Iterator[Hold]:
+        """Holds the deletions that are too many. A namespace that causes that is held by itself."""
+        culprits, rest_trips = self._culprits(tally)
+        by_culprit: dict[str, list[Ref]] = defaultdict(list)
+        rest = []
+        for ref in deletions:
+            if ref.namespace in culprits:
+                by_culprit[ref.namespace].append(ref)
+            else:
+                rest.append(ref)
+        for name, refs in by_culprit.items():
+            message = f"{_are_held(refs, f' in the namespace {name}')}: {_how_to_allow(refs, enough)}"
+            yield Hold(refs, error("TooManyDeletes", message, new(NAMESPACE, name)))
+        if rest and rest_trips:
+            share = f" of its {counted(tally.owned.total(), 'object')}"
+            yield Hold(rest, error("TooManyDeletes", f"{_are_held(rest, share)}: {_how_to_allow(rest, enough)}"))
 
-    def _culprits(self, deleted: Counter[str], created: Counter[str], owned: Counter[str]) -> tuple[set[str], bool]:
-        """The namespaces that are held by themselves, and whether the formula trips even without their objects."""
+    def _culprits(self, tally: _Tally) -> tuple[set[str], bool]:
+        """Gives the namespaces that are held by themselves, and whether the formula trips even without them."""
         culprits = set(self.distrusted)
         while True:
-            rest = [sum(n for name, n in c.items() if name not in culprits) for c in (deleted, created, owned)]
-            if not self._trips(*rest):
+            rest = _Counts(*(_total_without(culprits, counter) for counter in tally))
+            if not self._trips(rest):
                 return culprits, False
-            more = {
-                name
-                for name in deleted.keys() - culprits - {""}
-                if deleted[name] > rest[0] / 2 or self._trips(deleted[name], created[name], owned[name])
-            }
+            more = set()
+            for name in tally.deleted.keys() - culprits - {""}:
+                own = _Counts(*(counter[name] for counter in tally))
+                if own.deleted > rest.deleted / 2 or self._trips(own):
+                    more.add(name)
             if not more:
                 return culprits, True
             culprits |= more
 
-    def _emptied_rules(self, deletions: Sequence[Change]) -> dict[str, list[Ref]]:
-        """A rule that suddenly wants nothing most likely has a typo, so only the flag lets its deletions through."""
-        by_rule: dict[str, list[Ref]] = {}
-        for change in deletions:
-            if change.emptied_rule:
-                by_rule.setdefault(change.emptied_rule, []).append(change.ref)
-        return {
-            rule: refs
-            for rule, refs in by_rule.items()
-            if len({ref.name if ref.of_kind == NAMESPACE else ref.namespace for ref in refs}) > FEW_NAMESPACES
-            and len(refs) > (self.allowed or 0)
-        }
+    def _trips(self, counts: _Counts) -> bool:
+        limit = self.configured if self.allowed is None else self.allowed
+        return counts.deleted - counts.created > max(limit, counts.owned / 2)
+
+
+def _total_without(namespaces: Collection[str], counter: Counter[str]) -> int:
+    return sum(number for name, number in counter.items() if name not in namespaces)
+
+
+def _by_suspicion(deletions: Sequence[Change]) -> dict[Suspicion, list[Change]]:
+    groups = defaultdict(list)
+    for change in deletions:
+        for suspicion in change.grounds.suspicions:
+            groups[suspicion].append(change)
+    return groups
+
+
+def _reach(deletions: Sequence[Change]) -> int:
+    """Counts the namespaces that would lose objects, or the sources that still exist if those are more."""
+    namespaces = {place_of(change.ref) for change in deletions}
+    sources = {change.origin for change in deletions if change.origin and not change.grounds.source_is_gone}
+    return max(len(namespaces), len(sources))
+
+
+def place_of(ref: Ref) -> str:
+    """Gives the namespace that an object is in, or that it is."""
+    return ref.name if ref.of_kind == NAMESPACE else ref.namespace
+
+
+def _for_slip(suspicion: Suspicion, refs: Sequence[Ref], enough: int) -> Hold:
+    advice = _how_to_allow(refs, enough)
+    if suspicion.edit:
+        advice = f"if that is meant, {suspicion.edit}; or {advice}"
+    return Hold(refs, error("TooManyDeletes", f"{suspicion.cause}, so {_are_held(refs)}: {advice}"))
+
+
+def _are_held(refs: Sequence[Ref], which: str = "") -> str:
+    verb = "is" if len(refs) == 1 else "are"
+    return f"{counted(len(refs), 'deletion')}{which} {verb} held"
+
+
+def _how_to_allow(refs: Sequence[Ref], enough: int) -> str:
+    them = "it" if len(refs) == 1 else "them"
+    return f"review {them} in a dry run, then run once with --max-deletes {enough}"

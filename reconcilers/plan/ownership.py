@@ -16,6 +16,8 @@ LABELS = "reconcile/labels"  # the configured labels that we set, so that one th
 ANNOTATIONS = "reconcile/annotations"  # the same for annotations
 SOURCE_CLUSTER = "reconcile/source-cluster"  # only if the source is on another one
 SOURCE_KINDS = "reconcile/source-kinds"  # in place of the source, on what derives from several objects
+RULES = "reconcile/rules"  # that want the object, so that it is known what has to stay if one of them fails
+DELETION = "reconcile/deletion"  # only if the object's kind does not tell how it may be deleted
 PAUSED, SHARE_WITH = "reconcile/paused", "reconcile/share-with"  # which users write
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"  # a copy of the object, so it is never passed on
 
@@ -113,6 +115,14 @@ def origin_of(obj: Obj) -> Origin | None:
 
 def source_of(obj: Obj) -> str:
     return annotations_of(obj).get(SOURCE, "")
+
+
+def source_cluster_of(obj: Obj) -> str:
+    return annotations_of(obj).get(SOURCE_CLUSTER, "")
+
+
+def rules_of(obj: Obj) -> list[str]:
+    return [name for name in annotations_of(obj).get(RULES, "").split(",") if name]
 
 
 def names_source(reference: Obj, mark: str) -> bool:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from reconcilers.model.intents import Expiry, Intent, Keep, Patch, Prune, Want
 from reconcilers.model.notes import Remark
 from reconcilers.model.objects import Obj, Ref, holds_data, is_deleting
-from reconcilers.model.problems import Problem, warning
+from reconcilers.model.problems import Problem
 from reconcilers.plan import rbac
 from reconcilers.plan.changes import Change, change_to
 from reconcilers.plan.decisions import AS_WANTED, Decision, decide_patch, decide_want
@@ -32,7 +32,7 @@ class Plan(Struct, frozen=True):
     owned: Mapping[str, int] = {}  # by namespace, how many of the live objects that the reconciler named are ours
     fallbacks: tuple[Change, ...] = ()  # each is made in place of its object's change, if what that waits for fails
     guarded: frozenset[str] = frozenset()  # the namespaces whose deletions the guard holds
-    withheld: tuple[Change, ...] = ()  # the deletions that would take data along, which only `reconcile prune` makes
+    withheld: tuple[Change, ...] = ()  # the deletions that only `reconcile prune` makes
 
 
 class Draft:
@@ -45,7 +45,6 @@ class Draft:
         self._patches: dict[Ref, Patch] = {}
         self._contested: set[Ref] = set()
         self._kept: set[Ref] = set()
-        self._rules_in_use: set[str] = set()
         self._pruned: dict[Ref, Prune] = {}
         self._withheld: list[Change] = []
         self._problems: list[Problem] = []
@@ -68,7 +67,6 @@ class Draft:
 
     def _want(self, ref: Ref, want: Want) -> None:
         """Two that come to the same count once."""
-        self._rules_in_use.add(want.rule)
         live = self._observed.objects.get(ref)
         if ref in self._claim.released:
             self._released[ref] = can_be_built_on(live, want.obj)
@@ -169,14 +167,15 @@ class Draft:
                 held=prune.held or is_paused(live),
                 after=prune.after,
                 origin=origin_of(live),
-                emptied_rule="" if prune.rule in self._rules_in_use else prune.rule,
+                grounds=prune.grounds,
                 notes=(Remark(f"no longer wanted: {prune.why}"),),
             )
-            if holds_data(ref.api_version, ref.kind) and not self._may_delete_data:
+            if prune.leftover:
                 self._withheld.append(change)
-                message = f"no longer wanted: {prune.why}. Only `reconcile prune` deletes it, with all that it holds"
-                yield ref, Decision(problem=warning("Leftover", message, live))
+                mending = decide_patch(Patch(live, prune.leftover.marks), live).change
+                yield ref, Decision(mending, prune.leftover.problem)
             else:
+                assert self._may_delete_data or not holds_data(ref.api_version, ref.kind), "no pass deletes data"
                 yield ref, Decision(change)
 
     def _revocations(self, changes: dict[Ref, Change]) -> Iterator[tuple[Ref, Change]]:

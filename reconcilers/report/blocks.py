@@ -7,7 +7,7 @@ from typing import NamedTuple
 from reconcilers.engine.outcomes import Outcome
 from reconcilers.model.intents import Origin
 from reconcilers.model.notes import AccessNote, CertificateNote, CopyNote, Finding
-from reconcilers.model.objects import Ref
+from reconcilers.model.objects import SYSTEM_NAMESPACES, Ref
 from reconcilers.model.text import counted, some
 from reconcilers.plan.changes import ACTIONS, Action, Change
 from reconcilers.report.fields import Line, Wording, field_lines, note_lines
@@ -25,6 +25,7 @@ class Block(NamedTuple):
     takes_away: bool
     all_values: bool = False  # its lines are a whole manifest's, and deserve more room
     urgent: bool = False  # none of it is folded, although it may take nothing away
+    reaches_system: bool = False  # it has an object in one of Kubernetes' own namespaces
 
 
 class Family(NamedTuple):
@@ -41,6 +42,8 @@ def blocks(outcomes: Sequence[Outcome], *, verbose: bool) -> list[Block]:
     for outcome in outcomes if not verbose else ():
         change = outcome.change
         if not change.origin or change.origin.kind == change.ref.kind:  # copies are folded by namespace instead
+            continue
+        if _is_in_system(change.ref):
             continue
         # One of any kind has no notes that could stand for its values.
         if change.action == "delete" or not (change.takes_away or change.recorded):
@@ -73,6 +76,7 @@ def _equal(outcomes: Iterable[Outcome], verbose: bool) -> Iterator[Block]:
         objects = name_objects([change.ref for change in group], every=verbose or amiss or first.action == "delete")
         lines = tuple(_with_reach(line, first, len(group)) for line in lines)
         block = Block(first.action, f"{doing} {objects}", lines, len(group), first.takes_away, first.recorded, urgent)
+        block = block._replace(reaches_system=any(_is_in_system(change.ref) for change in group))
         if first.recorded and len(group) == 1 and not (verbose or first.takes_away):
             alike[doing, kind, *_anonymous(first, name, *(sign + text for sign, text in lines))].append((block, first))
         else:
@@ -84,7 +88,9 @@ def _equal(outcomes: Iterable[Outcome], verbose: bool) -> Iterator[Block]:
         (example, change), refs = members[0], [change.ref for _, change in members]
         title = f"{example.title.removesuffix(str(change.ref))}{name_objects(refs, every=False)}"
         lines = (Line(" ", f"each has its own name where this example, {change.ref.path}, does"), *example.lines)
-        yield example._replace(title=title, lines=lines, size=len(members))
+        yield example._replace(
+            title=title, lines=lines, size=len(members), reaches_system=any(map(_is_in_system, refs))
+        )
 
 
 def _with_reach(line: Line, change: Change, size: int) -> Line:
@@ -106,12 +112,18 @@ def name_objects(refs: Sequence[Ref], *, every: bool) -> str:
     first, refs = refs[0], list(dict.fromkeys(refs))
     if len(refs) == 1:
         return str(first)
+    if not every:
+        refs.sort(key=lambda ref: not _is_in_system(ref))
+    always_named = len(refs) if every else sum(map(_is_in_system, refs))
     if all(ref.name == first.name for ref in refs):
-        places = [ref.namespace for ref in refs]
-        return (
-            f"{first.kind} {first.name} in {counted(len(refs), 'namespace')}: {some(places, len(refs) if every else 3)}"
-        )
-    return f"{counted(len(refs), first.kind)}: {some([ref.path for ref in refs], len(refs) if every else 10)}"
+        places = some([ref.namespace for ref in refs], max(always_named, 3))
+        return f"{first.kind} {first.name} in {counted(len(refs), 'namespace')}: {places}"
+    return f"{counted(len(refs), first.kind)}: {some([ref.path for ref in refs], max(always_named, 10))}"
+
+
+def _is_in_system(ref: Ref) -> bool:
+    """A change to one of Kubernetes' own namespaces can take the cluster down, so it is never folded out of sight."""
+    return ref.namespace in SYSTEM_NAMESPACES
 
 
 def _by_source(families: Iterable[Family]) -> Iterator[Block]:
@@ -159,7 +171,8 @@ def _family(family: Family) -> Block:
 
 
 def _folded(found: Sequence[Block]) -> list[Block]:
-    harmless = sorted((block for block in found if not (block.takes_away or block.urgent)), key=lambda b: -b.size)
+    harmless = [block for block in found if not (block.takes_away or block.urgent or block.reaches_system)]
+    harmless.sort(key=lambda block: -block.size)
     rest = harmless[MAX_BLOCKS:] if len(harmless) > MAX_BLOCKS + 1 else []
     hidden = set(map(id, rest))
     shown = [block._replace(lines=_fewer(block)) for block in found if id(block) not in hidden]

@@ -6,13 +6,15 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from reconcilers.model.credentials import HIDDEN
 from reconcilers.model.notes import AccessNote, OwnerNote, Sign
 from reconcilers.model.objects import Obj, is_secret
 from reconcilers.model.text import counted, shorten
-from reconcilers.plan.changes import HIDDEN, PEM_CERTIFICATE, Change, Hidden
+from reconcilers.plan.changes import Change
 from reconcilers.plan.diff import Edit, FieldPath, canonical
 from reconcilers.plan.keeping.content import Content
 from reconcilers.plan.ownership import is_mark
+from reconcilers.plan.secrecy import PEM_CERTIFICATE, Hidden, shown
 
 _OWNERS = ("metadata", "ownerReferences")
 _BASE64_PEM = "LS0tLS1CRUdJTi"  # "-----BEGIN"
@@ -38,7 +40,7 @@ def note_lines(change: Change) -> Iterator[Line]:
 
 
 def field_lines(change: Change, *, verbose: bool = False) -> Iterator[Line]:
-    for edit in change.shown():
+    for edit in shown(change):
         if verbose or not _goes_without_saying(edit, change):
             yield from _lines(edit, change)
 
@@ -54,9 +56,9 @@ class Wording:
         if self._verbose or change.action != "create":
             return field_lines(change, verbose=self._verbose)
         name = change.ref.kind, change.ref.name
-        shown = change.ref.api_version, Content.of(change.payload).fields, change.inherited, change.recorded
-        if name not in self._last or self._last[name][0] != shown:
-            self._last[name] = shown, list(field_lines(change))
+        content = change.ref.api_version, Content.of(change.payload).fields, change.inherited, change.recorded
+        if name not in self._last or self._last[name][0] != content:
+            self._last[name] = content, list(field_lines(change))
         return self._last[name][1]
 
 
@@ -163,6 +165,8 @@ def _value(value: Any) -> str:
 
 
 def _flow(value: Any) -> str:
+    if isinstance(value, Hidden):
+        return HIDDEN
     if isinstance(value, dict):
         return f"{{{', '.join(f'{key}: {_flow(item)}' for key, item in value.items())}}}"
     if isinstance(value, list):

@@ -39,7 +39,7 @@ def change_fields(job: Job, outcome: Outcome) -> dict[str, Any]:
         "kind": change.ref.kind,
         "namespace": change.ref.namespace or None,
         "name": change.ref.name,
-        "fields": list(dict.fromkeys(edit.keys for edit in change.shown())),
+        "fields": list(dict.fromkeys(edit.keys for edit in change.fields())),
         "notes": [str(note) for note in change.notes],
     }
 

@@ -60,6 +60,7 @@ class Tour:
         self._explain()
         self._change_template()
         self._reconcile("--once", last_line_only=True)
+        self._mistype("--once")
         self._review()
 
     def show_offline(self) -> None:
@@ -72,6 +73,7 @@ class Tour:
         self._explain()
         self._change_template()
         self._clusters.take_in_changes()
+        self._mistype("--dry-run")
         self._review()
 
     def hand_over(self) -> None:
@@ -99,6 +101,15 @@ class Tour:
         (self._clusters.folder / "quota.yaml").write_text(samples.QUOTA.replace("pods: 10", "pods: 20"))
         self._reconcile("--dry-run")
 
+    def _mistype(self, mode: str) -> None:
+        config = self._clusters.folder / "config.yaml"
+        self._step("A letter goes missing from a selector: the deletions are held, and the error names the typo")
+        self._console.print("$ sed -i 's/prod,/prd,/' config.yaml", style="cyan")
+        config.write_text(samples.CONFIG.replace("prod,", "prd,"))
+        self._reconcile(mode, expected_code=1)
+        self._console.print("$ sed -i 's/prd,/prod,/' config.yaml", style="cyan")
+        config.write_text(samples.CONFIG)
+
     def _review(self) -> None:
         self._step("The root CA is rotated and a cluster moves to another project: review what that means")
         self._console.print("$ cp next-ca.pem ca.pem", style="cyan")
@@ -113,7 +124,7 @@ class Tour:
     def _edit(self, cluster: str, obj: Obj, patch: Obj) -> None:
         self._console.print(self._clusters.edit(cluster, obj, patch), style="cyan")
 
-    def _reconcile(self, *arguments: str, last_line_only: bool = False) -> None:
+    def _reconcile(self, *arguments: str, last_line_only: bool = False, expected_code: int = 0) -> None:
         arguments = (*arguments, *self._clusters.flags)
         self._console.print(f"$ reconcile {shlex.join(arguments)}{' | tail -1' * last_line_only}", style="cyan")
         done = subprocess.run(
@@ -125,7 +136,7 @@ class Tour:
         )
         if done.stdout:
             self._console.print(done.stdout if done.returncode else done.stdout.splitlines()[-1])
-        if done.returncode:
+        if done.returncode != expected_code:
             raise SandboxError(f"reconcile {shlex.join(arguments)} ended with exit code {done.returncode}")
         if traffic := self._clusters.traffic():
             self._console.print(traffic, style="dim")

@@ -39,7 +39,7 @@ reconcilers:
     kinds: [v1/ResourceQuota]
     rules:
     - name: team
-      namespaces: {selector: team}
+      namespaces: {selector: "env in (prod,stage)"}
       templates: [quota.yaml]
 """
 QUOTA = """\
@@ -52,7 +52,7 @@ spec:
   hard: {pods: 10, requests.cpu: 0.5}
 """
 
-
+TEAMS = {"billing": "prod", "blog": "prod", "preview": "stage", "search": "prod", "shop": "prod"}
 HAND_EDIT = new(CONFIG_MAP, "company-ca", "shop"), {"data": {"ca.crt": "oops"}}
 MOVE = new(Kind(PROJECT.api_version, "Cluster"), "maple"), {"metadata": {"labels": {"project-id": "borealis"}}}
 
@@ -92,7 +92,7 @@ def _on_master(server: str, authority: str) -> list[Obj]:
     selector = {"labelselector": {"matchLabels": {"gateway": "public"}}}
     return [
         *(new(NAMESPACE, name) for name in ("edge", "kubermatic")),
-        *(new(NAMESPACE, name, meta={"labels": {"team": name}}) for name in ("billing", "shop")),
+        *(new(NAMESPACE, name, meta={"labels": {"team": name, "env": env}}) for name, env in TEAMS.items()),
         new(CONFIG_MAP, "cluster-info", "kube-public", data={"kubeconfig": yaml.safe_dump(public)}),
         tls_secret("www", "edge"),
         tls_secret("store", "shop", {"reconcile/share-with": "edge"}),

@@ -31,11 +31,9 @@ class Declarations(NamedTuple):
                 raise Misuse(f"it manages {kind}, so its rights() need {_spelled(kind, toolkit.managing(kind))}")
         return cls(reconciler, managed, list(map(as_kind, reconciler.patches)), rights, scopes)
 
-    def scope_of(self, ref: Ref) -> toolkit.Right:
-        """The right under which an object can be ours."""
-        for scope in self.scopes:
-            if _covers(scope, ref):
-                return scope
+    def check_want(self, ref: Ref) -> None:
+        if any(_covers(scope, ref) for scope in self.scopes):
+            return
         if (kind := ref.of_kind) in self.managed:
             advice = f"add to its rights(): {_spelled(kind, toolkit.managing(kind), namespace=ref.namespace)}"
         else:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from datetime import datetime
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from msgspec import to_builtins
 
@@ -21,6 +21,17 @@ from reconcilers.supervision.declarations import Declarations
 T = TypeVar("T")
 
 
+class SelectedList(NamedTuple):
+    """A list with a label selector, which a slip may have narrowed."""
+
+    cluster: str
+    kind: Kind
+    namespace: str
+    labels: str
+    selector: Selector
+    is_empty: bool
+
+
 class Reads:
     """Those of one job, on all clusters."""
 
@@ -30,6 +41,7 @@ class Reads:
         self.started = self.ended = 0
         self._over: dict[str, bool] = {}  # for each different read, whether it has ended once
         self.whole: set[Kind] = set()  # read with more than their metadata
+        self.selected: dict[SelectedList, None] = {}  # in the order in which they ended
 
     @asynccontextmanager
     async def one(self, *what: object) -> AsyncIterator[None]:
@@ -90,6 +102,9 @@ class CheckedView:
                 kind, namespace=namespace, labels=labels, fields=fields, metadata_only=metadata_only, anew=anew
             )
             self._reads.whole.update(() if metadata_only else [kind])
+            if labels:
+                selected = SelectedList(self.cluster, kind, namespace, labels, Selector.parse(labels), not found)
+                self._reads.selected[selected] = None
             return _copied([*found])
 
     async def get(self, kind: AnyKind, name: str, namespace: str = "") -> Obj | None:

@@ -17,23 +17,22 @@ from reconcilers.model.objects import (
     Obj,
     Ref,
     Resource,
-    annotations_of,
     dig,
     is_metadata_only,
-    is_secret,
     new,
 )
 from reconcilers.model.problems import Misuse
 from reconcilers.model.reasons import FORM
 from reconcilers.model.shapes import check_metadata, check_shape
+from reconcilers.plan.deletion import Deletion, usual_deletion
 from reconcilers.plan.diff import patched
 from reconcilers.plan.keeping.content import SERVERS_METADATA, with_data
 from reconcilers.plan.ownership import MANAGED_BY, OWNER, PAUSED, is_our_annotation
 from reconcilers.supervision.declarations import Declarations
 from reconcilers.supervision.reads import Reads
+from reconcilers.toolkit.keeper.wishes import UNNAMED, Wish
 
 _FIXED = ("name", "namespace", *SERVERS_METADATA)
-_NONE: Mapping[tuple[str, ...], str] = {}
 
 
 class BadName(Exception):
@@ -51,28 +50,30 @@ class Translator:
         self._by_uid: dict[str, tuple[str, Obj]] = {}
         self._indexed = 0  # how many reads had ended by then
 
-    def want(self, want: Want) -> toolkit.Want:
+    def wish(self, want: Want) -> Wish:
         obj = as_object(want.obj)
         try:
             check_shape(obj)
         except ValueError as cause:
             raise Misuse(f"it wants an object that is not valid: {cause}") from None
         cluster, source = self._as_read(want.source, "source") if want.source is not None else ("", None)
-        self._declared.scope_of(ref := self._placed(obj, source))
+        ref = self._placed(obj, source)
+        self._declared.check_want(ref)
         if "uid" in obj["metadata"]:
             self._disinherit(obj["metadata"], ref)
         for field in ("labels", "annotations"):
             if entries := obj["metadata"].get(field):
                 obj["metadata"][field] = {key: text for key, text in entries.items() if not _is_ours(key)}
-        ignored = _ignored(want.ignore, obj) if want.ignore else ()
-        return toolkit.Want(
+        ignored = _ignored(want.ignore, obj) if want.ignore else frozenset()
+        return Wish(
             obj,
             source,
+            rules=(UNNAMED,),
+            ignored=ignored,
+            deletion=Deletion.WHEN_UNWANTED if want.disposable else usual_deletion(obj, ignored),
             source_cluster="" if cluster == self._view.cluster else cluster,
             after=self._refs(want.after) if want.after else (),
-            ignore=ignored,
-            inherited=frozenset(annotations_of(obj)) if is_secret(ref) else (),  # which may hold a copy of the values
-            stand_ins=_unreviewed(obj, ignored) if ignored and is_secret(ref) else _NONE,
+            confidential=True,
         )
 
     def _disinherit(self, metadata: Obj, ref: Ref) -> None:
@@ -84,7 +85,8 @@ class Translator:
                 metadata[field] = [item for item in metadata[field] or () if item not in inherited]
 
     def keep(self, keep: Keep) -> Ref:
-        self._declared.scope_of(ref := self.ref(keep.obj))
+        ref = self.ref(keep.obj)
+        self._declared.check_want(ref)
         return ref
 
     def patch(self, patch: Patch) -> toolkit.Patch:
@@ -180,12 +182,6 @@ def _ignored(paths: Collection[str], obj: Obj) -> frozenset[str]:
         if any(isinstance(dig(obj, keys[:length]), list) for length in range(len(keys))):
             raise Misuse("a path under ignore cannot lead into a list: ignore the whole list")
     return frozenset(re.sub(r"^stringData\b", "data", path) if SECRET.includes(obj) else path for path in paths)
-
-
-def _unreviewed(secret: Obj, ignored: Collection[str]) -> dict[tuple[str, ...], str]:
-    """An ignored value may be random, and then no plan that covers it could be applied."""
-    keys = with_data(secret).get("data") or ()
-    return {("data", key): "ignored" for key in keys if "data" in ignored or f"data.{key}" in ignored}
 
 
 def _is_ours(key: str) -> bool:

@@ -3,7 +3,20 @@
 It names its own deletions and rights, and goes on after a failed read. `supervision` turns the short form into it.
 """
 
-from reconcilers.model.intents import Answer, Expiry, Intent, Keep, Origin, Patch, Prune, Trust, Uses, Want
+from reconcilers.model.intents import (
+    Answer,
+    Expiry,
+    Grounds,
+    Intent,
+    Keep,
+    Origin,
+    Patch,
+    Prune,
+    Suspicion,
+    Trust,
+    Uses,
+    Want,
+)
 from reconcilers.model.notes import CopyNote, Finding, Note, Remark
 from reconcilers.model.problems import BadInput, ClusterError, MissingKind, Problem, error, few_each, warning
 from reconcilers.model.topology import Topology

@@ -23,6 +23,7 @@ from reconcilers.model.objects import (
     ROLE,
     ROLE_BINDING,
     SECRET,
+    SYSTEM_NAMESPACES,
     Kind,
     Obj,
     Redacted,
@@ -44,6 +45,7 @@ from reconcilers.model.objects import (
 )
 from reconcilers.model.selectors import OPERATORS, Requirement, Selector
 from reconcilers.model.shapes import check_shape
+from reconcilers.plan.deletion import Deletion, recorded_deletion, strictest, usual_deletion
 from reconcilers.plan.diff import same
 from reconcilers.plan.keeping.content import without_leavings
 from reconcilers.plan.order import Prerequisites
@@ -60,6 +62,7 @@ from reconcilers.plan.ownership import (
     kind_mark,
     marked_owner,
     origin_of,
+    rules_of,
     source_kind,
     source_mark,
     source_of,

@@ -63,6 +63,10 @@ class BaseReconciler(Settings, Shipped):
         """The clusters that it writes to."""
         raise NotImplementedError
 
+    def cluster_choices(self) -> Mapping[str, Clusters | None]:
+        """Gives the settings that choose clusters, by their keys."""
+        return {}
+
     def rights(self, cluster: str, topology: Topology) -> Iterable[Right]:
         """All that it reads, and all that is written for it, when it reconciles this cluster."""
         raise NotImplementedError
@@ -80,3 +84,6 @@ class Reconciler(BaseReconciler):
 
     def targets(self, topology: Topology) -> Sequence[str]:
         return topology.names if self.clusters is None else chosen_clusters(self.clusters, topology)
+
+    def cluster_choices(self) -> Mapping[str, Clusters | None]:
+        return {"clusters": self.clusters}

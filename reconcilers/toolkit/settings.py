@@ -86,6 +86,13 @@ class Explicit(NamedTuple):
     advice: str
 
 
+class NotBlank(NamedTuple):
+    """It may be left out, but not be left blank. Nor may a key in it, unless another key makes a choice."""
+
+    choosing: tuple[str, ...]  # the keys that do
+    advice: str
+
+
 class Placed(NamedTuple):
     """Text that may prove faulty only later, with the file and line that it is on."""
 
@@ -194,6 +201,9 @@ class Namespaces(Settings):
     def chooses(self, namespace: Obj) -> bool:
         return not self.objection(namespace)
 
+    def excludes(self, namespace: Obj) -> bool:
+        return names.matches_any(name_of(namespace), self.exclude)
+
     def objection(self, namespace: Obj) -> str:
         """Why it is not chosen, if it is not."""
         name = name_of(namespace)
@@ -209,3 +219,8 @@ class Namespaces(Settings):
         if not (namespace := next((each for each in namespaces if name_of(each) == name), None)):
             return "it does not exist"
         return "it is being deleted" if is_deleting(namespace) else self.objection(namespace)
+
+
+ChosenNamespaces = Annotated[
+    Namespaces, NotBlank(("include", "selector"), "say which namespaces are meant, or write namespaces: {} for all")
+]

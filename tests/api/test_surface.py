@@ -36,7 +36,7 @@ View.now
 View.on(self, cluster)
 View.owns(self, obj)
 View.preview(self, want)
-Want(obj, *, source=None, after=(), ignore=())
+Want(obj, *, source=None, after=(), ignore=(), disposable=False)
 Why(obj, text)
 error(reason, message, about=None)
 warning(reason, message, about=None)

@@ -7,13 +7,16 @@ import re
 import threading
 from collections import Counter
 from contextlib import contextmanager
+from urllib.parse import urlsplit
 
 import pytest
 
 from reconcilers.kube import retrying
+from reconcilers.model.objects import CONFIG_MAP, ROLE, new
 from reconcilers.report.json import render_json
 from tests.rig.proxy import DROP, Answer, proxied, status
 from tests.rig.scenario import RECONCILERS, arrange, leave_behind, rights, run_here, state
+from tests.rig.worlds import ACCOUNT
 
 WHOLE = os.environ.get("SWEEP") == "all"
 
@@ -141,3 +144,51 @@ def test_no_fault_loses_anything_or_grants_too_much(cluster, seed, reconcile, mo
         assert rights(during) <= rights(before) | rights(final), case
         assert finished() == settled, case
     print(f"{mode.__name__}, {'/'.join(faults)}: {len(cases)} requests failed in turn")
+
+
+def slipped(cluster, reconcile):
+    """Settles some stateful objects. Then one source goes, one loses its label, and a selector gets a typo."""
+
+    def configure(selector, *rules, **more):
+        orders = {"name": "orders", "for": "v1/ServiceAccount", "selector": "order", "templates": ["orders.yaml"]}
+        teams = {"name": "teams", "selector": selector, "templates": ["teams.yaml"]}
+        section = {"kinds": ["v1/ConfigMap"], "rules": [orders | {"ignore": ["data"]}, teams, *rules], **more}
+        reconcile.configure({"generate": section | {"clusters": ["master"]}})
+
+    for number in range(5):
+        cluster.namespace(f"team-{number}", env="prod" if number else "stage")
+    order = {"labels": {"order": "db"}}
+    deleted, unlabelled, _ = cluster.create_all(new(ACCOUNT, name, "team-0", meta=order) for name in "abc")
+    cluster.create(new(ROLE, "former", "team-0", meta=order))
+    reconcile.write("orders.yaml", new(CONFIG_MAP, "${{ source.metadata.name }}"))
+    reconcile.write("teams.yaml", new(CONFIG_MAP, "team"))
+    former = {"name": "former", "for": str(ROLE), "selector": "order", "templates": ["orders.yaml"], "ignore": ["data"]}
+    configure("env in (prod,stage)", former)
+    assert run_here(reconcile).problems == []
+    cluster.delete(deleted)
+    cluster.patch(unlabelled, {"metadata": {"labels": None}})
+    configure("env in (prd,stage)", retired=["former"])
+
+
+def test_no_fault_in_looking_for_a_source_deletes_more(cluster, seed, reconcile, monkeypatch):
+    def planned_deletions(report):
+        due = (outcome.change for _, outcome in report.outcomes if outcome.result == "planned")
+        return {change.ref.path for change in due if change.action == "delete"}
+
+    monkeypatch.setattr(retrying, "FIRST_BACKOFF", 0)
+    slipped(cluster, reconcile)
+    with watched(reconcile, (cluster, seed)) as clean:
+        report = run_here(reconcile, dry_run=True)
+    assert planned_deletions(report) == {"team-0/a"}
+    assert [problem.reason for problem in report.problems] == ["TooManyDeletes", "Leftover", "Leftover"]
+    unselected = {urlsplit(target).path for (_, _, target, _), _ in clean if "labelSelector" not in target}
+    assert {"/api/v1/serviceaccounts", "/api/v1/namespaces", f"/apis/{ROLE.api_version}/roles"} <= unselected
+
+    cases = [(fault, victim) for fault in FAULTS if fault != "lost answer" for victim in sorted(clean)]
+    for fault, victim in cases:
+        with watched(reconcile, (cluster, seed), victim, FAULTS[fault]):
+            report = run_here(reconcile, dry_run=True)
+        assert planned_deletions(report) <= {"team-0/a"}, (fault, victim)
+        assert report.failed, (fault, victim)
+        assert "InternalError" not in {problem.reason for problem in report.problems}, (fault, victim)
+    print(f"looking for sources: {len(cases)} requests failed in turn")

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reconcilers.model.intents import Keep, Prune, Want
+from reconcilers.model.intents import Grounds, Keep, Prune, Suspicion, Want
 from reconcilers.model.objects import CONFIG_MAP, new
 from reconcilers.plan.guard import Guard
 from reconcilers.plan.observed import Observed
@@ -17,7 +17,10 @@ from tests.rig.states import reasons, stored
 CLAIM = Claim("default.test")
 
 
-def plan(spaces, rule="", wanted_by=""):
+SLIP = Grounds((Suspicion("the bundle a now chooses nothing", "retire it"),))
+
+
+def plan(spaces, grounds=None):
     """`spaces` has, for each namespace, how many objects go, stay and come."""
     old, kept, coming = (
         [new(CONFIG_MAP, f"{what}-{n}", name) for name, counts in spaces.items() for n in range(counts[index])]
@@ -25,7 +28,7 @@ def plan(spaces, rule="", wanted_by=""):
     )
     old, kept = ([stored(obj, labels=CLAIM.marks) for obj in objects] for objects in (old, kept))
     draft = Draft(Observed(old + kept), CLAIM)
-    for intent in (Prune(old, "test", rule=rule), *map(Keep, kept), *(Want(obj, rule=wanted_by) for obj in coming)):
+    for intent in (Prune(old, "test", grounds=grounds or Grounds()), *map(Keep, kept), *map(Want, coming)):
         draft.add(intent)
     return draft.finish()
 
@@ -66,17 +69,16 @@ def test_a_namespace_holds_back_only_itself(spaces, held):
 
 
 @pytest.mark.parametrize(
-    ("spaces", "options", "held"),
+    ("spaces", "grounds", "held"),
     [
-        (one_each(4), {"rule": "the bundle a"}, True),
-        (one_each(4) | {"new": (0, 0, 9)}, {"rule": "the bundle a", "wanted_by": "the bundle b"}, True),
-        (one_each(4) | {"new": (0, 0, 1)}, {"rule": "the bundle a", "wanted_by": "the bundle a"}, False),
-        ({"a": (9, 0, 0), "b": (9, 0, 0), "c": (9, 0, 0)}, {"rule": "the bundle a"}, False),
-        (one_each(4), {}, False),
+        pytest.param(one_each(4), SLIP, True, id="four namespaces"),
+        pytest.param(one_each(4) | {"new": (0, 0, 9)}, SLIP, True, id="creations offset nothing"),
+        pytest.param({"a": (9, 0, 0), "b": (9, 0, 0), "c": (9, 0, 0)}, SLIP, False, id="three namespaces"),
+        pytest.param(one_each(4), None, False, id="no suspicion"),
     ],
 )
-def test_a_rule_that_chooses_nothing_is_held_whatever_the_configured_limit(spaces, options, held):
-    assert bool(held_in(Guard(10**6).applied_to(plan(spaces, **options)))) == held
+def test_a_suspected_slip_is_held_whatever_the_configured_limit(spaces, grounds, held):
+    assert bool(held_in(Guard(10**6).applied_to(plan(spaces, grounds)))) == held
 
 
 COUNTS = st.tuples(*[st.integers(0, 9)] * 3)
@@ -90,8 +92,8 @@ def test_it_holds_nothing_unless_the_formula_trips_for_the_whole_cluster(spaces,
     assert bool(held_in(Guard(limit).applied_to(plan(spaces)))) == trips
 
 
-@given(SPACES, st.integers(0, 8), st.sampled_from(["", "the bundle a"]))
-def test_the_number_in_any_message_lets_all_deletions_through(spaces, limit, rule):
-    for problem in Guard(limit).applied_to(plan(spaces, rule)).problems:
+@given(SPACES, st.integers(0, 8), st.sampled_from([None, SLIP]))
+def test_the_number_in_any_message_lets_all_deletions_through(spaces, limit, grounds):
+    for problem in Guard(limit).applied_to(plan(spaces, grounds)).problems:
         allowed = int(re.search(r"--max-deletes (\d+)", problem.message)[1])
-        assert held_in(Guard(limit, allowed).applied_to(plan(spaces, rule))) == set()
+        assert held_in(Guard(limit, allowed).applied_to(plan(spaces, grounds))) == set()

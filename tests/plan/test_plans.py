@@ -9,6 +9,7 @@ from reconcilers.model.objects import CONFIG_MAP, ROLE_BINDING, SECRET, Ref, new
 from reconcilers.plan.observed import Observed
 from reconcilers.plan.ownership import Claim
 from reconcilers.plan.plans import Draft
+from reconcilers.plan.secrecy import shown
 from tests.rig.states import DELETING, PAUSED, actions, namespace, reasons, stored
 
 CLAIM = Claim("default.test")
@@ -176,6 +177,4 @@ def test_a_patch_falls_back_at_once_if_what_it_waits_for_cannot_be_written():
 def test_no_intent_or_change_prints_its_content():
     want = Want(wanted(kind=SECRET, data={"k": "c2VjcmV0"}))
     result = plan([ours(kind=SECRET)], want)
-    assert "c2VjcmV0" not in repr(
-        [want, result, result.changes[0].edits, *(e.after for e in result.changes[0].shown())]
-    )
+    assert "c2VjcmV0" not in repr([want, result, result.changes[0].edits, *(e.after for e in shown(result.changes[0]))])

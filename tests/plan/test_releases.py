@@ -8,6 +8,7 @@ from reconcilers.model.objects import CONFIG_MAP, NAMESPACE, ROLE, ROLE_BINDING,
 from reconcilers.model.patterns import RefPatterns
 from reconcilers.model.problems import BadInput
 from reconcilers.plan.diff import patched
+from reconcilers.plan.secrecy import shown
 from tests.rig.command import root_ca
 from tests.rig.mirroring import holder, pushing, rule
 from tests.rig.scenario import pair_of
@@ -79,7 +80,7 @@ def test_pausing_holds_a_release_and_the_record_is_not_shown(world):
         [("Paused", "ConfigMap shop/team")],
     )
     record = world.get("ConfigMap shop/team")["metadata"]["annotations"]["reconcile/record"]
-    assert record not in [edit.before for _, outcome in report.outcomes for edit in outcome.change.shown()]
+    assert record not in [edit.before for _, outcome in report.outcomes for edit in shown(outcome.change)]
 
 
 def test_a_certmerge_whose_target_is_released_is_not_ready(world):

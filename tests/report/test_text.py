@@ -15,7 +15,9 @@ def test_equal_changes_are_shown_once_and_verbose_names_them_all(cluster, reconc
         cluster.namespace(name)
     text = reconcile("--dry-run").stdout
     assert text.count("create ConfigMap") == 1
-    assert "+ create ConfigMap company-ca in 6 namespaces: default, kube-node-lease, kube-public and 3 more\n" in text
+    assert (
+        "+ create ConfigMap company-ca in 6 namespaces: kube-node-lease, kube-public, kube-system and 3 more\n" in text
+    )
     assert text.endswith("\nDry run: 6 to create, 0 unchanged.\n")
     assert "kube-system, x, y\n" in reconcile("--dry-run", "-v").stdout
 

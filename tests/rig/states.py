@@ -71,13 +71,14 @@ def reasons(plan):
 class Failing(Snapshot):
     """A state in which reading some plurals fails."""
 
-    def __init__(self, objects, served=(), *, plurals):
+    def __init__(self, objects, served=(), *, plurals, code=500):
         super().__init__(objects, served)
         self._plurals = plurals
+        self._code = code
 
     def _check(self, resource):
         if resource.plural in self._plurals:
-            raise ReadFailed("main", f"cannot read {resource.plural}")
+            raise ReadFailed("main", f"cannot read {resource.plural}", self._code)
 
     async def list(self, resource, query):
         self._check(resource)

@@ -26,7 +26,11 @@ from tests.rig.command import Command
 from tests.rig.states import Failing, stored
 
 ACCOUNT = Kind("v1", "ServiceAccount", "serviceaccounts", namespaced=True)
-KINDS = [*BUILT_IN, ACCOUNT, CRD, CERT_MERGE, PINNIPED, SSH_KEY, PROJECT]
+DATABASE = Kind("acme.example/v1", "Database", "databases", namespaced=True)
+POLICY = Kind("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies", namespaced=True)
+QUOTA = Kind("v1", "ResourceQuota", "resourcequotas", namespaced=True)
+STATEFUL_SET = Kind("apps/v1", "StatefulSet", "statefulsets", namespaced=True)
+KINDS = [*BUILT_IN, ACCOUNT, DATABASE, POLICY, QUOTA, STATEFUL_SET, CRD, CERT_MERGE, PINNIPED, SSH_KEY, PROJECT]
 SERVED = [with_short_names(resource) for resource in resolve_offline(KINDS).values()]
 CA = issue("Test Root").certificate
 
@@ -41,10 +45,15 @@ def team_policy(*verbs, **grant):
 class World:
     def __init__(self, folder):
         self.files, self.clusters, self.failing = Command(folder, []), {"default": {}}, ()
-        self.files.write("ca.pem", CA)
+        self.failing_code = 500
+        if not (folder / "ca.pem").exists():
+            self.files.write("ca.pem", CA)
 
     def configure(self, reconcilers, **settings):
         self.files.configure(reconcilers, **settings)
+        self.load()
+
+    def load(self):
         self.config = read_config(self.files.folder / "config.yaml").config
         self.clusters = {name: self.clusters.get(name, {}) for name in self.config.topology.names}
 
@@ -92,7 +101,8 @@ class World:
 
     def _readers(self):
         return {
-            name: Failing(objects.values(), SERVED, plurals=self.failing) for name, objects in self.clusters.items()
+            name: Failing(objects.values(), SERVED, plurals=self.failing, code=self.failing_code)
+            for name, objects in self.clusters.items()
         }
 
     def _scope(self, **scope):

@@ -9,7 +9,8 @@ import pytest
 from reconcilers.sandbox.programs import program
 from tests.rig.cluster import wait_for
 
-REVIEW = "of exclude.*pods: .?10.? -> 20.*adds certificate CN=Example Root CA 2.*borealis gains.*apollo loses"
+TYPO = r'delete \(held\) ResourceQuota team in 4 namespaces.*TooManyDeletes.*"prd"'
+REVIEW = f"of exclude.*pods: .?10.? -> 20.*{TYPO}.*adds certificate CN=Example Root CA 2.*borealis gains.*apollo loses"
 
 
 @pytest.fixture

@@ -1,10 +1,9 @@
 """generate: keeps objects of any kind, made from templates, for each namespace or other source."""
 
 import asyncio
-from collections import defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from msgspec import field
 from msgspec.structs import replace
@@ -14,17 +13,18 @@ from reconcilers.builtin.generate.results import Results
 from reconcilers.builtin.generate.rules import Rule
 from reconcilers.builtin.generate.sources import read_sources
 from reconcilers.builtin.generate.templates import Template, has_expression
+from reconcilers.builtin.generate.verdicts import Verdicts
 from reconcilers.toolkit import (
     BadInput,
-    ClusterError,
     Intent,
-    MissingKind,
     Reconciler,
     Right,
     Topology,
+    Uses,
     View,
     managing,
 )
+from reconcilers.toolkit.keeper.keeper import Keeper
 from reconcilers.toolkit.objects import (
     CLUSTER_ROLE,
     CLUSTER_ROLE_BINDING,
@@ -32,12 +32,9 @@ from reconcilers.toolkit.objects import (
     ROLE,
     ROLE_BINDING,
     Kind,
-    Ref,
     dig,
 )
-from reconcilers.toolkit.settings import Invalid, KindName
-
-T = TypeVar("T")
+from reconcilers.toolkit.settings import Invalid, KindName, ObjectName
 
 
 class Generate(Reconciler):
@@ -50,6 +47,7 @@ class Generate(Reconciler):
         name="kinds"
     )
     rules: tuple[Rule, ...] = ()
+    retired: Annotated[tuple[ObjectName, ...], "Names of former rules, whose objects are to be deleted."] = ()
 
     def __post_init__(self) -> None:
         for index, kind in enumerate(self.managed):
@@ -58,6 +56,8 @@ class Generate(Reconciler):
         for index, rule in enumerate(self.rules):
             if rule.name in (other.name for other in self.rules[:index]):
                 raise Invalid(f"another rule is already named {rule.name}", "rules", index, "name")
+            if rule.name in self.retired:
+                raise Invalid(f"{rule.name} is still the name of a rule", "retired", self.retired.index(rule.name))
             for template in rule.templates:
                 if template.kind not in self.managed:
                     raise BadInput(f"{template.place}: {self._how_to_manage(template.kind)}")
@@ -71,55 +71,38 @@ class Generate(Reconciler):
         yield from (Right(kind, managing(kind)) for kind in self.managed)
         for rule in self.rules:
             yield Right(rule.source, ("list",))
-            if rule.namespaces.selector.requirements:
+            if rule.chosen_namespaces.selector.requirements:
                 yield Right(NAMESPACE, ("list",))
             for template in rule.templates:
                 yield from _to_grant(template)
 
     async def reconcile(self, view: View) -> AsyncIterator[Intent]:
         """A kind or a rule that cannot be read costs only its own objects."""
-        failures: dict[Kind, ClusterError] = {}
-        served = await _for_each(self.managed, view.discover, failures)
-        sources, listed = await asyncio.gather(
-            asyncio.gather(*(read_sources(rule, view) for rule in self.rules)),
-            _for_each(served, view.list_ours, failures),
-        )
-        ours = {Ref.of(obj): obj for objects in listed.values() for obj in objects}
+        scopes = [Right(kind, managing(kind)) for kind in self.managed]
+        keeper = Keeper(view, scopes, [rule.name for rule in self.rules])
+        await keeper.discover()
+        reading = asyncio.gather(*(read_sources(rule, view) for rule in self.rules))
+        found, _ = await asyncio.gather(reading, keeper.list_ours())
+        read = list(zip(self.rules, found, strict=True))
 
-        cluster = {"name": view.cluster, "labels": dict(view.topology.labels.get(view.cluster, {}))}
-        results = Results(cluster, served, ours, explaining=bool(view.asked))
-        for rule, found in zip(self.rules, sources, strict=True):
-            results.start(rule, found)
-            while found.chosen:  # each is let go at once, as ten thousand take much memory
-                results.add(rule, found.chosen.popleft())
+        results = Results(keeper, view)
+        for rule, sources in read:
+            results.start(rule, sources)
+            while sources.chosen:  # each is let go at once, as ten thousand take much memory
+                results.add(rule, sources.chosen.popleft())
                 await asyncio.sleep(0)  # the other jobs share this thread
+        await keeper.look_for(keeper.wishes)
 
-        new: dict[Kind, set[Ref]] = defaultdict(set)
-        for ref in results.wanted.keys() - ours.keys():
-            new[ref.of_kind].add(ref)
-        await _for_each(new.keys() & listed.keys(), lambda kind: view.look_for(kind, new[kind]), failures)
-        for kind, failure in failures.items():
-            if kind in new or not isinstance(failure, MissingKind):  # a fleet need not serve a kind everywhere
-                yield failure.problem
         if view.asked:
-            async for answer in answers(view.asked, self.rules, sources, results, view):
-                yield replace(answer, sure=answer.sure and view.asked.of_kind not in failures)
-        for intent in results.intents(listed.keys() - failures.keys(), view):
+            async for answer in answers(view.asked, read, results, keeper, view):
+                yield replace(answer, sure=answer.sure and view.asked.of_kind not in keeper.failures)
+        for problem in results.problems:
+            yield problem
+        for failed in results.failed.values():
+            yield Uses(failed)
+        verdicts = Verdicts(read, self.retired, results, keeper, view)
+        async for intent in keeper.intents(verdicts, list(self.rights(view.cluster, view.topology))):
             yield intent
-
-
-async def _for_each(
-    kinds: Iterable[Kind], read: Callable[[Kind], Awaitable[T]], failures: dict[Kind, ClusterError]
-) -> dict[Kind, T]:
-    async def attempt(kind: Kind) -> None:
-        try:
-            results[kind] = await read(kind)
-        except ClusterError as failure:
-            failures[kind] = failure
-
-    results: dict[Kind, T] = {}
-    await asyncio.gather(*map(attempt, kinds))
-    return results
 
 
 def _to_grant(template: Template) -> Iterator[Right]:

@@ -4,29 +4,31 @@ from collections.abc import AsyncIterator, Sequence
 
 from reconcilers.builtin.generate.results import Results
 from reconcilers.builtin.generate.rules import Rule
-from reconcilers.builtin.generate.sources import Sources
+from reconcilers.builtin.generate.sources import Sources, home_of
 from reconcilers.toolkit import Answer, ClusterError, View
-from reconcilers.toolkit.objects import NAMESPACE, Obj, Ref, labels_of, name_of, namespace_of, new
+from reconcilers.toolkit.keeper.keeper import Keeper
+from reconcilers.toolkit.objects import NAMESPACE, Obj, Ref, labels_of, name_of, new
 from reconcilers.toolkit.text import mentions, some
 
 MAX_SOURCES = 10  # that are named for one rule
 
 
 async def answers(
-    asked: Ref, rules: Sequence[Rule], read: Sequence[Sources], results: Results, view: View
+    asked: Ref, read: Sequence[tuple[Rule, Sources]], results: Results, keeper: Keeper, view: View
 ) -> AsyncIterator[Answer]:
-    if wanted := results.wanted.get(asked):
-        whom = f"{Ref.of(wanted.source)}{' and other sources' if wanted.shared else ''}"
-        for rule in (rule for rule in rules if rule.name in wanted.rules):
-            places = some([template.place for template in rule.templates_for(wanted.obj)])
+    wish = keeper.wishes.get(asked)
+    if wish and wish.source:
+        whom = f"{Ref.of(wish.source)}{' and other sources' if wish.shared else ''}"
+        for rule in (rule for rule, _ in read if rule.name in wish.rules):
+            places = some([template.place for template in rule.templates_for(wish.obj)])
             yield Answer(f"the rule {rule.name} makes it for {whom}, from {places}", sure=False)
         return
     obj = new(asked.of_kind, asked.name, asked.namespace)
-    if not (candidates := [pair for pair in zip(rules, read, strict=True) if pair[0].templates_for(obj)]):
+    if not (candidates := [pair for pair in read if pair[0].templates_for(obj)]):
         yield Answer(f"no rule has a template for a {asked.kind} of this name")
     for rule, sources in candidates:
         try:
-            if sources.unread is None:
+            if not sources.listed:
                 yield Answer(f"the rule {rule.name} cannot read its sources: {sources.problems[0].message}", sure=False)
                 continue
             near = await _near(asked, rule, view)
@@ -55,12 +57,14 @@ def _none_near(asked: Ref, rule: Rule) -> str:
 
 
 async def _verdict(source: Obj, rule: Rule, results: Results, view: View) -> str:
-    ref, home = Ref.of(source), name_of(source) if rule.source == NAMESPACE else namespace_of(source)
+    ref, home = Ref.of(source), home_of(source)
     if outcome := results.outcome(rule, ref):
         return f"chooses {ref}, but {outcome}"
-    if unmet := rule.selector.unmet(labels_of(source)):
+    if unmet := rule.source_selector.unmet(labels_of(source)):
         return f"does not choose {ref}: it does not match {unmet}"
-    if home and (why := rule.namespaces.why_not(home, await view.list(NAMESPACE, metadata_only=True))):
+    if rule.leaves_out(home):
+        return f"leaves out the namespace {home}, as it has neither namespaces nor selector"
+    if home and (why := rule.chosen_namespaces.why_not(home, await view.list(NAMESPACE, metadata_only=True))):
         return f"does not choose the namespace {home}: {why}"
     if view.claim.owns(source):
         return f"does not choose {ref}: generate made it, and never feeds on its own objects"

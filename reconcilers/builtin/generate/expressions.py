@@ -27,18 +27,22 @@ class Expression(NamedTuple):
     function: Callable[[Mapping[str, Any], Meter], Any]
 
     @classmethod
-    def parse(cls, text: str, place: str) -> Self:
+    def parse(cls, text: str, place: str, *, is_condition: bool = False) -> Self:
         from reconcilers.builtin.generate.jinja import compile_expression  # which other reconcilers need not pay for
 
         if len(text) > MAX_LENGTH:
             raise ValueError(f"it is longer than the limit of {MAX_LENGTH:,} characters")
-        return cls(" ".join(text.split()), place, compile_expression(text, VARIABLES))
+        return cls(" ".join(text.split()), place, compile_expression(text, VARIABLES, is_condition=is_condition))
 
     @classmethod
-    def bare(cls, written: Placed) -> Self:
+    def bare(cls, written: Placed, *, is_condition: bool = False) -> Self:
         if written.text.lstrip().startswith((OPEN, "{{")):
             raise ValueError("write the expression alone, with no braces around it")
-        return cls.parse(*written)
+        return cls.parse(*written, is_condition=is_condition)
+
+    @classmethod
+    def condition(cls, written: Placed) -> Self:
+        return cls.bare(written, is_condition=True)
 
     def evaluate(self, scope: Scope) -> Any:
         try:

@@ -35,6 +35,8 @@ _METHODS = {
     list: "count index",
 }
 _METER = "_meter"  # a variable that no expression may name
+_TRUTH = "_truth"  # a function that no expression may name
+_SAYS_NO = ("false", "no", "off", "0")
 
 
 class _Missing(ChainableUndefined, StrictUndefined):
@@ -119,11 +121,31 @@ class _Joining(NodeTransformer):
         return nodes.Filter(nodes.List(list(map(self.visit, node.nodes))), "join", [], [], None, None)
 
 
+def _as_condition(node: nodes.Expr) -> nodes.Expr:
+    """Has each value whose truth decides a condition checked first."""
+    if isinstance(node, nodes.And | nodes.Or):
+        return type(node)(_as_condition(node.left), _as_condition(node.right))
+    if isinstance(node, nodes.Not):
+        return nodes.Not(_as_condition(node.node))
+    if isinstance(node, nodes.Compare | nodes.Test):
+        return node
+    return nodes.Call(nodes.Name(_TRUTH, "load"), [node], [], None, None)
+
+
+def _truth(value: Any) -> bool:
+    """Labels and annotations are always text, and Jinja would take the text "false" for true."""
+    if isinstance(value, str) and value.strip().lower() in _SAYS_NO:
+        raise ValueError(f"it gives the text {quoted(value)}, which is not false: compare the text, as in == 'true'")
+    return bool(_plain(value))
+
+
 class BadSyntax(ValueError):
     pass
 
 
-def compile_expression(text: str, variables: Collection[str]) -> Callable[[Mapping[str, Any], Meter], Any]:
+def compile_expression(
+    text: str, variables: Collection[str], *, is_condition: bool
+) -> Callable[[Mapping[str, Any], Meter], Any]:
     try:
         tree = _JINJA.parse(f"{{{{ {text} }}}}")
         match tree.body:
@@ -131,6 +153,8 @@ def compile_expression(text: str, variables: Collection[str]) -> Callable[[Mappi
                 _check_names(tree, variables)
             case _:
                 raise BadSyntax("it is more than one expression")
+        if is_condition:
+            expression = _as_condition(expression)
         assignment = nodes.Assign(nodes.Name("result", "store"), _Joining().visit(expression))
         template = _JINJA.from_string(nodes.Template([assignment]).set_lineno(1).set_environment(_JINJA))  # type: ignore[arg-type]
     except TemplateSyntaxError as fault:
@@ -139,7 +163,7 @@ def compile_expression(text: str, variables: Collection[str]) -> Callable[[Mappi
         raise ValueError("it is nested too deeply") from None
 
     def evaluate(scope: Mapping[str, Any], meter: Meter) -> Any:
-        context = template.make_module({**_JINJA.globals, **scope, _METER: meter}, shared=True)
+        context = template.make_module({**_JINJA.globals, **scope, _METER: meter, _TRUTH: _truth}, shared=True)
         meter.weigh(result := context.result)  # type: ignore[attr-defined]
         return _plain(result)
 

@@ -5,13 +5,28 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Annotated, Any
 
-from msgspec import field
+from msgspec import UNSET, UnsetType, field
 
 from reconcilers.builtin.generate.expressions import OPEN, BadTemplate, Expression, Scope
+from reconcilers.builtin.generate.ignoring import fault_in
 from reconcilers.builtin.generate.limits import MAX_ITEMS, OBJECT, Meter, PastLimit
 from reconcilers.builtin.generate.templates import Template, has_expression
-from reconcilers.toolkit.objects import NAMESPACE, Field, Kind, Obj, Ref, Resource, Selector, dig, name_of, namespace_of
+from reconcilers.toolkit.objects import (
+    NAMESPACE,
+    SYSTEM_NAMESPACES,
+    Deletion,
+    Kind,
+    Obj,
+    Ref,
+    Resource,
+    Selector,
+    dig,
+    name_of,
+    namespace_of,
+    usual_deletion,
+)
 from reconcilers.toolkit.settings import (
+    ChosenNamespaces,
     FieldPath,
     From,
     Invalid,
@@ -25,6 +40,7 @@ from reconcilers.toolkit.settings import (
 )
 
 Bare = Annotated[Expression, From(Placed, Expression.bare)]
+Condition = Annotated[Expression, From(Placed, Expression.condition)]
 TemplateFiles = Annotated[tuple[Template, ...], From(Manifests, lambda found: tuple(map(Template, found)))]
 
 
@@ -36,21 +52,46 @@ class Rule(Settings, dict=True):
     source: Annotated[KindName, "The kind of the sources. Default: v1/Namespace."] = field(
         name="for", default=NAMESPACE
     )
-    namespaces: Annotated[Namespaces, "The source's namespace, or the Namespace itself."] = Namespaces()
-    selector: Annotated[LabelSelector, "On the source's labels."] = Selector()
-    when: Annotated[Bare | None, "An expression that must hold for the source."] = None
+    namespaces: Annotated[ChosenNamespaces | UnsetType, "The source's namespace, or the Namespace itself."] = UNSET
+    selector: Annotated[LabelSelector | UnsetType | None, "On the source's labels."] = UNSET
+    when: Annotated[Condition | None, "An expression that must hold for the source."] = None
     each: Annotated[Bare | None, "An expression that gives a list: the templates are used for each item."] = None
     values: Annotated[dict[str, Any], "For expressions, as values."] = {}
     ignore: Annotated[tuple[FieldPath, ...], "Fields that are set on creation, and then left to others."] = ()
+    delete: Annotated[bool | None, "Whether unwanted objects are deleted. Default: unless they may hold state."] = None
 
     def __post_init__(self) -> None:
         if not self.files:
             raise Invalid("name at least one file or folder", "templates")
+        is_blank = self.selector is not UNSET and not self.source_selector.requirements
+        if is_blank and self.namespaces is UNSET:
+            raise Invalid("it has no value: name a label, or write namespaces: {} in its place for all", "selector")
         for index, path in enumerate(self.ignore):
-            for template in self.templates:
-                if _leads_into_list(path, template.written):
-                    message = f"a path cannot lead into a list, as this does in {template.place}: ignore the whole list"
-                    raise Invalid(message, "ignore", index)
+            if fault := fault_in(path, self.templates):
+                raise Invalid(fault, "ignore", index)
+
+    @cached_property
+    def chosen_namespaces(self) -> Namespaces:
+        return self.namespaces or Namespaces()
+
+    @cached_property
+    def source_selector(self) -> Selector:
+        return self.selector or Selector()
+
+    @property
+    def has_list(self) -> bool:
+        """Tells whether its choice has a list of patterns or values, of which one could be mistyped."""
+        namespaces = self.chosen_namespaces
+        return "*" not in namespaces.include or namespaces.selector.has_list or self.source_selector.has_list
+
+    def leaves_out(self, namespace: str) -> bool:
+        """A rule that makes no choice is not meant for Kubernetes' own namespaces."""
+        return namespace in SYSTEM_NAMESPACES and self.namespaces is UNSET and self.selector is UNSET
+
+    def deletion_of(self, obj: Obj) -> Deletion:
+        if self.delete is None:
+            return usual_deletion(obj, self.ignored)
+        return Deletion.WHEN_UNWANTED if self.delete else Deletion.BY_PRUNE
 
     @cached_property
     def templates(self) -> list[Template]:
@@ -106,7 +147,3 @@ class Rule(Settings, dict=True):
         if len(items) > MAX_ITEMS:
             raise self.each.fault(f"it gives more than the limit of {MAX_ITEMS:,} items")
         yield from (Scope({**scope.variables, "item": item}, scope.meter) for item in items)
-
-
-def _leads_into_list(path: Field, obj: Obj) -> bool:
-    return any(isinstance(Field(path.keys[:length]).of(obj), list) for length in range(1, len(path.keys)))

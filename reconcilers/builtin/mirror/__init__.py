@@ -79,17 +79,17 @@ class Mirror(Reconciler):
     ) -> Iterator[Intent]:
         rules, namespaces = [rule for rule in self.rules if rule.kind == state.kind], _active(listed)
         offers = await asyncio.gather(*(rule.offer(view, namespaces.values(), state.problems) for rule in rules))
-        reflections = Reflections(state, self.reflector.trusted, namespaces) if self.reflector else None
+        reflections = Reflections(state, self.reflector.trusted, namespaces, reaches) if self.reflector else None
         if reflections:
-            await reflections.read(reaches)
-        copies = Copies(state, offers, reflections)
+            await reflections.read()
+        copies = Copies(state, offers, reflections, namespaces)
         await copies.read_occupants()
         answers: list[Answer] = []
         if (asked := view.asked) and asked.of_kind == state.kind:
             for rule, offer in zip(rules, offers, strict=True):
                 answers += by_rule(asked, rule, offer, state, listed)
             answers += by_annotations(asked, reflections, state, listed) if reflections else ()
-        return chain(state.problems, answers, copies.intents(self.retired, namespaces))
+        return chain(state.problems, answers, copies.intents(self.retired))
 
 
 def _active(namespaces: Sequence[Obj]) -> dict[str, Obj]:

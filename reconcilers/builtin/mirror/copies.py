@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -17,8 +17,23 @@ from reconcilers.builtin.mirror.annotations import (
 from reconcilers.builtin.mirror.offers import Offer, data_of, mark_on, placed
 from reconcilers.builtin.mirror.reflections import Reflections
 from reconcilers.builtin.mirror.state import State
-from reconcilers.toolkit import Finding, Intent, Keep, Note, Prune, Remark, Uses, Want, error, warning
+from reconcilers.toolkit import (
+    Finding,
+    Grounds,
+    Intent,
+    Keep,
+    Note,
+    Prune,
+    Remark,
+    Suspicion,
+    Uses,
+    Want,
+    error,
+    warning,
+)
 from reconcilers.toolkit.objects import Obj, Ref, dig, marked_owner, new
+from reconcilers.toolkit.settings import Namespaces
+from reconcilers.toolkit.slips import NamespacesAudit, chooses_nothing, missed_by_a_slip
 from reconcilers.toolkit.text import quoted, some
 
 MISSING = Finding("missing: reflector has not made it")
@@ -27,7 +42,11 @@ MISSING = Finding("missing: reflector has not made it")
 class Copies:
     """Of one kind. `reflections` is None if reflector's annotations are not honoured."""
 
-    def __init__(self, state: State, ruled: Sequence[Offer], reflections: Reflections | None) -> None:
+    def __init__(
+        self, state: State, ruled: Sequence[Offer], reflections: Reflections | None, namespaces: Mapping[str, Obj]
+    ) -> None:
+        self._namespaces = namespaces
+        self._audits: dict[Namespaces, NamespacesAudit] = {}
         self._state, self._reflections = state, reflections
         self._by_name: dict[str, list[Offer]] = defaultdict(list)
         self._rivals: dict[Ref, list[Offer]] = defaultdict(list)
@@ -53,14 +72,18 @@ class Copies:
         left = {ref for ref in unseen if any(self._reflector_made(ref, offer) for offer in self._rivals[ref])}
         await asyncio.gather(state.fetch(left), state.look_for(unseen - left))
 
-    def intents(self, retired: Collection[str], namespaces: Collection[str]) -> Iterator[Intent]:
-        yield Uses(self._sources)
+    def intents(self, retired: Collection[str]) -> Iterator[Intent]:
+        yield Uses(self._sources, pins_namespace=True)
         auditing = any(self._reflector_made(ref, offer) for ref, rivals in self._rivals.items() for offer in rivals)
         for ref in sorted(filter(self._state.knows, self._rivals)):
             yield from self._wanted(ref, self._state.objects.get(ref), auditing)
         for ref, obj in self._state.objects.items():
             ours = self._state.claim.owns(obj)
-            if ref.namespace not in namespaces or (ours and ref in self._rivals) or ref in self._state.claim.released:
+            if (
+                ref.namespace not in self._namespaces
+                or (ours and ref in self._rivals)
+                or ref in self._state.claim.released
+            ):
                 continue
             if ours and (pruning := self._pruning(ref, obj, retired)):
                 yield pruning
@@ -128,14 +151,23 @@ class Copies:
             return Prune([live], f"the name {ref.name} is retired")
         if self._reflections and is_pushed(live):
             pushing = reflected(live) in self._reflections.allowed
-            return Prune(
-                [live], f"its source {'no longer pushes it here' if pushing else 'is gone, or is no source now'}"
-            )
+            why = f"its source {'no longer pushes it here' if pushing else 'is gone, or is no source now'}"
+            return Prune([live], why, grounds=Grounds(self._reflections.suspicions(live)))
         if not rules or (ref in self._sources and not holders):
             return None
-        rule = (holders or rules)[0]
-        emptied = "" if rule.namespaces else f"the rule for {rule}"
-        return Prune([live], f"no rule for {ref.name} chooses the namespace", rule=emptied)
+        suspicions = [each for rule in holders or rules for each in self._suspicions(rule, ref.namespace)]
+        grounds = Grounds(tuple(dict.fromkeys(suspicions)))
+        return Prune([live], f"no rule for {ref.name} chooses the namespace", grounds=grounds)
+
+    def _suspicions(self, rule: Offer, namespace: str) -> tuple[Suspicion, ...]:
+        if rule.choice not in self._audits:
+            self._audits[rule.choice] = NamespacesAudit(rule.choice, self._namespaces.values())
+        audit = self._audits[rule.choice]
+        title = f"the rule for {rule}"
+        if not rule.namespaces:
+            edit = f"remove the rule, and add {rule.name} to mirror.retired"
+            return (chooses_nothing(title, audit.unmatched, edit),)
+        return missed_by_a_slip(title, audit.misses(self._namespaces[namespace]))
 
     def _is_leftover(self, ref: Ref, obj: Obj) -> bool:
         if not (self._reflections and _is_reflectors(obj)) or self._reflections.is_in_doubt(reflected(obj)):

@@ -19,6 +19,7 @@ from reconcilers.toolkit.objects import (
     source_mark,
     source_of,
 )
+from reconcilers.toolkit.settings import Namespaces
 from reconcilers.toolkit.text import shorten
 
 PARTS = ("data", "binaryData")
@@ -34,6 +35,7 @@ class Offer(Redacted, frozen=True):
     cluster: str = ""  # of the source, if that is another one
     pushed: bool = False
     absent: bool = False  # the source is known not to exist
+    choice: Namespaces = Namespaces()  # of a rule
     fault: str = ""  # of the source, if it could be read
 
     @property

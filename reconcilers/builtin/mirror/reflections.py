@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence, Set
+from functools import cached_property
 
 from reconcilers.builtin.mirror.annotations import (
     ALLOWED_NAMESPACES,
@@ -19,28 +20,33 @@ from reconcilers.builtin.mirror.annotations import (
 from reconcilers.builtin.mirror.offers import NEVER_COPIED, Offer, copy_note, copy_of, data_of
 from reconcilers.builtin.mirror.reach import Reach
 from reconcilers.builtin.mirror.state import State
-from reconcilers.toolkit import Intent, Patch, error
-from reconcilers.toolkit.objects import Obj, Ref, is_deleting, marked_owner, matches_any
+from reconcilers.toolkit import Intent, Patch, Suspicion, error
+from reconcilers.toolkit.objects import Obj, Ref, is_deleting, marked_owner, matches_any, namespace_of
+from reconcilers.toolkit.slips import missed_by_a_slip, unmatched_patterns
 from reconcilers.toolkit.text import quoted
 
 
 class Reflections:
     """Of one kind."""
 
-    def __init__(self, state: State, trusted: Sequence[str], namespaces: Mapping[str, Obj]) -> None:
+    def __init__(
+        self, state: State, trusted: Sequence[str], namespaces: Mapping[str, Obj], reaches: Mapping[str, Reach]
+    ) -> None:
+        self._reaches = reaches
+        self._consents: dict[Ref, Set[str]] = {}
         self.offers: list[Offer] = []
         self.allowed: dict[Ref, frozenset[str]] = {}  # for each sound source, the namespaces that may have it
         self._state, self._trusted, self._namespaces = state, trusted, namespaces
         self._faulty: set[Ref] = set()
 
-    async def read(self, reaches: Mapping[str, Reach]) -> None:
+    async def read(self) -> None:
         state = self._state
         sources = sorted(ref for ref, obj in state.objects.items() if self._is_source(ref, obj))
         await state.fetch(sources)
         for ref in sources:
             if state.knows(ref) and self._is_source(ref, source := state.objects[ref]):  # now by the read of its data
                 try:
-                    self._add(ref, source, reaches[ref.namespace])
+                    self._add(ref, source, self._reaches[ref.namespace])
                 except ValueError as cause:
                     self._faulty.add(ref)
                     state.problems.append(error("BadAnnotation", f"{cause}; its copies stay as they are", source))
@@ -60,6 +66,34 @@ class Reflections:
         if not self.trusts(source.namespace):
             return False
         return source in self._faulty or not (self._state.knows(source) and self._state.knows_all_of(source.namespace))
+
+    def suspicions(self, copy: Obj) -> tuple[Suspicion, ...]:
+        """Suspects a slip if a copy would still be pushed, had `reflector.from` named the namespace of its source."""
+        source = reflected(copy)
+        if self.trusts(source.namespace) or not self._unmatched:
+            return ()
+        if source not in self._consents:
+            self._consents[source] = self._consent_of(source)
+        if namespace_of(copy) not in self._consents[source]:
+            return ()
+        return missed_by_a_slip("mirror", [self._unmatched], "drop the entry")
+
+    @cached_property
+    def _unmatched(self) -> list[str]:
+        return unmatched_patterns(self._trusted, self._namespaces, "reflector.from")
+
+    def _consent_of(self, ref: Ref) -> Set[str]:
+        """Gives where a source that is not trusted asks to be pushed. If that is not known, it may be anywhere."""
+        if not self._state.knows_all_of(ref.namespace):
+            return self._namespaces.keys()
+        source = self._state.objects.get(ref)
+        if not source or not is_source(source) or not is_on(source, AUTO):
+            return frozenset()
+        reach = self._reaches[ref.namespace]
+        try:
+            return reach.chosen(source, ALLOWED_NAMESPACES) & reach.chosen(source, AUTO_NAMESPACES)
+        except ValueError:
+            return self._namespaces.keys()
 
     def pull(self, ref: Ref, obj: Obj) -> Iterator[Intent]:
         if is_deleting(obj) or self.is_in_doubt(reflected(obj)):

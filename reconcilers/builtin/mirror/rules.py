@@ -104,7 +104,7 @@ class Rule(Settings):
         chosen = {name_of(namespace) for namespace in namespaces if self.namespaces.chooses(namespace)}
         if not cluster and self.copy_name == ref.name:
             chosen.discard(ref.namespace)
-        offer = Offer(ref, self.copy_name, chosen, None, cluster)
+        offer = Offer(ref, self.copy_name, chosen, None, cluster, choice=self.namespaces)
         try:
             source = await view.on(cluster).get(self.kind, ref.name, ref.namespace)
             offer = replace(offer, absent=source is None)

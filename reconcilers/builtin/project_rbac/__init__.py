@@ -4,7 +4,7 @@ The rules are a policy, and nothing here knows any platform. Kubermatic's rules 
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Annotated
@@ -44,6 +44,9 @@ class ProjectRbac(BaseReconciler):
             suspects = {*(seeds := chosen_clusters(self.seeds, topology))}
         unsure = master not in seeds and bool(not topology.complete or suspects & topology.unidentified)
         return Layout(master, tuple(seeds), topology.complete, unsure)
+
+    def cluster_choices(self) -> Mapping[str, Clusters | None]:
+        return {"seeds": self.seeds}
 
     def targets(self, topology: Topology) -> Sequence[str]:
         """Any cluster may be a master that has not said which it is, and would lose its grants as a mere seed."""

@@ -9,6 +9,7 @@ from reconcilers.toolkit import View
 from reconcilers.toolkit.objects import CONFIG_MAP, SECRET, Kind, Ref, object_name
 from reconcilers.toolkit.settings import (
     AnnotationKey,
+    ChosenNamespaces,
     Confidential,
     DataKey,
     Invalid,
@@ -93,12 +94,14 @@ class Bundle(Settings):
     type: Annotated[str | None, "A Secret's type. Default: Opaque."] = None
     key: DataKey = "ca.crt"
     pkcs12: Pkcs12 | UnsetType = UNSET
-    namespaces: Namespaces = Namespaces()
+    namespaces: ChosenNamespaces = Namespaces()
     labels: Annotated[dict[LabelKey, LabelValue], "Put on each copy."] = {}
     annotations: Annotated[dict[AnnotationKey, str], "Put on each copy."] = {}
     drop_expired: Annotated[bool, "Leave expired certificates out."] = False
     drop_non_ca: Annotated[bool, "Leave out what is not a CA."] = field(name="dropNonCA", default=False)
-    guard_in_use: Annotated[bool, "Let no root leave while a TLS Secret needs it."] = False
+    guard_in_use: Annotated[
+        bool | None, "Keep a root that a TLS Secret needs. Default: as far as the rights allow."
+    ] = None
     compare: Annotated[Literal["content", "metadata"], "How a copy is checked. metadata suits large bundles."] = (
         "content"
     )

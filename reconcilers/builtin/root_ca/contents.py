@@ -22,6 +22,7 @@ class Contents:
     def __init__(self, bundle: Bundle, certificates: Sequence[Certificate], harvest: Harvest, view: View) -> None:
         """Raises ValueError."""
         text = "".join(certificate.pem for certificate in certificates)
+        self._bundle, self._harvest, self._view = bundle, harvest, view
         self.certificates, self.originals = certificates, harvest.originals
         self.trust = Trust(frozenset(c.fingerprint for c in certificates if c not in harvest.chosen))
         self.paths, self.size, recipe = [("data", bundle.key)], len(text), f"{bundle.key}\n{text}"
@@ -38,6 +39,19 @@ class Contents:
             self.stand_ins[self.paths[1]] = self._store.recipe
             self.size, recipe = self.size + self._store.size, f"{recipe}\n{settings.key}\n{self._store.recipe}"
         self.digest = hashlib.sha256(f"{recipe}{bundle.type or ''}".encode()).hexdigest()
+
+    def keeping(self, roots: Sequence[Certificate]) -> "Contents":
+        """Gives the contents of a copy that keeps these old roots too. Raises ValueError."""
+        contents = Contents(self._bundle, [*self.certificates, *roots], self._harvest, self._view)
+        if contents.size > MAX_DATA:
+            raise ValueError(f"that takes {contents.size:,} bytes, and a {self._bundle.kind} holds {MAX_DATA:,}")
+        contents.trust = self.trust
+        return contents
+
+    def is_text_of(self, copy: Obj) -> bool:
+        """Tells whether a copy has just this PEM text, under the bundle's key."""
+        data = copy.get("data")
+        return bool(data and data.get(self._bundle.key) == self._fields["data"][self._bundle.key])
 
     def fields(self, live: Obj | None, usual: str | None) -> Obj:
         """A store that is right stays. Otherwise it is the `usual` one, so that there are few different ones."""

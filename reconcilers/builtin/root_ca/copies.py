@@ -31,6 +31,7 @@ class Copies(NamedTuple):
     proven: set[str]  # the namespaces of those whose metadata proves that their data is right
     namespaces: dict[str, Obj]  # in which a copy may be made or deleted
     chosen: set[str]
+    all_namespaces: Sequence[Obj]
 
 
 async def list_named(target: Target, view: View, **query: Any) -> Sequence[Obj]:
@@ -73,7 +74,7 @@ async def read_copies(bundle: Bundle, contents: Contents, view: View, namespace:
             copies = _by_namespace(former) | copies
         missing = set(map(target.within, chosen - copies.keys()))
         copies |= _by_namespace(await view.look_for(SECRET, missing))
-    return Copies(copies, proven, namespaces, chosen)
+    return Copies(copies, proven, namespaces, chosen, listed)
 
 
 def is_kubernetes_own(copy: Obj) -> bool:

@@ -1,92 +1,115 @@
-"""guardInUse: lets no root leave a bundle while a TLS Secret on the cluster has no other root to chain to."""
+"""Lets no root leave the copies that have it while a TLS Secret on the cluster has no other root to chain to."""
 
 import asyncio
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from datetime import datetime
 from itertools import islice
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from reconcilers.builtin.root_ca.bundles import KUBERNETES_BUNDLE, Bundle
+from reconcilers.builtin.root_ca.bundles import Bundle
 from reconcilers.builtin.root_ca.contents import Contents
-from reconcilers.builtin.root_ca.copies import Copies, is_kubernetes_own
-from reconcilers.builtin.root_ca.sources import is_trust_managers
-from reconcilers.toolkit import ClusterError, Problem, View, error
+from reconcilers.builtin.root_ca.copies import Copies
+from reconcilers.builtin.root_ca.published import Published, published_in
+from reconcilers.toolkit import ClusterError, Problem, View, error, warning
 from reconcilers.toolkit.certificates import Certificate, find_certificates
-from reconcilers.toolkit.objects import NAMESPACE, SECRET, Obj, Ref, data_value, is_paused, marked_owner, name_of, new
+from reconcilers.toolkit.objects import NAMESPACE, SECRET, Obj, Ref, data_value, new
 from reconcilers.toolkit.text import counted, shorten, some
 
 BUDGET = 128 * 1024 * 1024  # of memory, for the TLS Secrets of one namespace
 MAX_CHAIN = 16  # certificates of one tls.crt. Java follows no more than ten.
 
 
-async def objections(bundle: Bundle, contents: Contents, copies: Copies, view: View) -> list[Problem]:
-    """Why the bundle's changes must be held. It reads nothing unless a root is about to leave."""
-    if not (leaving := _leaving(contents, copies, view)):
-        return []
-    held = f"the changes to the {bundle} are held"
+class Staying(NamedTuple):
+    """These roots are in no source any more, and stay in the copies that have them."""
+
+    roots: Sequence[Certificate] = ()
+    problems: Sequence[Problem] = ()
+
+
+async def roots_that_stay(bundle: Bundle, contents: Contents, copies: Copies, view: View) -> Staying:
+    """Reads nothing unless a root is about to leave."""
+    if bundle.guard_in_use is False:
+        return Staying()
+    published = published_in(copies, contents, view)
+    if not published.leaving:
+        return Staying()
+
     try:
         secrets = await view.list_within(BUDGET, SECRET, fields="type=kubernetes.io/tls")
     except ClusterError as failure:
-        return [replace(failure.problem, message=f"{failure}; guardInUse must see the TLS Secrets, so {held}")]
-    needed_by = await _needed_by(secrets.objects, leaving, contents.certificates, view.now)
-    unread = f"its TLS Secrets take more than {BUDGET >> 20} MiB of memory and cannot be checked, so {held}"
-    return [
-        *(_in_use(root, paths, held) for root, paths in needed_by.items()),
-        *(error("TooLarge", unread, new(NAMESPACE, name)) for name in sorted(secrets.unread)),
-    ]
+        if failure.code == 403 and bundle.guard_in_use is None:
+            return _unchecked(bundle, published)
+        message = f"{failure}; it is not known whether a root of the {bundle} is in use, so the old ones stay"
+        return Staying(published.leaving, [replace(failure.problem, message=message)])
+
+    needed_by = await _needed_by(secrets.objects, published.leaving, contents.certificates, view.now)
+    problems = [_in_use(bundle, root, paths) for root, paths in needed_by.items()]
+    for name in sorted(secrets.unread):
+        cause = f"its TLS Secrets take more than {BUDGET >> 20} MiB of memory and cannot be checked"
+        problems.append(error("TooLarge", f"{cause}, so the old roots of the {bundle} stay", new(NAMESPACE, name)))
+    return Staying([root for root in published.leaving if root in needed_by or secrets.unread], problems)
+
+
+def _unchecked(bundle: Bundle, published: Published) -> Staying:
+    """For a user who may not list Secrets. A bundle that loses all its roots at once was most likely renewed."""
+    staying = [root for root in published.leaving if root in published.kept or not published.has_lasting_root]
+    refusal = "this user may not list TLS Secrets"
+    advice = "set guardInUse: true and apply `reconcile manifests` again"
+    problems = []
+    for root in published.leaving:
+        if root in staying:
+            cause = f"it may still be in use, and {refusal} to find out"
+            ends = f"It stays until it expires; to have it checked, {advice}"
+            problems.append(error("InUse", f"{_stays(bundle, root)}, as {cause}. {ends}. {_ADVICE}"))
+        else:
+            message = f"{_title(root)} leaves the {bundle} with no check of whether it is in use, as {refusal}"
+            problems.append(replace(warning("NotChecked", f"{message}: for that, {advice}"), of_change=True))
+    return Staying(staying, problems)
 
 
 async def _needed_by(
-    secrets: Sequence[Obj], leaving: Sequence[Certificate], staying: Sequence[Certificate], now: datetime
+    secrets: Sequence[Obj], leaving: Sequence[Certificate], wanted: Sequence[Certificate], now: datetime
 ) -> dict[Certificate, list[str]]:
+    """Gives, for each leaving root, the Secrets whose certificate chains to it and to no wanted one."""
     from reconcilers.toolkit.chains import Roots, can_serve
 
-    old, new = Roots(leaving, now), Roots((root for root in staying if can_serve(root, now)), now)
+    old = Roots(leaving, now)
+    new = Roots((root for root in wanted if can_serve(root, now)), now)
     needed_by = defaultdict(list)
     for secret in secrets:
+        await asyncio.sleep(0)  # the other jobs share this thread
         chain = list(islice(find_certificates(data_value(secret, "tls.crt") or b""), MAX_CHAIN))
-        if _is_served(chain) and chain[0] not in staying and (roots := old.of(chain)) and not new.of(chain):
+        if not _is_served(chain) or chain[0] in wanted:
+            continue
+        roots = old.of(chain)
+        if roots and not new.of(chain):
             for root in roots:
                 needed_by[root].append(Ref.of(secret).path)
-        await asyncio.sleep(0)  # the other jobs share this thread
     return needed_by
 
 
 def _is_served(chain: Sequence[Certificate]) -> bool:
-    """A CA's own Secret is not."""
+    """A CA's own certificate has no host names, and is served to nobody."""
     return bool(chain and (chain[0].names() or not chain[0].is_ca()))
 
 
-def _in_use(root: Certificate, paths: Sequence[str], held: str) -> Problem:
-    which = f"{shorten(root.subject, 200)} (SHA-256 {root.fingerprint[:16]})"
+_ADVICE = "A new namespace gets it only if you put it back into a source, and guardInUse: false removes it at once"
+
+
+def _in_use(bundle: Bundle, root: Certificate, paths: Sequence[str]) -> Problem:
     users = f"{counted(len(paths), 'TLS Secret')}: {some(sorted(paths), 20)}"
-    return error("InUse", f"{held}, as no other root could serve in place of {which} for {users}")
+    message = f"{_stays(bundle, root)}, as no other root could serve for {users}. {_ADVICE}"
+    if bundle.guard_in_use is None:
+        message += ". A pod needs guardInUse: true to get the right to make this check"
+    return error("InUse", message)
 
 
-def _leaving(contents: Contents, copies: Copies, view: View) -> list[Certificate]:
-    """A root is what at least half of the copies have, so that one tenant's edit holds nothing."""
-    counting = {name: copy for name, copy in copies.found.items() if _counts(copy, name in copies.chosen, view)}
-    alike = defaultdict(list)
-    for name, copy in counting.items():
-        alike[tuple((copy.get("data") or {}).values())].append(name)
-    holders, at_stake = Counter[Certificate](), set[Certificate]()
-    for names in alike.values():
-        held = dict.fromkeys(_certificates(counting[names[0]]), len(names))
-        holders.update(held)
-        at_stake.update(held if any(name in copies.chosen and not is_paused(counting[name]) for name in names) else ())
-    at_stake -= set(contents.certificates)
-    return [root for root, number in holders.items() if root in at_stake and 2 * number >= len(counting)]
+def _stays(bundle: Bundle, root: Certificate) -> str:
+    return f"{_title(root)} stays in the copies of the {bundle} that have it"
 
 
-def _counts(copy: Obj, chosen: bool, view: View) -> bool:
-    """Whether it is ours, or about to be."""
-    legacy = not marked_owner(copy) and (is_trust_managers(copy) or name_of(copy) == KUBERNETES_BUNDLE)
-    return (view.claim.owns(copy) or (chosen and (legacy or view.claim.may_take(copy)))) and not is_kubernetes_own(copy)
-
-
-def _certificates(copy: Obj) -> Iterator[Certificate]:
-    """Under any key, as the bundle's may have changed too."""
-    for key in copy.get("data") or {}:
-        yield from find_certificates(data_value(copy, key) or b"")
+def _title(root: Certificate) -> str:
+    return f"{shorten(root.subject, 200)} (SHA-256 {root.fingerprint[:16]})"

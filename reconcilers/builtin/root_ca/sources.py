@@ -6,16 +6,18 @@ from typing import Annotated
 
 from msgspec import Struct
 
-from reconcilers.toolkit import Problem, Right, Uses, View, error, warning
+from reconcilers.toolkit import ClusterError, Problem, Right, Uses, View, error, warning
 from reconcilers.toolkit.certificates import Certificate, read_certificates
 from reconcilers.toolkit.objects import (
     CONFIG_MAP,
+    NAMESPACE,
     SECRET,
     Kind,
     Obj,
     Ref,
     data_keys,
     data_value,
+    is_deleting,
     labels_of,
     marked_owner,
     matches_any,
@@ -127,6 +129,8 @@ class Harvest(Struct):
             objects = sorted(self._less_copies(selected, view), key=name_of)
         if not objects and source.name:
             self._blame(number, source.place(kind), "it does not exist")
+        elif not objects and await _lacks_namespace(there, source.namespace):
+            self._blame(number, source.place(kind), f"the namespace {source.namespace} does not exist")
         elif not objects:
             message = f"{self.title}, source {number} ({source.place(kind)}): no object matches, so it adds nothing"
             self.problems.append(warning("NoMatch", message))
@@ -153,6 +157,21 @@ class Harvest(Struct):
 
     def _blame(self, number: int, place: object, cause: object) -> None:
         self.problems.append(error("BadSource", f"{self.title}, source {number} ({place}): {cause}"))
+
+
+async def _lacks_namespace(view: View, name: str) -> bool:
+    """A list in a namespace that does not exist is just empty.
+
+    A pod may not list the Namespaces of another cluster. But its right to the source lies in that namespace, so there
+    a mistyped name has been refused already. Only files can have no Namespace at all.
+    """
+    try:
+        namespaces = await view.list(NAMESPACE, metadata_only=True)
+    except ClusterError as failure:
+        if failure.code == 403:
+            return False
+        raise
+    return bool(namespaces) and not any(name_of(each) == name and not is_deleting(each) for each in namespaces)
 
 
 @cache  # they come with the installation

@@ -8,8 +8,9 @@ from typing import Any
 from reconcilers.model.certificates import Certificate, find_certificates
 from reconcilers.model.notes import CertificateNote, KeyNote, Note, PublicRootsNote
 from reconcilers.model.objects import is_secret
-from reconcilers.plan.changes import PEM_CERTIFICATE, Change
+from reconcilers.plan.changes import Change
 from reconcilers.plan.diff import compare, leaves
+from reconcilers.plan.secrecy import PEM_CERTIFICATE
 
 
 class ContentNotes:

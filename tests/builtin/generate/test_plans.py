@@ -170,8 +170,6 @@ def test_what_holds_data_is_left_over_and_an_empty_choice_is_held(plan):
     state = [*teams, *created(plan(teams, text, kinds=kinds))]
     mistyped = plan(state, (text, {"selector": "ap=web"}), kinds=kinds)
     assert (actions(mistyped), set(reasons(mistyped))) == ([], {"Leftover", "TooManyDeletes"})
-    removed = plan(state, kinds=kinds)
-    assert ({change.ref.kind for change in removed.changes}, len(actions(removed))) == ({"ConfigMap"}, 4)
 
 
 def test_nothing_is_put_into_a_namespace_or_bound_to_a_role_that_is_somebody_elses(plan):

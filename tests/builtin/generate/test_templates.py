@@ -113,16 +113,22 @@ def test_a_folder_gives_its_manifests_at_any_depth_and_any_doubt_is_refused(load
     (folder / "deeper").mkdir(parents=True)
     with pytest.raises(BadInput, match="has no files that end in"):
         load(rule)
-    (folder / "empty.yaml").touch()
-    for emptied in ("team", "team/empty.yaml"):
-        with pytest.raises(BadInput, match=f"{emptied} is empty"):
-            load(("", {"templates": [emptied]}))
+    (folder / "none.yaml").write_text("# None, on purpose.")
     for name in ("a.yml", "deeper/B.YAML", ".#a.yml", "a.yml~", "README.md"):
         (folder / name).write_text(PLAIN)
     assert len(load(rule).rules[0].templates) == 2
     (folder / "link.yaml").symlink_to("nowhere")
-    with pytest.raises(BadInput, match=r"link\.yaml cannot be read: no such file"):
+    with pytest.raises(BadInput, match=r"link\.yaml: it does not exist"):
         load(rule)
+
+
+@pytest.mark.parametrize("content", [b"", b"\n", b" \t\r\n", "\n".encode("utf-16"), "\n".encode("utf-8-sig")])
+def test_an_empty_file_is_refused_even_beside_others(load, tmp_path, content):
+    (tmp_path / "team").mkdir()
+    (tmp_path / "team" / "full.yaml").write_text(PLAIN)
+    (tmp_path / "team" / "emptied.yaml").write_bytes(content)
+    with pytest.raises(BadInput, match=r"emptied\.yaml: it is empty: .* put a comment in it"):
+        load(("", {"templates": ["team"]}))
 
 
 def test_values_are_read_as_kubectl_reads_them_and_keep_their_types(plan):

@@ -140,14 +140,6 @@ def test_copies_go_with_their_namespaces_choice_or_a_retired_name_but_not_with_t
         assert (plan.changes, plan.problems) == ((), ())
 
 
-def test_a_rule_that_chooses_nothing_is_suspected_of_a_typo():
-    state = settled([SOURCE], rule("s"))
-    for chosen, suspect in (("taem-*", "the rule for Secret ops/s"), ("team-a", "")):
-        assert {change.emptied_rule for change in mirrored(state, rule("s", namespaces=only(chosen))).changes} == {
-            suspect
-        }
-
-
 @pytest.mark.parametrize(
     ("patch", "cause"),
     [

@@ -6,11 +6,11 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from reconcilers.builtin.root_ca import in_use
 from reconcilers.model.objects import CONFIG_MAP, SECRET, new
 from reconcilers.sandbox.pki import Pair, issue
-from tests.rig.bundles import OTHER, SPACES, bundle, plan, published
+from tests.rig.bundles import SPACES, bundle, plan, published
 from tests.rig.command import root_ca
-from tests.rig.proxy import proxied
+from tests.rig.proxy import proxied, status
 from tests.rig.scenario import run_here
-from tests.rig.states import PAUSED, Failing, actions, b64, namespace, reasons, stored, tls_secret
+from tests.rig.states import b64, reasons, stored, tls_secret
 
 KEY = ec.generate_private_key(ec.SECP256R1())
 OLD, NEW = issue("Old", key=KEY), issue("New")
@@ -56,34 +56,8 @@ def guarded(*pairs, **settings):
 )
 def test_a_root_stays_only_while_a_served_certificate_has_no_other(chain, remaining, holds):
     result = plan([*published(guarded(OLD, NEW)), serving(*chain)], guarded(NEW, *remaining))
-    assert ("InUse" in reasons(result), [change.held for change in result.changes]) == (holds, [holds] * 3)
-
-
-@pytest.mark.parametrize("settings", [{}, {"kind": "Secret", "pkcs12": {}}, {"compare": "metadata"}])
-def test_all_of_that_bundles_changes_are_held_and_no_others(settings):
-    state = [*published(guarded(OLD, NEW, **settings)), namespace("new"), serving(leaf(OLD))]
-    changed = guarded(NEW, key="renamed", namespaces={"exclude": ["lab"]}, **settings)
-    result = plan(state, changed, bundle(name="other", namespaces={"include": ["lab"]}))
-    assert sorted(c.action for c in result.changes if c.held) == ["create", "delete", "update", "update"]
-    [problem] = result.problems
-    assert (actions(result), problem.reason) == ([("create", "lab/other")], "InUse")
-    assert "CN=Old" in problem.message
-    assert problem.message.endswith("1 TLS Secret: shop/web")
-
-
-def test_secrets_are_listed_only_when_a_root_is_about_to_leave_and_nothing_leaves_unchecked():
-    def outcome(state, wanted):
-        result = plan(Failing(state, plurals=["secrets"]), wanted)
-        return len(actions(result)), reasons(result)
-
-    state = published(guarded(OLD))
-    assert outcome(state, guarded(OLD, NEW)) == (3, [])
-    assert outcome(state, bundle(NEW.certificate)) == (3, [])
-    assert outcome(state, guarded(NEW)) == (0, ["ReadFailed"])
-    edited = [copy | {"data": {"ca.crt": OLD.certificate + OTHER}} for copy in state[3:]]
-    assert outcome([*state, edited[0]], guarded(OLD)) == (1, [])
-    assert outcome([*state[:4], edited[1]], guarded(OLD)) == (0, ["ReadFailed"])
-    assert outcome([*state, *(stored(copy, **PAUSED) for copy in edited)], guarded(OLD)) == (0, ["Paused"] * 3)
+    texts = {change.wanted["data"]["ca.crt"] for change in result.changes}
+    assert ("InUse" in reasons(result), [OLD.certificate in text for text in texts]) == (holds, [holds])
 
 
 def test_a_successor_that_is_not_valid_yet_does_not_serve():
@@ -110,10 +84,11 @@ def test_moving_over_from_trust_manager_drops_no_root_that_is_in_use():
     assert reasons(plan([*SPACES, *theirs, serving(leaf(OLD))], guarded(NEW, kind="Secret"))) == ["InUse"]
 
 
-def test_a_namespace_that_is_too_large_to_check_holds_the_change(monkeypatch):
+def test_a_namespace_that_is_too_large_to_check_keeps_the_root(monkeypatch):
     monkeypatch.setattr(in_use, "BUDGET", 100)
     result = plan([*published(guarded(OLD)), serving(leaf(NEW))], guarded(NEW))
-    assert (actions(result), reasons(result)) == ([], ["TooLarge"])
+    assert reasons(result) == ["TooLarge"]
+    assert {change.wanted["data"]["ca.crt"] for change in result.changes} == {NEW.certificate + OLD.certificate}
 
 
 def test_a_rotation_on_a_server_downloads_only_tls_secrets_and_its_own_copies(cluster, reconcile):
@@ -127,8 +102,19 @@ def test_a_rotation_on_a_server_downloads_only_tls_secrets_and_its_own_copies(cl
         run_here(reconcile)
         configure(NEW)
         result = reconcile.once(code=1)
-    assert (sorted(result.reasons), {change[1] for change in result.changes}) == (["Conflict", "InUse"], {"held"})
+    assert sorted(result.reasons) == ["Conflict", "InUse"]
+    assert cluster.get(SECRET, "company-ca", "default")["data"] == {"ca.crt": b64(NEW.certificate + OLD.certificate)}
     assert not [answer for answer in proxy.answers if b64("a stranger's").encode() in answer.body]
     cluster.patch(web, {"data": tls_secret("web", "default", leaf(NEW))["data"]})
     run_here(reconcile)
     assert cluster.get(SECRET, "company-ca", "default")["data"] == {"ca.crt": b64(NEW.certificate)}
+
+
+def test_a_run_reports_a_root_that_went_unchecked_in_its_first_pass(cluster, reconcile):
+    reconcile.configure(root_ca(sources=[{"inline": OLD.certificate}, {"inline": NEW.certificate}]))
+    run_here(reconcile)
+    reconcile.configure(root_ca(sources=[{"inline": NEW.certificate}]))
+    with proxied(reconcile, cluster, lambda request: status(403) if request.path.endswith("/secrets") else None):
+        report = run_here(reconcile)
+    assert [(problem.severity, problem.reason) for problem in report.problems] == [("warning", "NotChecked")]
+    assert cluster.copies()["default"] == {"ca.crt": NEW.certificate}

@@ -79,7 +79,7 @@ def test_namespaces_are_chosen_and_the_others_lose_their_copy(namespaces, chosen
 def test_a_damaged_copy_is_repaired(damage, meta, field):
     [copy] = created(plan(SPACES[:1]))
     [change] = plan([SPACES[0], stored(copy | damage, **meta)]).changes
-    assert (change.action, [edit.path for edit in change.shown()]) == ("update", [field])
+    assert (change.action, [edit.path for edit in change.fields()]) == ("update", [field])
 
 
 def test_a_label_that_leaves_the_configuration_leaves_the_copies():

@@ -1,0 +1,88 @@
+"""Remembers what has failed in a pass, and tells which objects of ours might be wanted had it not."""
+
+from collections.abc import Callable, Collection, Iterator
+from enum import Enum, auto
+from typing import NamedTuple
+
+from reconcilers.model.objects import NAMESPACE, Kind, Obj, Ref, namespace_of
+from reconcilers.plan.ownership import kind_mark, rules_of, source_cluster_of, source_mark, source_of
+from reconcilers.toolkit.view import View
+
+
+class _Role(Enum):
+    """What a thing that has failed must be to an object, for the object to be in doubt."""
+
+    SOURCE = auto()
+    HOME_OF_SOURCE = auto()
+    ITSELF = auto()  # or its Namespace
+
+
+class _Failure(NamedTuple):
+    role: _Role
+    cluster: str
+    mark: str
+
+
+class Doubts:
+    """A doubt belongs to a rule, and spares only the objects of that rule."""
+
+    def __init__(self, view: View, rules: Collection[str]) -> None:
+        self._view = view
+        self._rules = rules
+        self._failures: dict[str, dict[_Failure, Ref]] = {}  # by rule, each with the object that has the error
+        self._blind: dict[str, Callable[[Obj], bool]] = {}
+
+    def add_source(self, rule: str, source: Ref, cluster: str = "") -> None:
+        """Says that it is not known what the rule wants for this source."""
+        self._add(rule, _Failure(_Role.SOURCE, cluster or self._view.cluster, source_mark(source)), source)
+
+    def add_sources_in(self, rule: str, kind: Kind, namespace: str) -> None:
+        """Says that the rule's sources in one namespace are not known."""
+        mark = f"{kind_mark(kind.api_version, kind.name)}/{namespace}"
+        self._add(rule, _Failure(_Role.HOME_OF_SOURCE, self._view.cluster, mark), Ref.to(NAMESPACE, namespace))
+
+    def add_object(self, rule: str, ref: Ref, cluster: str = "") -> None:
+        """Says that it is not known whether the rule wants this object or, if it is a Namespace, what is in it."""
+        self._add(rule, _Failure(_Role.ITSELF, cluster or self._view.cluster, source_mark(ref)), ref)
+
+    def add_everything(self, rule: str, could_make: Callable[[Obj], bool] = lambda _: True) -> None:
+        """Says that nothing is known of what the rule wants. `could_make` judges the objects that name no rule."""
+        self._blind[rule] = could_make
+
+    def _add(self, rule: str, failure: _Failure, about: Ref) -> None:
+        self._failures.setdefault(rule, {})[failure] = about
+
+    def rules_behind(self, live: Obj) -> set[str]:
+        """Gives the rules that might want an object. If it names none that exists, its own may have been renamed."""
+        if not self._failures and not self._blind:
+            return set()
+        own = [rule for rule in rules_of(live) if rule in self._rules]
+        doubting = set()
+        for rule in own or self._rules:
+            is_blind = rule in self._blind and (rule in own or not source_of(live) or self._blind[rule](live))
+            if is_blind or self._has_failed_for(rule, live):
+                doubting.add(rule)
+        return doubting
+
+    def _has_failed_for(self, rule: str, live: Obj) -> bool:
+        """An object that records no source may derive from anything."""
+        if rule not in self._failures:
+            return False
+        return not source_of(live) or any(failure in self._failures[rule] for failure in self._bearing_on(live))
+
+    def errors_behind(self, live: Obj) -> list[Ref]:
+        """Gives the objects whose errors keep this one."""
+        errors: list[Ref] = []
+        for rule in self.rules_behind(live):
+            failures = self._failures.get(rule, {})
+            near = [failures[failure] for failure in self._bearing_on(live) if failure in failures]
+            errors += near or failures.values()
+        return errors
+
+    def _bearing_on(self, live: Obj) -> Iterator[_Failure]:
+        here = self._view.cluster
+        there = self._view.topology.resolve(source_cluster_of(live) or here)
+        yield _Failure(_Role.SOURCE, there, source_of(live))
+        yield _Failure(_Role.HOME_OF_SOURCE, there, source_of(live).rpartition("/")[0])
+        yield _Failure(_Role.ITSELF, here, source_mark(Ref.of(live)))
+        yield _Failure(_Role.ITSELF, here, source_mark(Ref.to(NAMESPACE, namespace_of(live))))

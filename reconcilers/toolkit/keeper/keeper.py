@@ -1,0 +1,187 @@
+"""Lists a job's objects, collects what is wanted and what is in doubt, and gives the intents that follow."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Collection, Iterable, Iterator, Sequence
+
+from reconcilers.model.intents import Answer, Intent, Keep, Uses
+from reconcilers.model.objects import Kind, Obj, Ref, Resource, new
+from reconcilers.model.problems import ClusterError, MissingKind, error
+from reconcilers.plan.order import Prerequisites
+from reconcilers.plan.ownership import source_mark, source_of
+from reconcilers.toolkit.keeper.doubts import Doubts
+from reconcilers.toolkit.keeper.lookup import SourceLookup
+from reconcilers.toolkit.keeper.unwanted import Maker, Unwanted
+from reconcilers.toolkit.keeper.wishes import Wish
+from reconcilers.toolkit.reconciler import Right
+from reconcilers.toolkit.view import View
+
+
+class Keeper:
+    """Serves one job in one pass. A kind that cannot be read costs only its own objects."""
+
+    def __init__(self, view: View, scopes: Sequence[Right], rules: Collection[str]) -> None:
+        """`scopes` say in which kinds, and where, the job has objects."""
+        self.served: dict[Kind, Resource] = {}
+        self.ours: dict[Ref, Obj] = {}
+        self.wishes: dict[Ref, Wish] = {}
+        self.doubts = Doubts(view, rules)
+        self.failures: dict[Kind, ClusterError] = {}  # of reads. A kind that is not served is none.
+        self._view = view
+        self._scopes = scopes
+        self._kept: set[Ref] = set()
+        self._left: set[Ref] = set()
+        self._used: dict[str, set[Ref]] = defaultdict(set)  # by cluster, the sources that no Want names
+
+    async def discover(self) -> None:
+        """Learns which kinds the cluster serves. A fleet need not serve a kind everywhere."""
+
+        async def discover(kind: Kind) -> None:
+            self.served[kind] = await self._view.discover(kind)
+
+        kinds = dict.fromkeys(scope.kind for scope in self._scopes)
+        await asyncio.gather(*(self._attempt(kind, discover(kind)) for kind in kinds))
+
+    async def list_ours(self) -> None:
+        async def list_within(scope: Right) -> None:
+            listed[scope] = await self._view.list_ours(scope.kind, self._namespace_of(scope), scope.name)
+
+        listed: dict[Right, Sequence[Obj]] = {scope: () for scope in self._scopes if scope.kind in self.served}
+        await asyncio.gather(*(self._attempt(scope.kind, list_within(scope)) for scope in listed))
+        for objects in listed.values():
+            self.ours.update((Ref.of(obj), obj) for obj in objects)
+
+    async def look_for(self, refs: Iterable[Ref]) -> None:
+        """Reads whatever has the names of those of these objects that are not ours yet."""
+        by_scope: dict[Right, set[Ref]] = defaultdict(set)
+        for ref in refs:
+            if ref not in self.ours and self._is_readable(ref.of_kind):
+                scope = next(scope for scope in self._scopes if scope.covers(ref))
+                by_scope[scope].add(ref)
+        await asyncio.gather(
+            *(
+                self._attempt(scope.kind, self._view.look_for(scope.kind, new, self._namespace_of(scope)))
+                for scope, new in by_scope.items()
+            )
+        )
+
+    async def _attempt(self, kind: Kind, read: Awaitable[object]) -> None:
+        try:
+            await read
+        except MissingKind:
+            self.served.pop(kind, None)
+        except ClusterError as failure:
+            self.failures[kind] = failure
+
+    def _namespace_of(self, scope: Right) -> str:
+        return scope.namespace if self.served[scope.kind].namespaced else ""
+
+    def _is_readable(self, kind: Kind) -> bool:
+        return kind in self.served and kind not in self.failures
+
+    def want(self, wish: Wish, advice: str = "") -> None:
+        """Wishes for one object count once if they agree. `advice` is for when one source's own wishes do not."""
+        first = self.wishes.setdefault(Ref.of(wish.obj), wish)
+        if first is wish:
+            return
+        if not first.conflict and first.disagrees_with(wish):
+            first.conflict = f"{_disagreement(first, wish, advice)}, so it stays as it is"
+        if not first.has_source_of(wish):
+            self._note_source(first)
+            self._note_source(wish)
+        first.join(wish)
+
+    def keep(self, ref: Ref) -> None:
+        self._kept.add(ref)
+
+    def leave(self, ref: Ref) -> None:
+        """Says that the reconciler sees to this object itself, as it does by patching it."""
+        self._left.add(ref)
+
+    @property
+    def is_idle(self) -> bool:
+        return not self.wishes and not self._kept
+
+    def wants_unserved_kind(self) -> bool:
+        return any(ref not in self.ours and ref.of_kind not in self.served for ref in self.wishes)
+
+    def _note_source(self, wish: Wish) -> None:
+        if wish.source:
+            self._used[wish.source_cluster or self._view.cluster].add(Ref.of(wish.source))
+
+    def knows(self, ref: Ref) -> bool:
+        return self._is_named(ref) or ref in self.ours
+
+    def _is_named(self, ref: Ref) -> bool:
+        return ref in self.wishes or ref in self._kept or ref in self._left
+
+    async def intents(self, maker: Maker, rights: Sequence[Right]) -> AsyncIterator[Intent]:
+        """Gives all that follows from the wishes and doubts. Sources are looked for within the `rights`."""
+        for intent in self._for_wanted():
+            yield intent
+        for ref in self._kept:
+            yield Keep(new(ref.of_kind, ref.name, ref.namespace))
+        for cluster, sources in self._used.items():
+            yield Uses(sources, cluster)
+
+        unwanted = []
+        for ref, live in self.ours.items():
+            if self._is_named(ref):
+                continue
+            if ref.of_kind not in self.failures and not self.doubts.rules_behind(live):
+                unwanted.append(live)
+                continue
+            yield Keep(live)
+            if ref == self._view.asked:
+                about = self.doubts.errors_behind(live)
+                yield Answer("it is not wanted now, but stays while there is an error", about, blocked=True)
+        async for intent in Unwanted(self._view, maker, SourceLookup(self._view, rights)).intents(unwanted):
+            yield intent
+
+    def _for_wanted(self) -> Iterator[Intent]:
+        yield from (failure.problem for failure in self.failures.values())
+        prerequisites = Prerequisites({ref: wish.obj for ref, wish in self.wishes.items()})
+        unreadable: set[Kind] = set()
+        for ref, wish in self.wishes.items():
+            live = self.ours.get(ref)
+            if not live and not self._is_readable(ref.of_kind):
+                unreadable.add(ref.of_kind)
+                yield Keep(wish.obj)
+            else:
+                yield from self._for_wish(ref, wish, live, prerequisites)
+        for kind in unreadable - self.failures.keys():
+            yield MissingKind(self._view.cluster, kind).problem
+
+    def _for_wish(self, ref: Ref, wish: Wish, live: Obj | None, prerequisites: Prerequisites) -> Iterator[Intent]:
+        doubting = self.doubts.rules_behind(live) if live else set()
+        if live and doubting and _stands_for_the_doubters(wish, live, doubting):
+            doubting = set()
+        if wish.conflict or doubting:
+            self._note_source(wish)
+
+        if wish.conflict:
+            yield Keep(wish.obj)
+            if ref not in self._view.claim.released:
+                yield error("Conflict", wish.conflict, wish.obj)
+        elif live and doubting and source_of(live):  # whoever has it now might want it otherwise
+            yield Keep(live)
+        else:
+            yield wish.as_want(doubting, prerequisites.of(ref))
+
+
+def _stands_for_the_doubters(wish: Wish, live: Obj, doubting: set[str]) -> bool:
+    """Tells whether the rules that have failed want the object all the same, for the source that it has now."""
+    has_its_source = wish.source is not None and source_mark(Ref.of(wish.source)) == source_of(live)
+    return doubting <= set(wish.rules) and (has_its_source or wish.source is None)
+
+
+def _disagreement(first: Wish, second: Wish, advice: str) -> str:
+    one, other = _claimant(first), _claimant(second)
+    if one != other:
+        return f"{one} and {other} want it in different ways"
+    return f"{one} wants it in different ways, {advice}" if advice else f"{one} wants it in different ways"
+
+
+def _claimant(wish: Wish) -> str:
+    who = f"the rule {wish.rules[0]}" if wish.rules[0] else "a Want"
+    return f"{who} for {Ref.of(wish.source)}" if wish.source else who
