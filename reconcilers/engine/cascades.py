@@ -5,7 +5,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from functools import cached_property
 
 from reconcilers.engine.leftovers import Survey, source_rights
@@ -30,10 +30,11 @@ def what_goes_too(ref: Ref) -> str:
 
 
 class Cascades:
-    def __init__(self, survey: Survey, shared: Pass) -> None:
+    def __init__(self, survey: Survey, shared: Pass, staying: Set[str]) -> None:
+        """`staying` has the uids of the leftovers that may hold state, and that this run does not delete."""
         self._survey = survey
         sources = list(source_rights(shared.scope.config))
-        self._clusters = {name: _OnCluster(name, survey, sources, shared) for name in survey.marks}
+        self._clusters = {name: _OnCluster(name, survey, sources, shared, staying) for name in survey.marks}
 
     async def obstacle(self, deletion: Change) -> str:
         """Says why a deletion must be held, if it must. That may show only under another entry for its cluster."""
@@ -44,7 +45,8 @@ class Cascades:
 
 
 class _OnCluster:
-    def __init__(self, cluster: str, survey: Survey, sources: Sequence[Right], shared: Pass) -> None:
+    def __init__(self, cluster: str, survey: Survey, sources: Sequence[Right], shared: Pass, spared: Set[str]) -> None:
+        self._spared = spared
         self._marks = survey.marks[cluster]
         self._sources = [right for right in sources if right.cluster == cluster]
         self._pinned = {namespace for where, namespace in survey.pinned if where == cluster}
@@ -82,7 +84,7 @@ class _OnCluster:
         """Gives what a template or a plugin wants, by namespace. A copy has no record, and can be made again."""
         wanted = defaultdict(list)
         for marked in self._marks.objects.values():
-            if marked.needed and RECORD in annotations_of(marked.live):
+            if (marked.needed or marked.uid in self._spared) and RECORD in annotations_of(marked.live):
                 wanted[marked.ref.namespace].append(marked)
         return wanted
 
@@ -104,7 +106,7 @@ class _OnCluster:
         if self._marks.problems:
             return "not every kind could be listed, so it may hold something that is paused or released"
         if self._blind:
-            return f"{self._blind[0]} could not read all that it needs, so it may hold something that is wanted"
+            return f"{self._blind[0]} cannot say all that it wants, so it may hold something that is wanted"
         within, released = {each.kind for each in kinds}, self._released
         refs = map(Ref.of, filter(is_paused, self._staying))
         if paused := sorted(str(ref) for ref in refs if ref.of_kind in within and namespace in ("", ref.namespace)):
@@ -130,4 +132,4 @@ def _derives_from_namespace(marked: Marked) -> bool:
 
 def _taking_along(wanted: Sequence[Marked]) -> str:
     names = sorted(str(marked.ref) for marked in wanted)
-    return f"it would take along what is still wanted: {some(names)}" if names else ""
+    return f"it would take along what is wanted or held: {some(names)}" if names else ""

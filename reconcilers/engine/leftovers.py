@@ -32,7 +32,7 @@ class Survey:
         self._shared, self._config = shared, shared.scope.config
         self.withheld: dict[str, Change] = {}  # by uid, the deletions that a pass leaves to prune
         self.pinned: set[tuple[str, str]] = set()  # the namespaces, by cluster, in which the configuration has sources
-        self.blind: list[Job] = []  # those that could not read all that they needed
+        self.blind: list[Job] = []  # those that could not read all that they needed, or that a typo may keep away
         self._in_hand: set[tuple[Job, Ref]] = set()  # what a pass would change
         self._by_uid: dict[str, list[Marked]] = defaultdict(list)  # two entries may lead to one cluster
         for marked in self.objects():
@@ -64,6 +64,7 @@ class Survey:
             if job not in jobs or any(map(_hides_sources, self.errors[job])):
                 self._spare_possible_sources(job)
         self.blind = [job for job in jobs if any(map(_hides_sources, self.errors[job]))]
+        self.blind += {marked.job for marked in self.objects() if marked.job.reconciler in unmatched}
         self._spare_under_every_name()
         await asyncio.gather(*map(self._spare_those_that_are_going, self.marks.values()))
 

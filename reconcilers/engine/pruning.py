@@ -37,18 +37,31 @@ async def plan_pruning(shared: Pass) -> Planned:
             advice = f"to prune its {counted(number, 'object')}, add --only {job.reconciler}"
             remarks += placed([warning("Leftover", f"{doubt}: {advice}")], *job)
     views = {job: shared.view(job) for job in sorted(by_job)}
-    cascades = Cascades(inventory.survey, shared)
-    plans = await asyncio.gather(
-        *(_plan(by_job[job], inventory.survey.withheld, cascades, views[job]) for job in views)
-    )
-    return Planned(dict(zip(views, map(scope.guard.applied_to, plans), strict=True)), views, remarks)
+    withheld = inventory.survey.withheld
+    plans = await asyncio.gather(*(_plan(by_job[job], withheld, views[job]) for job in views))
+    plans = [scope.guard.applied_to(plan) for plan in plans]
+    going = {change.uid for plan in plans for change in plan.changes if not change.held}
+    cascades = Cascades(inventory.survey, shared, staying=withheld.keys() - going)
+    plans = await asyncio.gather(*(_taking_nothing_along(plan, cascades) for plan in plans))
+    return Planned(dict(zip(views, plans, strict=True)), views, remarks)
+
+
+async def _taking_nothing_along(plan: Plan, cascades: Cascades) -> Plan:
+    changes = []
+    problems = list(plan.problems)
+    for change in plan.changes:
+        if change.action == "delete" and (obstacle := await cascades.obstacle(change)):
+            problems.append(warning("Leftover", f"its deletion is held, as {obstacle}", change.live))
+            change = replace(change, held=True)
+        changes.append(change)
+    return replace(plan, changes=tuple(changes), problems=tuple(problems))
 
 
 def _is_due(marked: Marked) -> bool:
     return marked.spared in ("", RELEASED)
 
 
-async def _plan(objects: Sequence[Marked], withheld: Mapping[str, Change], cascades: Cascades, view: View) -> Plan:
+async def _plan(objects: Sequence[Marked], withheld: Mapping[str, Change], view: View) -> Plan:
     due, observed = list(filter(_is_due, objects)), view.observed[view.cluster]
     lives = [marked.live for marked in due]
     for marked, live in zip(due, lives, strict=True):
@@ -61,20 +74,16 @@ async def _plan(objects: Sequence[Marked], withheld: Mapping[str, Change], casca
     except ClusterError as failure:
         return Plan(problems=(failure.problem,))
     plan = draft.finish()
-    changes, problems = [], list(plan.problems)
+    changes = []
     for change in plan.changes:
         if as_a_pass_saw_it := withheld.get(change.uid):
             change = replace(change, notes=as_a_pass_saw_it.notes, grounds=as_a_pass_saw_it.grounds)
         if change.action == "delete" and (more := what_goes_too(change.ref)):
             change = replace(change, notes=(*change.notes, Remark(more, "-")))
-        if change.action == "delete" and (obstacle := await cascades.obstacle(change)):
-            problems.append(warning("Leftover", f"its deletion is held, as {obstacle}", change.live))
-            change = replace(change, held=True)
         changes.append(change)
     return replace(
         plan,
         changes=tuple(changes),
-        problems=tuple(problems),
         unchanged=frozenset(marked.ref for marked in objects if not _is_due(marked)),
         owned=Counter(marked.ref.namespace for marked in objects),
     )

@@ -6,6 +6,7 @@ the entries that `--cluster` or `--shard` leave out are asked which cluster they
 
 import asyncio
 from collections.abc import Iterable
+from contextlib import suppress
 
 from reconcilers.clusters.roster import uid_of
 from reconcilers.engine.leftovers import Survey
@@ -30,8 +31,8 @@ async def spare_for_twins(survey: Survey, shared: Pass) -> None:
         for marked in due:
             own = marked.job.cluster
             if own in uids and other in uids:
-                if uids[own] and uids[own] == uids[other]:
-                    _spare(survey, marked, f"the entry {other} leads to this cluster too: prune through that one")
+                if uids[own] == uids[other]:
+                    _spare(survey, marked, f"the entry {other} leads to this cluster too: leave --cluster out")
                 continue
             only_there = Job(other, marked.job.reconciler) in jobs and marked.job not in jobs
             if only_there or marked.ref in topology.released_on(other):
@@ -39,14 +40,13 @@ async def spare_for_twins(survey: Survey, shared: Pass) -> None:
 
 
 async def _uids(clusters: Iterable[str], shared: Pass) -> dict[str, str]:
-    """Gives the uid of each cluster that answers. It is empty if the user may not read it."""
+    """Gives the uid of each cluster that tells it."""
     uids = {}
 
     async def ask(cluster: str) -> None:
-        try:
-            uids[cluster] = await uid_of(shared.reader(cluster))
-        except ClusterError:
-            return
+        with suppress(ClusterError):
+            if uid := await uid_of(shared.reader(cluster)):
+                uids[cluster] = uid
 
     await asyncio.gather(*map(ask, clusters))
     return uids

@@ -56,7 +56,7 @@ EXPECTED = (Fault, Rejected, aiohttp.ClientError, OSError, EOFError, NoCredentia
 
 _UNKNOWN_FIELDS = re.compile(r'strict decoding error: (?:(?:unknown|duplicate) field "[^"\\]*"(?:, )?)+$')
 _NOT_ABOUT_VALUES = re.compile(" is forbidden: [Uu]ser |exceeded quota")
-_WHOLE_OBJECT = re.compile(r'Invalid value: "(?:[^"\\]|\\.){200,}+": ')
+_WHOLE_OBJECT = re.compile(r'Invalid value: (?:"(?:[^"\\]|\\.){200,}+"|[\w.]*[{\[].{200,}[}\]]): ')
 
 
 class _Reason(msgspec.Struct):

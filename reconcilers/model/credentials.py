@@ -10,11 +10,12 @@ HIDDEN = "(hidden)"
 _ENDING = r"(?:pass(?:word|wd|phrase)|secret|token|api[-_. ]?key|secret[-_](?:access[-_])?key|secretaccesskey)"
 _NAME = re.compile(rf"{_ENDING}\Z", re.IGNORECASE)
 _FLAG = re.compile(rf"--?[\w.-]*{_ENDING}", re.IGNORECASE)
-_ASSIGNMENT = re.compile(
-    rf"""{_ENDING}["']?[ \t]*+[:=][ \t]*+(?P<value>"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'|[^\s{{\[][^\n]*+)""", re.IGNORECASE
-)
+_SIGN = r"""["']?[ \t]*+[:=][ \t]*+(?:[|>][-+]?\r?\n\s*+)?"""  # a block of YAML starts on the next line
+_AFTER_NAME = r"""["']?[,\s]++["']?value"""  # as in `name: DB_PASSWORD`, with `value: x` after it
+_VALUE = r""""(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'|[^\s{\[][^\n]*+"""
+_ASSIGNMENT = re.compile(rf"{_ENDING}(?:{_AFTER_NAME})?{_SIGN}(?P<value>{_VALUE})", re.IGNORECASE)
 _URL_PASSWORD = re.compile(r"(?<=://)[^\s:/]*+:(?!\d+/)(?P<value>(?:(?!://)[^\s\"])+)@")  # a port is no password
-_VALUE_KEY = re.compile(r"values?|default|data|content|literal|text|\w+Value")
+_VALUE_KEY = re.compile(r"val|values?|default|data|content|literal|text|\w+Value")
 
 
 def is_credential_name(name: Any) -> bool:

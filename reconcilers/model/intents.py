@@ -85,7 +85,7 @@ class Grounds(NamedTuple):
 
     suspicions: tuple[Suspicion, ...] = ()
     source_is_gone: bool = False
-    spared_for_state: bool = False  # a pass leaves the object to prune, only because it may hold state
+    is_spared: bool = False  # a pass leaves the object to prune, but its loss shows how far an edit reaches
 
 
 class Leftover(NamedTuple):

@@ -7,6 +7,8 @@ import traceback
 from collections.abc import Collection, Sequence
 from pathlib import PurePath
 
+from reconcilers.model.credentials import without_url_passwords
+
 
 class BadDocument(ValueError):
     def __init__(self, message: str, line: int = 1) -> None:
@@ -37,7 +39,7 @@ def shorten(text: str, limit: int) -> str:
 def quoted(text: str) -> str:
     """A user's value, for a message: only its start, in case a key was pasted in the wrong place."""
     limit = 20 if "-----" in text else 70
-    return f'"{printable(shorten(text, limit))}"'
+    return f'"{printable(shorten(without_url_passwords(text), limit))}"'
 
 
 def counted(number: int, noun: str) -> str:

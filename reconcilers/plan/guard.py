@@ -58,14 +58,13 @@ class Guard(NamedTuple):
         deletions = [change for change in changes if change.action == "delete"]
         if not deletions:
             return []
-        # An object that stays only because it may hold state still shows how far an edit reaches.
-        spared = [change for change in plan.withheld if change.grounds.spared_for_state and not change.held]
+        spared = _spared_beside(deletions, plan)
         tally = _Tally(
             deleted=Counter(change.ref.namespace for change in (*deletions, *spared)),
             created=Counter(change.ref.namespace for change in changes if change.action == "create"),
             owned=Counter(plan.owned),
         )
-        slips = self._slips(deletions, spared)
+        slips = self._slips(deletions, _spared(plan))
         enough = max(tally.deleted.total() - tally.created.total(), *map(len, slips.values()), 0)
 
         suspected = {ref for refs in slips.values() for ref in refs}
@@ -124,6 +123,18 @@ class Guard(NamedTuple):
 
 def _total_without(namespaces: Collection[str], counter: Counter[str]) -> int:
     return sum(number for name, number in counter.items() if name not in namespaces)
+
+
+def _spared(plan: Plan) -> list[Change]:
+    return [change for change in plan.withheld if change.grounds.is_spared and not change.held]
+
+
+def _spared_beside(deletions: Sequence[Change], plan: Plan) -> list[Change]:
+    """Gives the spared objects that count like deletions. Old leftovers must not hold up the offboarding of a team."""
+    if _reach(deletions) > FEW:
+        return _spared(plan)
+    origins = {change.origin for change in deletions}
+    return [change for change in _spared(plan) if change.origin in origins]
 
 
 def _by_suspicion(deletions: Sequence[Change]) -> dict[Suspicion, list[Change]]:

@@ -1,5 +1,6 @@
 """Decides which values of a change may be shown. All output is made from what this lets through."""
 
+import json
 import re
 from collections.abc import Iterator
 from functools import cached_property
@@ -42,8 +43,16 @@ def without_credentials_of(change: Change, message: str) -> str:
     """A server that refuses a write may quote any part of the object."""
     for credential in sorted(_Censor(change).credentials, key=len, reverse=True):
         if len(credential) >= _SHORTEST_QUOTED:
-            message = message.replace(credential, HIDDEN)
+            for spelling in _spellings(credential):
+                message = message.replace(spelling, HIDDEN)
     return message
+
+
+def _spellings(text: str) -> list[str]:
+    """Gives a text as Go writes it in JSON, in quotes, and bare."""
+    in_quotes = json.dumps(text, ensure_ascii=False)[1:-1]
+    in_json = re.sub("[&<>]", lambda sign: f"\\u{ord(sign[0]):04x}", in_quotes)
+    return [in_json, in_quotes, text]
 
 
 class _Censor:

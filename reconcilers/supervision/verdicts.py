@@ -26,8 +26,6 @@ from reconcilers.toolkit.slips import NamespacesAudit, SelectorAudit, chooses_no
 
 
 class Verdicts:
-    how_to_dispose = "want it with disposable=True for as long as it is wanted"
-
     def __init__(self, plugin: Reconciler, lists: Collection[SelectedList], keeper: Keeper, view: View) -> None:
         self._plugin = plugin
         self._lists = lists
@@ -38,7 +36,8 @@ class Verdicts:
         self._setting_audits: dict[str, NamespacesAudit] = {}
 
     def verdict(self, live: Obj) -> Verdict:
-        return Verdict(f"{self._name} does not name it", recorded_deletion(live))
+        advice = "want the others like it with disposable=True"
+        return Verdict(f"{self._name} does not name it", recorded_deletion(live), how_to_dispose=advice)
 
     async def suspicions(self, live: Obj, lookup: SourceLookup) -> tuple[Suspicion, ...]:
         if self._keeper.is_idle:
@@ -62,7 +61,7 @@ class Verdicts:
             return ()
         title = f"its list of {selected.kind.name}s with {quoted(selected.labels)}"
         if selected.is_empty:
-            return self._if_a_sign_shows(f"{title} finds nothing", selected.selector, source, live)
+            return self._if_a_sign_shows(f"{title} finds nothing", "drop that list", selected.selector, source, live)
         if selected not in self._list_audits:
             objects = await lookup.all_of(selected.kind, selected.cluster, selected.namespace)
             self._list_audits[selected] = SelectorAudit(selected.selector, objects.values())
@@ -104,7 +103,8 @@ class Verdicts:
                 continue
             found = missed_by_a_slip(f"its setting {key}", audit.misses(namespace))
             if not found and not audit.chooses_any:
-                found = self._if_a_sign_shows(f"its setting {key} chooses nothing", choice.selector, namespace, live)
+                cause = f"its setting {key} chooses nothing"
+                found = self._if_a_sign_shows(cause, "exclude the namespaces", choice.selector, namespace, live)
             suspicions += found
         return suspicions
 
@@ -114,7 +114,9 @@ class Verdicts:
             self._setting_audits[key] = NamespacesAudit(choice, namespaces.values())
         return self._setting_audits[key]
 
-    def _if_a_sign_shows(self, cause: str, selector: Selector, source: Obj, live: Obj) -> tuple[Suspicion, ...]:
+    def _if_a_sign_shows(
+        self, cause: str, edit: str, selector: Selector, source: Obj, live: Obj
+    ) -> tuple[Suspicion, ...]:
         """A choice can be empty for good reason, as when nothing is frozen. That must delay no offboarding."""
         labels = labels_of(source)
         has_other_value = any(
@@ -122,7 +124,7 @@ class Verdicts:
         )
         wants_none_like_it = (live["kind"], name_of(live)) not in self._wanted_names
         if has_other_value or wants_none_like_it:
-            return (Suspicion(cause, "drop the selector that matches nothing"),)
+            return (Suspicion(cause, edit),)
         return ()
 
     @cached_property

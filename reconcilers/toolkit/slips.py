@@ -4,6 +4,7 @@ The sign of a slip is an entry of a list that matches nothing on the cluster. A 
 it misses such a list was probably meant by that entry. The deletion guard counts the suspicions that come of this.
 """
 
+import fnmatch
 from collections.abc import Collection, Iterable, Sequence
 
 from reconcilers.model.intents import Suspicion
@@ -37,7 +38,7 @@ class NamespacesAudit:
     def __init__(self, choice: Namespaces, namespaces: Collection[Obj]) -> None:
         self._choice = choice
         self._selector = SelectorAudit(choice.selector, namespaces)
-        self._patterns = unmatched_patterns(choice.include, list(map(name_of, namespaces)), "include")
+        self._patterns = unmatched_patterns(choice.include, set(map(name_of, namespaces)), "include")
         self.unmatched = [*self._patterns, *self._selector.unmatched]
         self.chooses_any = any(map(choice.chooses, namespaces))
 
@@ -52,7 +53,7 @@ class NamespacesAudit:
 
 def unmatched_patterns(patterns: Iterable[str], names: Collection[str], key: str) -> list[str]:
     """Words each pattern under a key of the configuration that matches none of the names."""
-    unmatched = (pattern for pattern in patterns if not any(matches_any(name, [pattern]) for name in names))
+    unmatched = [pattern for pattern in patterns if pattern not in names and not fnmatch.filter(names, pattern)]
     return [f"{quoted(pattern)} under {key}" for pattern in unmatched]
 
 

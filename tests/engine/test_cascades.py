@@ -33,7 +33,7 @@ def held_by_prune(world, reconcilers, **settings):
 def test_an_object_that_is_wanted_for_a_source_outside_holds_its_namespace_and_its_crd(left):
     inside = rule(left, "inside", new(DATABASE, "db", "data"))
     assert len(held_by_prune(left, section(inside))) == 2
-    assert all("still wanted: Database data/db" in message for message in messages(left.prune(), "Leftover"))
+    assert all("wanted or held: Database data/db" in message for message in messages(left.prune(), "Leftover"))
 
 
 def test_what_a_namespace_has_for_its_own_sake_does_not_hold_it(left):
@@ -68,6 +68,24 @@ def test_a_plugins_object_holds_its_namespace_even_while_the_plugin_fails(left):
 def test_a_namespace_that_reflector_from_names_is_held_if_it_has_a_source(left, has_source):
     left.put(holder("data/registry", annotations=pushing() if has_source else {}))
     assert held_by_prune(left, {"mirror": {"reflector": {"from": ["data"]}}}) == ["Namespace data"] * has_source
+
+
+def test_the_crd_of_state_that_a_slip_has_left_over_is_held_with_it(left):
+    teams(left, 5)
+    for selector in ("env in (prod,stage)", "env in (prd)"):
+        state = rule(left, "state", new(DATABASE, "db"), namespaces={"selector": selector})
+        left.configure(section(state, retired=["homes"]))
+        left.settle()
+    assert [title for title, (_, result) in results(left.prune()).items() if result == "planned"] == ["Namespace data"]
+
+
+@pytest.mark.parametrize("slip", [{"reflector": {"from": ["dta"]}}, {"clusters": {"selector": "nowhere"}}])
+def test_a_slip_in_mirror_does_not_cost_the_namespace_of_its_source(left, slip):
+    left.put(holder("data/registry", annotations=pushing()))
+    mirror = {"reflector": {"from": ["data"]}}
+    held_by_prune(left, {"mirror": mirror})
+    left.configure(section(retired=["homes"]) | {"mirror": mirror | slip})
+    assert results(left.prune())["Namespace data"] == ("delete", "held")
 
 
 @pytest.fixture

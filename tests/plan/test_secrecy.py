@@ -3,7 +3,9 @@
 import pytest
 
 from reconcilers.model.credentials import without_credentials
-from reconcilers.model.objects import CONFIG_MAP, SYSTEM_NAMESPACES, Kind, new
+from reconcilers.model.objects import CONFIG_MAP, SYSTEM_NAMESPACES, Kind, Ref, new
+from reconcilers.plan.changes import Change
+from reconcilers.plan.secrecy import without_credentials_of
 from reconcilers.report.markdown import render_markdown
 from tests.rig.generating import Generating, manifest
 from tests.rig.keeping import generate, rule, section, teams
@@ -30,6 +32,8 @@ def specs(password):
         "flag": {"args": ["--admin-password", password]},
         "flag with =": {"args": [f"--token={password}"]},
         "file": {"file": f"user: app\npassword: {password}\nport: 1\n"},
+        "block": {"file": f"password: |\n  {password}\nport: 1\n"},
+        "env in a file": {"file": f"env:\n- name: DB_PASSWORD\n  value: {password}\n"},
         "json": {"file": f'{{"secret": "{password}", "port": 1}}'},
     }
 
@@ -73,15 +77,16 @@ def test_only_the_password_leaves_a_text(text, hidden):
     assert without_credentials(text) == hidden
 
 
-def test_a_problems_message_has_no_password_of_a_url(world):
-    world.put(namespace("team-0", labels={"unit": "x"}, annotations={"db": f"pg://a:{PASSWORD}@db"}))
+@pytest.mark.parametrize("password", [PASSWORD, PASSWORD * 10])
+def test_a_problems_message_has_no_password_of_a_url(world, password):
+    world.put(namespace("team-0", labels={"unit": "x"}, annotations={"db": f"pg://a:{password}@db"}))
     [problem] = generate(world, new(CONFIG_MAP, "${{ source.metadata.annotations.db }}")).problems
     assert "pg://a:(hidden)@db" in problem.message
 
 
 def test_a_refusal_that_quotes_the_object_has_no_password(cluster, reconcile):
     def job(password):
-        container = f"{{name: a, image: a, env: [{{name: DB_PASSWORD, value: {password}, valueFrom: null}}]}}"
+        container = f"{{name: a, image: a, env: [{{name: DB_PASSWORD, value: '{password}'}}]}}"
         text = f"spec: {{template: {{spec: {{restartPolicy: Never, containers: [{container}]}}}}}}"
         return manifest(Kind("batch/v1", "Job"), text)
 
@@ -89,9 +94,16 @@ def test_a_refusal_that_quotes_the_object_has_no_password(cluster, reconcile):
     generating = Generating(cluster, reconcile)
     generating.configure(job("first"))
     reconcile.once()
-    generating.configure(job(PASSWORD))
+    generating.configure(job(f"{PASSWORD}&<x"))
     result = reconcile.once("-vv", code=1)
-    assert (result.reasons, PASSWORD in result.output, "(hidden)" in result.output) == (["Immutable"], False, True)
+    assert (result.reasons, PASSWORD in result.output, "is immutable" in result.output) == (["Immutable"], False, True)
+
+
+@pytest.mark.parametrize("spelling", ['a&"b', 'a&\\"b', 'a\\u0026\\"b'])
+def test_a_password_leaves_a_servers_message_however_it_is_escaped(spelling):
+    body = new(DATABASE, "db", spec={"password": 'a&"b'})
+    message = without_credentials_of(Change("create", Ref.of(body), body=body), f"Invalid value: {spelling}: too short")
+    assert message == "Invalid value: (hidden): too short"
 
 
 @pytest.mark.parametrize("name", ["deny", "${{ source.metadata.name }}"])

@@ -195,6 +195,15 @@ def test_state_that_stays_still_counts_for_the_guard(world):
     assert world.dry_run(max_deletes=4).summary["delete"] == 2
 
 
+def test_old_leftovers_do_not_hold_up_the_offboarding_of_a_team(world):
+    teams(world, 9)
+    for templates in ([new(DATABASE, "db"), new(POLICY, "db")], [new(POLICY, "db")]):
+        world.configure(section(rule(world, "team", *templates)), maxDeletes=3)
+        world.settle()
+    relabel(world, [1], unit=None)
+    assert (world.settle().failed, len(ours(world, POLICY))) == (False, 8)
+
+
 def test_a_plugins_state_is_kept_and_what_is_disposable_goes(world):
     teams(world, 2)
     load_plugin(

@@ -127,6 +127,9 @@ def _as_condition(node: nodes.Expr) -> nodes.Expr:
         return type(node)(_as_condition(node.left), _as_condition(node.right))
     if isinstance(node, nodes.Not):
         return nodes.Not(_as_condition(node.node))
+    if isinstance(node, nodes.CondExpr):
+        otherwise = node.expr2 and _as_condition(node.expr2)
+        return nodes.CondExpr(_as_condition(node.test), _as_condition(node.expr1), otherwise)
     if isinstance(node, nodes.Compare | nodes.Test):
         return node
     return nodes.Call(nodes.Name(_TRUTH, "load"), [node], [], None, None)

@@ -64,8 +64,9 @@ class Rule(Settings, dict=True):
         if not self.files:
             raise Invalid("name at least one file or folder", "templates")
         is_blank = self.selector is not UNSET and not self.source_selector.requirements
-        if is_blank and self.namespaces is UNSET:
-            raise Invalid("it has no value: name a label, or write namespaces: {} in its place for all", "selector")
+        only_excludes = self.namespaces and self.namespaces.exclude and not self._narrows_namespaces
+        if is_blank and (self.namespaces is UNSET or (only_excludes and self.selector is None)):
+            raise Invalid("it has no value: name a label, or leave it out. For all, write namespaces: {}", "selector")
         for index, path in enumerate(self.ignore):
             if fault := fault_in(path, self.templates):
                 raise Invalid(fault, "ignore", index)
@@ -77,6 +78,10 @@ class Rule(Settings, dict=True):
     @cached_property
     def source_selector(self) -> Selector:
         return self.selector or Selector()
+
+    @property
+    def _narrows_namespaces(self) -> bool:
+        return "*" not in self.chosen_namespaces.include or bool(self.chosen_namespaces.selector.requirements)
 
     @property
     def has_list(self) -> bool:

@@ -40,8 +40,6 @@ class _ForSystem(NamedTuple):
 
 
 class Verdicts:
-    how_to_dispose = "give its rule delete: true"
-
     def __init__(
         self,
         read: Sequence[tuple[Rule, Sources]],
@@ -63,7 +61,8 @@ class Verdicts:
         deletion = strictest(self._deletion_by(name, live) for name in names) if names else recorded_deletion(live)
         if self._was_made_for_system(live):
             why = "a rule with neither namespaces nor selector leaves out the sources in Kubernetes' own namespaces"
-            return Verdict(why, deletion, stays_until="give the rule namespaces: {}")
+            is_lost = Ref.of(live) not in self._for_system.objects
+            return Verdict(why, deletion, stays_until="give the rule namespaces: {}", is_lost_anyway=is_lost)
         rules = [self._rules[name] for name in names if name in self._rules]
         if not rules:
             return Verdict("its rule is gone from the configuration", deletion)
@@ -73,7 +72,7 @@ class Verdicts:
         why = f"the rule {rule.name} no longer {'makes it' if is_chosen else 'chooses its source'}"
         if not self._fleet_is_known and any(each.uses_cluster for each in rules):
             return Verdict(why, deletion, waits_for="the whole fleet is known, and so the cluster's labels")
-        return Verdict(why, deletion)
+        return Verdict(why, deletion, how_to_dispose="give its rule delete: true")
 
     def _deletion_by(self, name: str, live: Obj) -> Deletion:
         """What a rule says outright counts. Otherwise the object keeps what protection it has."""

@@ -87,6 +87,8 @@ class Copies:
                 continue
             if ours and (pruning := self._pruning(ref, obj, retired)):
                 yield pruning
+                if isinstance(pruning, Prune) and pruning.grounds.suspicions and is_pushed(obj):
+                    yield Uses([reflected(obj)], pins_namespace=True)  # which a typo may have left out
             elif self._reflections and is_pulling(obj):
                 yield from self._reflections.pull(ref, obj)
             elif self._is_leftover(ref, obj):
@@ -155,19 +157,25 @@ class Copies:
             return Prune([live], why, grounds=Grounds(self._reflections.suspicions(live)))
         if not rules or (ref in self._sources and not holders):
             return None
-        suspicions = [each for rule in holders or rules for each in self._suspicions(rule, ref.namespace)]
-        grounds = Grounds(tuple(dict.fromkeys(suspicions)))
+        grounds = Grounds(self._suspicions(holders or rules, ref.namespace))
         return Prune([live], f"no rule for {ref.name} chooses the namespace", grounds=grounds)
 
-    def _suspicions(self, rule: Offer, namespace: str) -> tuple[Suspicion, ...]:
+    def _suspicions(self, rules: Sequence[Offer], namespace: str) -> tuple[Suspicion, ...]:
+        """A copy does not say which of the rules for one source made it, so it is taken to be the first one's."""
+        first = rules[0]
+        if not first.namespaces:
+            edit = "remove the rule" if len(rules) > 1 else f"remove the rule, and add {first.name} to mirror.retired"
+            return (chooses_nothing(f"the rule for {first}", self._audit_of(first).unmatched, edit),)
+        suspicions: list[Suspicion] = []
+        for rule in rules:
+            misses = self._audit_of(rule).misses(self._namespaces[namespace])
+            suspicions += missed_by_a_slip(f"the rule for {rule}", misses)
+        return tuple(dict.fromkeys(suspicions))
+
+    def _audit_of(self, rule: Offer) -> NamespacesAudit:
         if rule.choice not in self._audits:
             self._audits[rule.choice] = NamespacesAudit(rule.choice, self._namespaces.values())
-        audit = self._audits[rule.choice]
-        title = f"the rule for {rule}"
-        if not rule.namespaces:
-            edit = f"remove the rule, and add {rule.name} to mirror.retired"
-            return (chooses_nothing(title, audit.unmatched, edit),)
-        return missed_by_a_slip(title, audit.misses(self._namespaces[namespace]))
+        return self._audits[rule.choice]
 
     def _is_leftover(self, ref: Ref, obj: Obj) -> bool:
         if not (self._reflections and _is_reflectors(obj)) or self._reflections.is_in_doubt(reflected(obj)):

@@ -88,6 +88,15 @@ async def _needed_by(
         if roots and not new.of(chain):
             for root in roots:
                 needed_by[root].append(Ref.of(secret).path)
+
+    # An intermediate that has to stay is of no use to OpenSSL without the root above it.
+    pending = list(needed_by)
+    while pending:
+        link = pending.pop()
+        for root in old.of([link]):
+            if root not in needed_by and not new.of([link]):
+                needed_by[root] = needed_by[link]
+                pending.append(root)
     return needed_by
 
 

@@ -1,10 +1,10 @@
 """Learns from a bundle's copies which roots it has at present. Nothing else remembers them.
 
-Tenants can edit copies. So a certificate counts as a root only if half of the copies have it, or if a copy records
-that it is being kept. That record is a stored format.
+Tenants can edit copies. So a certificate counts as a root only if half of the copies have it, or record that it is
+being kept. That record is a stored format.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
@@ -31,21 +31,29 @@ def published_in(copies: Copies, contents: Contents, view: View) -> Published:
         return Published()
 
     counting = {name: copy for name, copy in copies.found.items() if _counts(copy, name in copies.chosen, view)}
-    holders = Counter(dict.fromkeys(contents.certificates, len(counting.keys() - differing)))
+    holders: dict[Certificate, set[str]] = defaultdict(set)  # among the copies that differ
     at_stake: set[Certificate] = set()
     for names in _with_equal_data({name: copy for name, copy in counting.items() if name in differing}):
         certificates = certificates_in(counting[names[0]])
-        holders.update(dict.fromkeys(certificates, len(names)))
+        for certificate in certificates:
+            holders[certificate].update(names)
         if any(name in copies.chosen and not is_paused(counting[name]) for name in names):
             at_stake.update(certificates)
 
-    recorded = {fingerprint for copy in counting.values() for fingerprint in _recorded_in(copy)}
-    kept = {root for root in holders if root.fingerprint in recorded}
-    roots = [root for root in holders if root in kept or 2 * holders[root] >= len(counting)]
-    unexpired = [root for root in roots if root.expires >= view.now]
+    def is_majority(number: int) -> bool:
+        return 2 * number >= len(counting)
+
+    recorders = _recorders(counting)
     wanted = set(contents.certificates)
-    leaving = [root for root in unexpired if root in at_stake and root not in wanted]
-    return Published(leaving, kept, has_lasting_root=not wanted.isdisjoint(unexpired))
+    leaving = []
+    for root, having in holders.items():
+        is_root = is_majority(len(having | recorders[root.fingerprint]))
+        if is_root and root in at_stake and root not in wanted and root.expires >= view.now:
+            leaving.append(root)
+    kept = [root for root in leaving if is_majority(len(recorders[root.fingerprint]))]
+    as_wanted = len(counting.keys() - differing)
+    lasting = [root for root in wanted if root.expires >= view.now and is_majority(as_wanted + len(holders[root]))]
+    return Published(leaving, kept, has_lasting_root=bool(lasting))
 
 
 def _with_equal_data(copies: dict[str, Obj]) -> Iterable[list[str]]:
@@ -76,8 +84,13 @@ def certificates_in(copy: Obj) -> dict[Certificate, None]:
     return found
 
 
-def _recorded_in(copy: Obj) -> list[str]:
-    return annotations_of(copy).get(KEPT_ROOTS, "").split(",")
+def _recorders(copies: dict[str, Obj]) -> dict[str, set[str]]:
+    """Gives, for each fingerprint, the namespaces of the copies that record it."""
+    recorders = defaultdict(set)
+    for name, copy in copies.items():
+        for fingerprint in annotations_of(copy).get(KEPT_ROOTS, "").split(","):
+            recorders[fingerprint].add(name)
+    return recorders
 
 
 def record_of(roots: Iterable[Certificate]) -> str | None:

@@ -22,12 +22,12 @@ class Verdict(NamedTuple):
     deletion: Deletion
     waits_for: str = ""  # what must be known before the object is deleted
     stays_until: str = ""  # a pass never deletes it, and this edit would make it wanted again
+    is_lost_anyway: bool = False  # not even that edit would
+    how_to_dispose: str = ""  # the edit with which a pass deletes such objects, although they may hold state
 
 
 class Maker(Protocol):
     """The reconciler whose objects these are."""
-
-    how_to_dispose: str  # the edit with which a pass deletes objects that may hold state
 
     def verdict(self, live: Obj) -> Verdict: ...
 
@@ -39,7 +39,7 @@ class _Fate(NamedTuple):
     live: Obj
     verdict: Verdict
     leftover: Leftover | None
-    spared_for_state: bool = False
+    is_spared: bool = False
 
 
 class Unwanted:
@@ -56,7 +56,7 @@ class Unwanted:
         fates = [await self._fate_of(live) for live in objects if Ref.of(live) not in passed_over]
         guarded = self._may_need_guard(fates)
         for fate in fates:
-            grounds = await self._grounds(fate) if guarded else Grounds(spared_for_state=fate.spared_for_state)
+            grounds = await self._grounds(fate) if guarded else Grounds(is_spared=fate.is_spared)
             waits = bool(fate.verdict.waits_for) and not fate.leftover
             yield Prune([fate.live], fate.verdict.why, held=waits, grounds=grounds, leftover=fate.leftover)
             if waits:
@@ -70,7 +70,8 @@ class Unwanted:
         unwanted = f"no longer wanted: {verdict.why}"
         if verdict.stays_until:
             message = f"{unwanted}. `reconcile prune` deletes it; to keep it, {verdict.stays_until}"
-            return _Fate(live, verdict, Leftover(warning("Leftover", message, live, differs=True), marks))
+            leftover = Leftover(warning("Leftover", message, live, differs=True), marks)
+            return _Fate(live, verdict, leftover, is_spared=verdict.is_lost_anyway)
         if verdict.deletion is Deletion.BY_PRUNE:
             message = f"{unwanted}, and has delete: false. Its access stays in force until `reconcile prune` deletes it"
             problem = error("NotRevoked", message, live, unrevoked=True) if is_binding(Ref.of(live)) else None
@@ -79,10 +80,12 @@ class Unwanted:
             message = f"{unwanted}. Only `reconcile prune` deletes it, with all that it holds"
             return _Fate(live, verdict, Leftover(warning("Leftover", message, live)))
         if verdict.deletion is Deletion.WITH_SOURCE and (reason := await self._reason_to_keep_state(live)):
-            advice = f"`reconcile prune` deletes it; if it holds none, {self._maker.how_to_dispose}"
+            advice = "`reconcile prune` deletes it"
+            if verdict.how_to_dispose:
+                advice += f"; if it holds none, {verdict.how_to_dispose}"
             message = f"{unwanted}. It may hold state, and stays because {reason}. {advice}"
             leftover = Leftover(warning("Leftover", message, live, differs=True), marks)
-            return _Fate(live, verdict, leftover, spared_for_state=True)
+            return _Fate(live, verdict, leftover, is_spared=True)
         return _Fate(live, verdict, leftover=None)
 
     async def _reason_to_keep_state(self, live: Obj) -> str:
@@ -105,7 +108,7 @@ class Unwanted:
         except CannotLook as obstacle:
             suspicions = (Suspicion(f"a slip cannot be ruled out ({obstacle})"),)
         source_is_gone = bool(suspicions) and not await self._reason_to_keep_state(fate.live)
-        return Grounds(suspicions, source_is_gone, fate.spared_for_state)
+        return Grounds(suspicions, source_is_gone, fate.is_spared)
 
 
 def _marks_to_mend(live: Obj, deletion: Deletion) -> Obj:

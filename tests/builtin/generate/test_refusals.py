@@ -35,6 +35,18 @@ def test_a_rules_blank_selector_is_refused_only_if_it_is_the_only_choice(world, 
         assert ours(world, CONFIG_MAP) == ["shop/web"]
 
 
+def test_a_rules_selector_with_no_value_is_refused_beside_mere_exclusions(world):
+    with pytest.raises(BadInput, match="selector: it has no value"):
+        generate(world, *TEMPLATES, namespaces={"exclude": ["ops"]}, selector=None)
+
+
+def test_what_a_rule_loses_in_the_systems_namespaces_counts_for_the_guard(world):
+    world.put(*map(namespace, SYSTEM_NAMESPACES))
+    generate(world, new(POLICY, "deny"), namespaces={})
+    assert len(messages(generate(world, namespaces=..., when="false"), "TooManyDeletes")) == 1
+    assert len(ours(world, POLICY)) == 6
+
+
 def test_a_name_cannot_be_retired_while_a_rule_has_it(world):
     with pytest.raises(BadInput, match=r"retired\[1\]: team is still the name of a rule"):
         world.configure(section(rule(world, "team", *TEMPLATES), retired=["other", "team"]))
@@ -70,7 +82,9 @@ def test_a_path_that_an_expression_may_give_is_legal(world):
 
 
 @pytest.mark.parametrize("text", ["false", "No", "OFF", "0"])
-@pytest.mark.parametrize("form", ["{}", "{} and true", "false or {}", "not {}", "{} | default('')"])
+@pytest.mark.parametrize(
+    "form", ["{}", "{} and true", "false or {}", "not {}", "true if {} else false", "{} | default('')"]
+)
 def test_a_condition_refuses_text_that_says_no(world, text, form):
     world.put(namespace("team-0", labels={"unit": "x", "admins": text}))
     report = generate(world, new(POLICY, "deny"), when=form.format("source.metadata.labels.admins"))

@@ -78,14 +78,23 @@ def test_a_root_that_a_tenant_adds_is_removed_with_no_list_of_secrets(world):
     assert (blamed(world.settle()), everywhere(world)) == ([], "Old")
 
 
-def test_a_tenants_forged_record_keeps_a_root_in_no_copy_but_its_own(world):
+@pytest.mark.parametrize("failing", [[], ["secrets"]])
+def test_a_tenants_forged_record_keeps_no_root(world, failing):
     publish(world, OLD)
+    world.failing, world.failing_code = failing, 403
     [evil] = find_certificates(EVIL.certificate.encode())
     forged = {"annotations": {"reconcile/kept-roots": evil.fingerprint}}
     world.put(tls_secret("evil", "shop", issue("evil", hosts=["evil.example"], issuer=EVIL)))
     world.edit("ConfigMap shop/company-ca", {"metadata": forged, "data": {"ca.crt": EVIL.certificate}})
-    world.settle()
-    assert trusted(world) == {"blog": "Old", "ops": "Old", "shop": "Old Evil"}
+    assert (blamed(world.settle()), everywhere(world)) == ([], "Old")
+
+
+def test_an_intermediate_that_stays_keeps_its_root(world):
+    middle = issue("Middle", issuer=OLD)
+    world.put(tls_secret("web", "shop", issue("web", hosts=["web.example"], issuer=middle)))
+    publish(world, OLD, middle, IDLE)
+    publish(world, NEW)
+    assert sorted(everywhere(world).split()) == ["Middle", "New", "Old"]
 
 
 def test_false_removes_a_root_at_once_even_one_that_was_kept(world):
