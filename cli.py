@@ -17,7 +17,7 @@ from reconcilers import __version__
 from reconcilers.report.streams import Streams
 
 if TYPE_CHECKING:
-    from reconcilers.daemon.options import Options
+    from reconcilers.startup.options import Options
 
 # Plain help, as Rich's takes longer to load than all the rest.
 app = typer.Typer(
@@ -151,7 +151,7 @@ def reconcile(
         (dumps and not dry_run, "--from has no cluster to write to: add --dry-run or --check"),
     )
     options = _start(invocation, dry_run=dry_run)
-    from reconcilers.daemon import commands
+    from reconcilers.commands import commands
 
     if loop:
         commands.loop(options, listen, output, verbose=verbose > 0)
@@ -177,7 +177,7 @@ def explain(
 ) -> None:
     """Say why an object looks as it does, or why it is not there."""
     options = _start(invocation, dry_run=True)
-    from reconcilers.daemon import commands
+    from reconcilers.commands import commands
 
     raise typer.Exit(Exit.OK if commands.explain(options, subject, namespace, verbose=verbose > 0) else Exit.ERROR)
 
@@ -197,7 +197,7 @@ def inventory(
 ) -> None:
     """Count all that is ours, in any kind, and name what is left over."""
     options = _start(invocation, dry_run=True, leftovers=True)
-    from reconcilers.daemon import commands
+    from reconcilers.commands import commands
 
     raise typer.Exit(Exit.OK if commands.inventory(options, output, verbose=verbose > 0) else Exit.ERROR)
 
@@ -224,7 +224,7 @@ def prune(
 ) -> None:
     """Show the deletion of what is ours and left over, and with --yes carry it out."""
     options = _start(invocation, dry_run=not yes, leftovers=True)
-    from reconcilers.daemon import commands
+    from reconcilers.commands import commands
 
     raise typer.Exit(Exit.ERROR if commands.once(options, output, verbose=verbose > 0).failed else Exit.OK)
 
@@ -329,8 +329,8 @@ def schema(plugins: Plugins = None) -> None:
 def _start(invocation: typer.Context, *, dry_run: bool, leftovers: bool = False) -> "Options":
     """For a command that talks to clusters. Its flags reach Options by their names."""
     _import_aiohttp()
-    from reconcilers.daemon.options import Options
     from reconcilers.report.logs import start_logging
+    from reconcilers.startup.options import Options
 
     flags = invocation.params
     start_logging(flags.get("verbose", 0), as_json=flags.get("log_format") == Form.JSON)

@@ -19,7 +19,7 @@ from benchmarks.plugin import install_example, plugin
 from benchmarks.trust_stores import trust_stores
 from benchmarks.whole_platform import whole_platform
 from reconcilers.builtin.cert_merge.spec import CERT_MERGE
-from reconcilers.builtin.project_rbac.state import RBAC_KINDS
+from reconcilers.builtin.project_rbac.reading import RBAC_KINDS
 from reconcilers.model.objects import CONFIG_MAP, NAMESPACE, name_of, new, owner_reference
 from reconcilers.sandbox.pki import issue
 from reconcilers.sandbox.processes import interrupt_on_termination

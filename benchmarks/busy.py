@@ -8,7 +8,7 @@ from benchmarks.loops import settled_pass
 from benchmarks.measuring import ROUNDS, Table, bench
 from reconcilers.builtin.cert_merge.spec import CERT_MERGE
 from reconcilers.model.objects import CONFIG_MAP, NAMESPACE, SECRET, new
-from reconcilers.plan.ownership import MANAGED_BY, MANAGER, OWNER
+from reconcilers.model.ownership import MANAGED_BY, MANAGER, OWNER
 from reconcilers.sandbox.pki import Pair, issue
 from tests.rig.cluster import wait_for
 from tests.rig.command import root_ca

@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.loops import settled_pass
 from benchmarks.measuring import ROUNDS, Table, bench
 from reconcilers.model.objects import NAMESPACE, ROLE_BINDING, Kind, new
-from reconcilers.plan.ownership import RULES
+from reconcilers.model.ownership import RULES
 from reconcilers.sandbox.programs import program
 
 BASELINE = Path(__file__).parent.parent / "examples" / "team-baseline"

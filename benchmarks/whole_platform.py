@@ -7,7 +7,7 @@ import yaml
 from benchmarks.generate import BASELINE
 from benchmarks.loops import print_memory, settled_pass
 from benchmarks.measuring import CA, ROUNDS, Table, bench
-from reconcilers.builtin.project_rbac.state import RBAC_KINDS
+from reconcilers.builtin.project_rbac.reading import RBAC_KINDS
 from reconcilers.model.objects import NAMESPACE, new
 from tests.rig.command import root_ca
 from tests.rig.mirroring import holder

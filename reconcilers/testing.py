@@ -9,21 +9,21 @@ from uuid import uuid4
 
 from reconcilers import toolkit
 from reconcilers.api import Obj, Problem, Reconciler
-from reconcilers.api.forms import AnyKind, AnyObject, as_kind, as_object
-from reconcilers.clusters.dumps import as_stored
-from reconcilers.clusters.offline import snapshots_of
+from reconcilers.clusters.offline.dumps import as_stored
+from reconcilers.clusters.offline.files import snapshots_of
 from reconcilers.config.file import Config
-from reconcilers.config.plugins import checked
-from reconcilers.config.reading import read_file
 from reconcilers.engine.planning import make_plan
+from reconcilers.formats.files import read_file
 from reconcilers.model.objects import Ref
+from reconcilers.model.ownership import Claim
 from reconcilers.model.problems import Misbehaved, Misuse, placed
 from reconcilers.model.shapes import check_shape
+from reconcilers.plan.any_kind.forecasts import as_sent
 from reconcilers.plan.guard import Guard
-from reconcilers.plan.keeping.forecasts import as_sent
 from reconcilers.plan.observed import Observed
-from reconcilers.plan.ownership import Claim
-from reconcilers.supervision.supervised import in_full
+from reconcilers.plugins.loading import checked
+from reconcilers.plugins.supervised import in_full
+from reconcilers.toolkit.forms import AnyKind, AnyObject, as_kind, as_object
 
 __all__ = ["Result", "run"]
 

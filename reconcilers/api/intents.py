@@ -3,10 +3,10 @@
 from collections.abc import Collection
 from dataclasses import KW_ONLY, dataclass
 
-from reconcilers.api.forms import AnyObject
 from reconcilers.model import problems
 from reconcilers.model.objects import Obj
 from reconcilers.model.problems import Problem
+from reconcilers.toolkit.forms import AnyObject
 
 
 @dataclass(frozen=True, slots=True, repr=False)

@@ -4,10 +4,10 @@ from collections.abc import AsyncIterator, Collection, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Annotated, ClassVar
 
-from reconcilers.api.forms import AnyKind, as_kind
 from reconcilers.api.intents import Intent
 from reconcilers.api.view import View
 from reconcilers.model.objects import BUILT_IN, CLUSTER_ROLE, CLUSTER_ROLE_BINDING, ROLE, ROLE_BINDING, Kind
+from reconcilers.toolkit.forms import AnyKind, as_kind
 from reconcilers.toolkit.reconciler import READING, Interval, managing
 from reconcilers.toolkit.settings import Clusters, Settings
 

@@ -4,9 +4,9 @@ from datetime import datetime
 from typing import Literal, Protocol
 
 from reconcilers import toolkit
-from reconcilers.api.forms import AnyKind
 from reconcilers.api.intents import Want
 from reconcilers.model.objects import Obj
+from reconcilers.toolkit.forms import AnyKind
 
 Objects = list[Obj]
 Preview = Literal["create", "update", "unchanged", "blocked"]

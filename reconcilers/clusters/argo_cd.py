@@ -7,12 +7,12 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from reconcilers.formats.kubeconfigs import Kubeconfig
+from reconcilers.formats.text import decode_text
 from reconcilers.kube.auth.endpoint import Endpoint
 from reconcilers.kube.auth.kubeconfig import stored_endpoint
-from reconcilers.model.kubeconfigs import Kubeconfig
 from reconcilers.model.objects import Obj, data_value
 from reconcilers.model.problems import BadInput
-from reconcilers.model.text import decode_text
 
 LABEL = "argocd.argoproj.io/secret-type=cluster"
 _IN_CLUSTER = re.compile(r"https://kubernetes\.default\.svc(\.cluster\.local)?(:443)?/*")

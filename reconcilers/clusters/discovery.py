@@ -18,8 +18,8 @@ from reconcilers.config.file import Config
 from reconcilers.kube.auth.endpoint import Endpoint
 from reconcilers.kube.client import Client
 from reconcilers.model.problems import ClusterError, Problem, ReadFailed, Skipped, Stopped, Unreachable, error
-from reconcilers.model.tasks import SharedTasks
 from reconcilers.model.text import unexpected
+from reconcilers.toolkit.tasks import SharedTasks
 
 GRACE = 1.0  # seconds with no answer from any new entry, after which a run goes ahead without the rest
 

@@ -37,7 +37,7 @@ from reconcilers.model.objects import (
     name_of,
 )
 from reconcilers.model.problems import BadInput, MissingKind, ReadFailed
-from reconcilers.toolkit.view import Query
+from reconcilers.model.queries import Query
 
 CAPI_NAME = "cluster.x-k8s.io/cluster-name"
 

@@ -15,10 +15,10 @@ from reconcilers.kube.auth.endpoint import Endpoint
 from reconcilers.kube.client import Client
 from reconcilers.model.objects import BUILT_IN, NAMESPACE, name_of
 from reconcilers.model.problems import ClusterError, ReadFailed, SameCluster, Unreachable
-from reconcilers.model.tasks import SharedTasks
+from reconcilers.model.queries import Query, Reader
 from reconcilers.model.text import some
 from reconcilers.toolkit.settings import require_home
-from reconcilers.toolkit.view import Query, Reader
+from reconcilers.toolkit.tasks import SharedTasks
 
 MARKER = "kube-system"
 

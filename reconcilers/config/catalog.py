@@ -7,10 +7,10 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from reconcilers.api import Reconciler
-from reconcilers.config.plugins import from_file, from_package, origin_of
 from reconcilers.model.objects import Kind
 from reconcilers.model.problems import BadInput
 from reconcilers.model.text import quoted, suggestion
+from reconcilers.plugins.loading import from_file, from_package, origin_of
 from reconcilers.toolkit import BaseReconciler, Shipped
 
 GROUP = "reconcile.reconcilers"  # of entry points

@@ -3,30 +3,29 @@
 msgspec's own conversion is not used: it knows no lines, and by then `no` would have become False.
 """
 
-import dataclasses
 import hashlib
 import math
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Callable
 from contextlib import suppress
-from enum import Enum, EnumType
-from functools import cache, partial
+from enum import EnumType
+from functools import partial
 from pathlib import Path
-from types import NoneType, UnionType
+from types import NoneType
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origin
 
 from msgspec import UNSET, UnsetType
-from msgspec.structs import FieldInfo, fields
 
 from reconcilers.api import Namespaces
-from reconcilers.config.reading import manifest_files, read_document
-from reconcilers.model.documents import BOOLEANS, Node, parse
-from reconcilers.model.kubectl_yaml import meaning
-from reconcilers.model.manifests import Manifest, parse_manifests
+from reconcilers.formats.documents import BOOLEANS, Node, parse
+from reconcilers.formats.files import manifest_files, read_document
+from reconcilers.formats.kubectl_yaml import meaning
+from reconcilers.formats.manifests import Manifest, parse_manifests
 from reconcilers.model.problems import BadInput
 from reconcilers.model.text import quoted, shorten, suggestion
-from reconcilers.supervision.running import place_of
+from reconcilers.plugins.running import place_of
+from reconcilers.toolkit.hints import LISTS, fields_by_key, shape_of, taken_apart
 from reconcilers.toolkit.settings import (
     Confidential,
     Explicit,
@@ -45,8 +44,6 @@ from reconcilers.toolkit.settings import (
 T = TypeVar("T")
 
 _SHAPES = {str: "a single value", list: "a list", dict: "a mapping", NoneType: "nothing"}
-_SCALARS = (str, int, float, bool, Path, NoneType, Any)
-_LISTS: dict[Any, type] = {tuple: tuple, Sequence: tuple, list: list, set: set, frozenset: frozenset, Set: frozenset}
 
 
 class Place(NamedTuple):
@@ -114,7 +111,7 @@ class Decoder:
             options = [option for option in arguments if option not in (NoneType, UnsetType)]
             if place.node.value is None and NoneType in arguments:
                 return None
-            fitting = (option for option in options if isinstance(place.node.value, _shape(option)))
+            fitting = (option for option in options if isinstance(place.node.value, shape_of(option)))
             *others, last = [*fitting] or options[:1]
             for option in others:
                 with suppress(BadInput):
@@ -122,7 +119,7 @@ class Decoder:
             return self.decode(place, last)
         if origin is list:
             items = (self.decode(place.item(*item), arguments[0]) for item in enumerate(_value(place, list)))
-            return _LISTS[get_origin(hint) or hint](items)
+            return LISTS[get_origin(hint) or hint](items)
         if origin is dict:
             return {
                 self._key(place, key, arguments[0]): self.decode(place.at(key), arguments[1])
@@ -134,7 +131,7 @@ class Decoder:
             return hint(text) if isinstance(hint, EnumType) else text
         if hint is Namespaces:
             _refuse_blanks(place, 'to choose all, write include: ["*"]')
-        if _shape(hint) is dict:
+        if shape_of(hint) is dict:
             return self._settings(place, hint)
         return self._scalar(place, hint, _value(place, str))
 
@@ -175,7 +172,7 @@ class Decoder:
 
     def _settings(self, place: Place, settings: type[Settings]) -> Settings:
         """A key with no value has its default, unless that is UNSET: then it is None."""
-        known = _fields(settings)
+        known = fields_by_key(settings)
         given = _known_keys(place, known, discreet=any(_has(Confidential, field.type) for field in known.values()))
         values = {}
         for key, field in known.items():
@@ -250,64 +247,6 @@ def _as_in_a_manifest(node: Node) -> Any:
     if isinstance(node.value, list):
         return list(map(_as_in_a_manifest, node.value))
     return meaning(node.value) if node.plain and node.value else node.value
-
-
-@cache
-def _fields(settings: type[Settings]) -> dict[str, FieldInfo]:
-    """By key. The loop reads its file again for each run, and msgspec leaves a reference cycle for each call."""
-    return {field.encode_name: field for field in fields(settings)}
-
-
-def taken_apart(hint: Any) -> tuple[Any, tuple[Any, ...]]:
-    """A type's origin and arguments, with one origin for all that are written alike."""
-    origin, arguments = get_origin(hint), get_args(hint)
-    if (origin or hint) in _LISTS:
-        return list, arguments or (Any,)
-    if (origin or hint) in (dict, Mapping):
-        return dict, arguments or (str, Any)
-    if isinstance(hint, type) and issubclass(hint, Enum):
-        return Literal, tuple(member.value for member in hint)
-    return Union if origin is UnionType else origin, arguments
-
-
-def check_settings(settings: type[Settings], around: tuple[type, ...] = ()) -> None:
-    """Raises TypeError for a field that could not be read from a file as its type says."""
-
-    def is_readable(hint: Any) -> bool:
-        origin, arguments = taken_apart(hint)
-        if origin is Annotated:
-            markers = [marker for marker in arguments[1:] if not isinstance(marker, str)]
-            return all(isinstance(marker, From) for marker in markers) if markers else is_readable(arguments[0])
-        if origin is Literal:
-            return all(isinstance(choice, str) for choice in arguments)
-        if origin is list:
-            of_any_length = get_origin(hint) is not tuple or arguments[1:] == (...,)
-            return of_any_length and is_readable(arguments[0])
-        if origin in (dict, Union):
-            return all(map(is_readable, arguments))
-        if _shape(hint) is dict and hint not in (settings, *around):
-            check_settings(hint, (settings, *around))
-            return True
-        return hint in _SCALARS
-
-    for field in _fields(settings).values():
-        if isinstance(field.default, dataclasses.Field):
-            raise TypeError(f"the setting {field.name} needs no dataclasses.field: write its default, even [] or {{}}")
-        if not is_readable(field.type):
-            raise TypeError(
-                f"the setting {field.name} has a type that a configuration cannot hold: use str, int, float, bool, "
-                "Path, Duration, a choice of texts, a class that derives from Settings, or a list or dict of these"
-            )
-
-
-def _shape(hint: Any) -> type:
-    """What kind of YAML node a type is written as."""
-    if get_origin(hint) is Annotated:
-        written = (marker.written for marker in get_args(hint) if isinstance(marker, From))
-        return _shape(next(written, get_args(hint)[0]))
-    if (origin := taken_apart(hint)[0]) is list:
-        return list
-    return dict if origin is dict or (isinstance(hint, type) and issubclass(hint, Settings)) else str
 
 
 def _value(place: Place, shape: type) -> Any:

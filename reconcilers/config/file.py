@@ -15,7 +15,7 @@ from reconcilers.config.catalog import RECONCILERS
 from reconcilers.config.decoding import Decoder, NamedFile, Place
 from reconcilers.config.discovery import Discover
 from reconcilers.config.released import Released
-from reconcilers.model.documents import parse
+from reconcilers.formats.documents import parse
 from reconcilers.model.names import MAX_LABEL
 from reconcilers.model.objects import BUILT_IN, LEASE, SECRET, Ref
 from reconcilers.model.patterns import RefPatterns
@@ -23,7 +23,7 @@ from reconcilers.model.problems import BadInput, Problem, Severity
 from reconcilers.model.text import quoted, suggestion
 from reconcilers.model.topology import Topology
 from reconcilers.plan.changes import Job
-from reconcilers.supervision.supervised import Supervised, in_full
+from reconcilers.plugins.supervised import Supervised, in_full
 from reconcilers.toolkit import BaseReconciler, Right
 from reconcilers.toolkit.settings import (
     ClusterName,

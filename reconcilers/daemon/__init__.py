@@ -1,1 +1,1 @@
-"""The process around the engine: once or in a loop, with the lease, shards, probes, metrics and signals."""
+"""The loop lives here, with its lease, probes, metrics and signals."""

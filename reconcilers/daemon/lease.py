@@ -17,7 +17,6 @@ from datetime import UTC, datetime
 from functools import partial
 
 from reconcilers.clusters.fleet import Fleet, OnRequest
-from reconcilers.daemon.setup import Setup
 from reconcilers.kube.auth.plugins import Logins
 from reconcilers.kube.client import Client, WriteFailed
 from reconcilers.kube.connection import Limits
@@ -26,6 +25,7 @@ from reconcilers.kube.gate import Gate
 from reconcilers.model.objects import BUILT_IN, LEASE, Obj, Ref, new
 from reconcilers.model.problems import ClusterError, Problem, Stopped, error
 from reconcilers.model.text import unexpected
+from reconcilers.startup.setup import Setup
 from reconcilers.toolkit.settings import require_home
 
 log = logging.getLogger(__name__)

@@ -12,8 +12,6 @@ from reconcilers.daemon.lease import Leadership
 from reconcilers.daemon.liveness import Liveness
 from reconcilers.daemon.metrics import Metrics
 from reconcilers.daemon.schedule import Schedule
-from reconcilers.daemon.setup import Setup, prepare
-from reconcilers.daemon.shards import Shard
 from reconcilers.daemon.signals import stop_on_signals
 from reconcilers.engine.outcomes import Report
 from reconcilers.engine.run import Run
@@ -22,6 +20,8 @@ from reconcilers.kube.gate import Gate
 from reconcilers.model.problems import BadInput, Problem, Stopped, error
 from reconcilers.plan.changes import Job
 from reconcilers.report.logs import LoopLog
+from reconcilers.startup.setup import Setup, prepare
+from reconcilers.startup.shards import Shard
 
 
 class Loop:

@@ -10,11 +10,11 @@ from prometheus_client import CollectorRegistry, Histogram, ProcessCollector, ge
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from reconcilers.daemon.shards import Shard
 from reconcilers.engine.outcomes import Report
 from reconcilers.model.problems import Problem
 from reconcilers.model.text import printable, shorten
 from reconcilers.plan.changes import Job
+from reconcilers.startup.shards import Shard
 
 _BUCKETS = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300)
 _JOB = ("cluster", "reconciler")

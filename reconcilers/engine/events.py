@@ -11,10 +11,10 @@ from msgspec.structs import replace
 
 from reconcilers.kube.client import Client
 from reconcilers.model.objects import BUILT_IN, EVENT, Identity, Obj, name_of, new, timestamp
+from reconcilers.model.ownership import MANAGED_BY, MANAGER, OWNER
 from reconcilers.model.problems import MAX_PER_OBJECT, ClusterError, Problem, Stopped
+from reconcilers.model.queries import Query
 from reconcilers.model.text import printable, shorten
-from reconcilers.plan.ownership import MANAGED_BY, MANAGER, OWNER
-from reconcilers.toolkit.view import Query
 
 log = logging.getLogger(__name__)
 

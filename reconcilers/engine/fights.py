@@ -5,11 +5,11 @@ from contextlib import suppress
 
 from reconcilers.kube.client import Client
 from reconcilers.model.objects import Kind, Obj, dig
+from reconcilers.model.ownership import MANAGER
 from reconcilers.model.problems import ClusterError, Problem, Stopped
 from reconcilers.model.text import some
 from reconcilers.plan.changes import Change
 from reconcilers.plan.diff import Edit, canonical
-from reconcilers.plan.ownership import MANAGER
 from reconcilers.toolkit import View
 
 

@@ -10,16 +10,17 @@ from functools import cache
 from typing import NamedTuple
 
 from reconcilers.config.file import Config
-from reconcilers.config.reading import read_file
 from reconcilers.engine.reads import SharedReader
+from reconcilers.formats.files import read_file
+from reconcilers.model.ownership import Claim
 from reconcilers.model.problems import Problem
+from reconcilers.model.queries import Reader
 from reconcilers.plan.changes import Job
 from reconcilers.plan.guard import Guard
 from reconcilers.plan.observed import Observed
-from reconcilers.plan.ownership import Claim
 from reconcilers.plan.plans import Plan
 from reconcilers.plan.review import Review
-from reconcilers.toolkit.view import Reader, View
+from reconcilers.toolkit.view import View
 
 log = logging.getLogger(__name__)
 

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from reconcilers.config.catalog import RECONCILERS
 from reconcilers.model.objects import BUILT_IN, NAMESPACE, Obj, is_deleting, name_of
 from reconcilers.model.problems import ClusterError, Misbehaved, MissingKind, Problem, Stopped, internal_error
+from reconcilers.model.queries import Query
 from reconcilers.plan.guard import Guard
 from reconcilers.plan.plans import Draft, Plan
 from reconcilers.toolkit import BaseReconciler, Intent, View
-from reconcilers.toolkit.view import Query
 
 TURN = 0.05  # seconds
 INSTALL_CRDS = "reconcile manifests --crds | kubectl apply -f -"

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from reconcilers.model.listing import Listing
 from reconcilers.model.objects import Kind, Obj, Resource
-from reconcilers.model.tasks import SharedTasks
-from reconcilers.toolkit.view import Query, Reader
+from reconcilers.model.queries import Query, Reader
+from reconcilers.toolkit.tasks import SharedTasks
 
 
 class SharedReader:

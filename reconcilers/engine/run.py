@@ -18,11 +18,12 @@ from reconcilers.engine.writing import Writer
 from reconcilers.kube.client import Client
 from reconcilers.kube.gate import Gate
 from reconcilers.model.problems import Problem, Stopped, error
+from reconcilers.model.queries import Reader
 from reconcilers.plan.changes import Job
 from reconcilers.plan.fingerprint import change_id, fingerprint
 from reconcilers.plan.guard import Guard
 from reconcilers.plan.plans import Plan
-from reconcilers.toolkit.view import Reader, View
+from reconcilers.toolkit.view import View
 
 Subject = tuple[str, str]  # a cluster and a kind
 Planner = Callable[[Pass], Awaitable[Planned]]  # makes the plans in place of the reconcilers

@@ -10,9 +10,9 @@ from reconcilers.kube.connection import Manner
 from reconcilers.kube.faults import Cause
 from reconcilers.model.objects import Obj, Resource
 from reconcilers.model.problems import ClusterError, Stopped
+from reconcilers.plan.any_kind.content import Content
+from reconcilers.plan.any_kind.forecasts import Forecast, sort_of
 from reconcilers.plan.changes import Change
-from reconcilers.plan.keeping.content import Content
-from reconcilers.plan.keeping.forecasts import Forecast, sort_of
 
 Send = Callable[[Obj, Manner], Awaitable[Obj]]
 

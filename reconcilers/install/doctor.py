@@ -11,22 +11,22 @@ from rich.text import Text
 
 from reconcilers.clusters.argo_cd import LABEL
 from reconcilers.clusters.fleet import Reach, not_found
+from reconcilers.commands.looking import pass_over, read_only
 from reconcilers.config.catalog import RECONCILERS
 from reconcilers.config.file import select_jobs
-from reconcilers.config.reading import read_file
-from reconcilers.daemon.event_loop import run
-from reconcilers.daemon.looking import pass_over, read_only
-from reconcilers.daemon.options import Options
-from reconcilers.daemon.setup import Setup, prepare
-from reconcilers.engine.inventory import Inventory, take_inventory
 from reconcilers.engine.planning import INSTALL_CRDS
+from reconcilers.formats.certificates import read_certificates
+from reconcilers.formats.files import read_file
 from reconcilers.install.permissions import Permission, needed, permissions
+from reconcilers.inventory.taking import Inventory, take_inventory
 from reconcilers.kube.client import Client
-from reconcilers.model.certificates import read_certificates
 from reconcilers.model.objects import BUILT_IN, Kind, Resource, dig
 from reconcilers.model.problems import ClusterError, SameCluster, Unreachable
 from reconcilers.model.text import counted, printable, some
 from reconcilers.report.terminal import console
+from reconcilers.startup.event_loop import run
+from reconcilers.startup.options import Options
+from reconcilers.startup.setup import Setup, prepare
 from reconcilers.toolkit import Right
 
 WHO_AM_I = Resource(Kind("authentication.k8s.io/v1", "SelfSubjectReview"), "selfsubjectreviews", False)

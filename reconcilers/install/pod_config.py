@@ -14,12 +14,12 @@ from msgspec.structs import replace
 
 from reconcilers.config.decoding import NamedFile
 from reconcilers.config.file import Cluster, ConfigFile, KubeconfigSecret
-from reconcilers.config.reading import read_file
-from reconcilers.model.certificates import holds_private_key, read_certificates
-from reconcilers.model.documents import Node
-from reconcilers.model.kubectl_yaml import meaning
+from reconcilers.formats.certificates import holds_private_key, read_certificates
+from reconcilers.formats.documents import Node
+from reconcilers.formats.files import read_file
+from reconcilers.formats.kubectl_yaml import meaning
+from reconcilers.formats.text import decode_text
 from reconcilers.model.problems import BadInput
-from reconcilers.model.text import decode_text
 
 CONFIG_KEY = "config.yaml"
 

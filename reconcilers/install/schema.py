@@ -7,9 +7,10 @@ from typing import Annotated, Any, Literal, Union
 from msgspec import UnsetType
 from msgspec.structs import fields
 
-from reconcilers.config.decoding import is_included, taken_apart
+from reconcilers.config.decoding import is_included
 from reconcilers.config.file import Config
 from reconcilers.model.objects import Obj
+from reconcilers.toolkit.hints import taken_apart
 from reconcilers.toolkit.settings import From, Included, Keyed, Settings
 
 _SCALARS: dict[Any, Any] = {bool: "boolean", int: "integer", float: "number", NoneType: "null"}

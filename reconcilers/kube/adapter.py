@@ -17,7 +17,7 @@ from lightkube.generic_resource import create_global_resource, create_namespaced
 from reconcilers.kube.faults import not_kubernetes
 from reconcilers.kube.transport import Request, Transport
 from reconcilers.model.objects import Resource
-from reconcilers.plan.ownership import MANAGER
+from reconcilers.model.ownership import MANAGER
 
 
 class _Success(NamedTuple):

@@ -14,7 +14,7 @@ from reconcilers.kube.retrying import RETRIES, retried
 from reconcilers.model.listing import Listing
 from reconcilers.model.objects import SECRET, Kind, Obj, Ref, Resource
 from reconcilers.model.problems import ClusterError, ReadFailed, Stopped, Unreachable
-from reconcilers.toolkit.view import Query
+from reconcilers.model.queries import Query
 
 T = TypeVar("T")
 Call = Callable[[Connection], Awaitable[T]]

@@ -24,7 +24,7 @@ from reconcilers.kube.transport import Request, Transport
 from reconcilers.model.listing import Listing
 from reconcilers.model.names import path_segment
 from reconcilers.model.objects import Kind, Obj, Ref, Resource
-from reconcilers.toolkit.view import Query
+from reconcilers.model.queries import Query
 
 if TYPE_CHECKING:
     from reconcilers.kube.adapter import Lightkube

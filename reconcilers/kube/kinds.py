@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 
-from reconcilers.api.forms import as_kind
 from reconcilers.model.objects import BUILT_IN, Kind, Resource
-from reconcilers.model.problems import BadInput, Misuse
+from reconcilers.model.problems import BadInput
 
 # Only discovery has these. lightkube does not.
 _SHORT_NAMES = {
@@ -54,8 +54,10 @@ def _from_lightkube(kind: Kind) -> Resource:
     from lightkube.codecs import resource_registry
 
     # The last two are for a name that only looks like one of its own.
-    with suppress(LoadResourceError, Misuse, AttributeError, ValueError):
-        if (known := as_kind(resource_registry.load(kind.api_version, kind.name))) == kind:
+    with suppress(LoadResourceError, AttributeError, ValueError):
+        resource_class: type = resource_registry.load(kind.api_version, kind.name)
+        known = kind_named(resource_class)
+        if known and known == kind:
             return Resource(known, str(known.plural), bool(known.namespaced), None)
     if kind.guessable:
         return Resource(kind, usual_plural(kind), True, None)
@@ -70,3 +72,18 @@ def usual_plural(kind: Kind) -> str:
     if re.search("[^aeiou]y$", name):
         return f"{name[:-1]}ies"
     return f"{name}es" if name.endswith(("s", "x", "z", "ch", "sh")) else f"{name}s"
+
+
+@lru_cache(maxsize=256)
+def kind_named(written: type | str) -> Kind | None:
+    if isinstance(written, str):
+        try:
+            kind = Kind.parse(written)
+        except ValueError:
+            return None
+        return Kind(kind.api_version, kind.name, guessable=True)
+    from lightkube.core.resource import GlobalResource, NamespacedResource, api_info
+
+    if not issubclass(written, GlobalResource | NamespacedResource) or (info := api_info(written)).parent:
+        return None
+    return Kind(info.resource.api_version, info.resource.kind, info.plural, issubclass(written, NamespacedResource))

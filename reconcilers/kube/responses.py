@@ -5,11 +5,11 @@ from typing import Any, Generic, Required, TypedDict, TypeVar
 
 import msgspec
 
+from reconcilers.formats.nesting import capped
 from reconcilers.kube.faults import not_kubernetes
-from reconcilers.model.nesting import capped
 from reconcilers.model.objects import BUILT_IN, EVENT, LEASE, NAMESPACE, SECRET, Obj, Resource, dig
-from reconcilers.plan.ownership import LAST_APPLIED, PAUSED, is_our_annotation, is_paused
-from reconcilers.toolkit.view import Query
+from reconcilers.model.ownership import LAST_APPLIED, PAUSED, is_our_annotation, is_paused
+from reconcilers.model.queries import Query
 
 Item = TypeVar("Item")
 

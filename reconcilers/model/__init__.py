@@ -1,1 +1,1 @@
-"""What everything else is made of: objects, kinds, selectors, intents, problems and certificates. No I/O."""
+"""The words that all the rest shares: objects, selectors, queries, intents, problems and ownership marks."""

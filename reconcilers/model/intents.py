@@ -30,7 +30,7 @@ class Trust(NamedTuple):
 class Want(Redacted, frozen=True):
     """This object is ours and should look like so. Read it first, or it is taken to be missing.
 
-    It may be of any kind, and is kept as `plan/keeping` describes. Other people's labels, annotations and owner
+    It may be of any kind, and is kept as `plan/any_kind` describes. Other people's labels, annotations and owner
     references stay.
     """
 

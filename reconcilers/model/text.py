@@ -1,28 +1,12 @@
 """Text in and out: how bytes become text, how foreign text is made safe to show, and wording that messages share."""
 
 import difflib
-import json
 import re
 import traceback
 from collections.abc import Collection, Sequence
 from pathlib import PurePath
 
 from reconcilers.model.credentials import without_url_passwords
-
-
-class BadDocument(ValueError):
-    def __init__(self, message: str, line: int = 1) -> None:
-        super().__init__(message)
-        self.line = line
-
-
-def decode_text(content: bytes, errors: str = "strict") -> str:
-    """UTF-8 or UTF-16, with or without a byte-order mark. The error does not quote the content."""
-    try:
-        return content.decode(json.detect_encoding(content), errors)
-    except UnicodeDecodeError as failure:
-        line = content.count(b"\n", 0, failure.start) + 1
-    raise BadDocument("this is not UTF-8 or UTF-16 text: save the file as UTF-8", line)
 
 
 def printable(text: str) -> str:

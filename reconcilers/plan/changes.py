@@ -6,9 +6,9 @@ from typing import Any, Literal, NamedTuple
 from reconcilers.model.intents import Grounds, Origin, Trust
 from reconcilers.model.notes import Note
 from reconcilers.model.objects import Identity, Obj, Redacted, Ref, dig
+from reconcilers.model.ownership import is_paused
+from reconcilers.plan.any_kind.content import Content
 from reconcilers.plan.diff import Edit, canonical, leaves, merge_patch, patched, same
-from reconcilers.plan.keeping.content import Content
-from reconcilers.plan.ownership import is_paused
 
 Action = Literal["create", "update", "replace", "delete"]
 

@@ -19,14 +19,7 @@ from reconcilers.model.objects import (
     labels_of,
     owners_of,
 )
-from reconcilers.model.problems import Problem, error, warning
-from reconcilers.plan import rbac
-from reconcilers.plan.changes import Change, change_to
-from reconcilers.plan.diff import Edit, combined, compare, merge_patch, patched
-from reconcilers.plan.keeping.comparison import Comparison, is_settled
-from reconcilers.plan.keeping.content import Content, marks_of, writable
-from reconcilers.plan.keeping.record import MAX_FIELDS, Record
-from reconcilers.plan.ownership import (
+from reconcilers.model.ownership import (
     ANNOTATIONS,
     DELETION,
     LABELS,
@@ -39,6 +32,13 @@ from reconcilers.plan.ownership import (
     source_mark,
     source_of,
 )
+from reconcilers.model.problems import Problem, error, warning
+from reconcilers.plan import rbac
+from reconcilers.plan.any_kind.comparison import Comparison, is_settled
+from reconcilers.plan.any_kind.content import Content, marks_of, writable
+from reconcilers.plan.any_kind.record import MAX_FIELDS, Record
+from reconcilers.plan.changes import Change, change_to
+from reconcilers.plan.diff import Edit, combined, compare, merge_patch, patched
 
 _IDENTITY = ("apiVersion", "kind", "metadata")
 _UNLESS_WANTED: dict[str, str | None] = dict.fromkeys((SOURCE, SOURCE_CLUSTER, LABELS, ANNOTATIONS, DELETION))

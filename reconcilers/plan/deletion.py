@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable
 from enum import StrEnum
 
 from reconcilers.model.objects import CONFIG_MAP, SECRET, Obj, annotations_of, group_of
-from reconcilers.plan.ownership import DELETION
+from reconcilers.model.ownership import DELETION
 
 # Custom resources have groups that end in k8s.io too, such as snapshot.storage.k8s.io, so the suffix cannot tell.
 _KUBERNETES_GROUPS = {

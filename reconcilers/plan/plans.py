@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from reconcilers.model.intents import Expiry, Intent, Keep, Patch, Prune, Want
 from reconcilers.model.notes import Remark
 from reconcilers.model.objects import Obj, Ref, holds_data, is_deleting
+from reconcilers.model.ownership import PAUSED, Claim, is_paused, origin_of
 from reconcilers.model.problems import Problem
 from reconcilers.plan import rbac
 from reconcilers.plan.changes import Change, change_to
@@ -20,7 +21,6 @@ from reconcilers.plan.notes.contents import ContentNotes
 from reconcilers.plan.notes.owners import owner_notes
 from reconcilers.plan.observed import Observed
 from reconcilers.plan.order import in_order
-from reconcilers.plan.ownership import PAUSED, Claim, is_paused, origin_of
 from reconcilers.plan.releases import can_be_built_on, release
 
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from reconcilers.model.notes import Note, Remark
 from reconcilers.model.objects import Obj, Ref, annotations_of, is_deleting, is_secret, labels_of, owners_of
+from reconcilers.model.ownership import MANAGED_BY, OWNER, is_our_annotation, is_our_reference
 from reconcilers.plan.changes import Change, change_to
 from reconcilers.plan.diff import Edit, same
-from reconcilers.plan.ownership import MANAGED_BY, OWNER, is_our_annotation, is_our_reference
 from reconcilers.plan.rbac import is_binding, is_rbac
 
 

@@ -17,10 +17,10 @@ from reconcilers.model.credentials import (
     without_credentials,
 )
 from reconcilers.model.objects import is_secret
+from reconcilers.model.ownership import is_mark
+from reconcilers.plan.any_kind.record import RECORD
 from reconcilers.plan.changes import Change
 from reconcilers.plan.diff import Edit
-from reconcilers.plan.keeping.record import RECORD
-from reconcilers.plan.ownership import is_mark
 
 PEM_CERTIFICATE = "-----BEGIN CERTIFICATE-----"
 

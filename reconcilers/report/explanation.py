@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from reconcilers.engine.explaining import Account, Explanation, State
 from reconcilers.engine.outcomes import Outcome
+from reconcilers.explain import Account, Explanation, State
 from reconcilers.report.blocks import blocks
 from reconcilers.report.text import Row, block_rows, problem_rows
 

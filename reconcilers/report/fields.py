@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 from reconcilers.model.credentials import HIDDEN
 from reconcilers.model.notes import AccessNote, OwnerNote, Sign
 from reconcilers.model.objects import Obj, is_secret
+from reconcilers.model.ownership import is_mark
 from reconcilers.model.text import counted, shorten
+from reconcilers.plan.any_kind.content import Content
 from reconcilers.plan.changes import Change
 from reconcilers.plan.diff import Edit, FieldPath, canonical
-from reconcilers.plan.keeping.content import Content
-from reconcilers.plan.ownership import is_mark
 from reconcilers.plan.secrecy import PEM_CERTIFICATE, Hidden, shown
 
 _OWNERS = ("metadata", "ownerReferences")

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from reconcilers.engine.inventory import Inventory
-from reconcilers.engine.marks import Marked
+from reconcilers.inventory.marks import Marked
+from reconcilers.inventory.taking import Inventory
 from reconcilers.model.objects import Ref
 from reconcilers.model.text import counted, printable
 from reconcilers.plan.changes import Job

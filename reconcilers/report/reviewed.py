@@ -6,10 +6,11 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from reconcilers.config.reading import read_file
+from reconcilers.formats.files import read_file
+from reconcilers.formats.text import decode_text
 from reconcilers.model.objects import Ref
 from reconcilers.model.problems import BadInput
-from reconcilers.model.text import decode_text, shorten
+from reconcilers.model.text import shorten
 from reconcilers.plan.changes import Job
 from reconcilers.plan.review import Review
 

@@ -8,15 +8,15 @@ from pathlib import Path
 
 import yaml
 
-from reconcilers.daemon.once import run_once
-from reconcilers.daemon.options import Options
-from reconcilers.daemon.setup import prepare
+from reconcilers.commands.once import run_once
 from reconcilers.engine.history import MAX_PASSES
 from reconcilers.model.objects import Obj, Ref
 from reconcilers.model.text import counted
 from reconcilers.plan.diff import patched
 from reconcilers.sandbox import samples
 from reconcilers.sandbox.control_plane import ControlPlane, kubeconfig
+from reconcilers.startup.options import Options
+from reconcilers.startup.setup import prepare
 
 
 class LiveClusters:

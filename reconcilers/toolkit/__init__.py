@@ -1,6 +1,6 @@
 """The full form of a reconciler, which the engine runs and the larger built-in ones are written in. It is internal.
 
-It names its own deletions and rights, and goes on after a failed read. `supervision` turns the short form into it.
+It names its own deletions and rights, and goes on after a failed read. `plugins/` turns the short form into it.
 """
 
 from reconcilers.model.intents import (

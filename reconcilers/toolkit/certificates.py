@@ -1,6 +1,6 @@
 """For reading certificates, and checking them against their keys."""
 
-from reconcilers.model.certificates import (
+from reconcilers.formats.certificates import (
     EXPIRES_SOON,
     Certificate,
     KeyPair,

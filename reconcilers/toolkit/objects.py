@@ -1,8 +1,8 @@
 """For looking at objects, building them, and reading the marks on them."""
 
+from reconcilers.formats.manifests import Manifest
 from reconcilers.model.fields import Field
 from reconcilers.model.listing import weight
-from reconcilers.model.manifests import Manifest
 from reconcilers.model.names import (
     MAX_DATA,
     MAX_LABEL,
@@ -43,13 +43,7 @@ from reconcilers.model.objects import (
     owner_reference,
     owners_of,
 )
-from reconcilers.model.selectors import OPERATORS, Requirement, Selector
-from reconcilers.model.shapes import check_shape
-from reconcilers.plan.deletion import Deletion, recorded_deletion, strictest, usual_deletion
-from reconcilers.plan.diff import same
-from reconcilers.plan.keeping.content import without_leavings
-from reconcilers.plan.order import Prerequisites
-from reconcilers.plan.ownership import (
+from reconcilers.model.ownership import (
     MANAGER,
     OWNER,
     PAUSED,
@@ -67,5 +61,11 @@ from reconcilers.plan.ownership import (
     source_mark,
     source_of,
 )
+from reconcilers.model.selectors import OPERATORS, Requirement, Selector
+from reconcilers.model.shapes import check_shape
+from reconcilers.plan.any_kind.content import without_leavings
+from reconcilers.plan.deletion import Deletion, recorded_deletion, strictest, usual_deletion
+from reconcilers.plan.diff import same
+from reconcilers.plan.order import Prerequisites
 from reconcilers.plan.rbac import ACCESS_FIELDS, SubjectKey, is_binding, is_rbac, role_of, subject_key, subject_keys
 from reconcilers.toolkit.statuses import entry_of, with_entry

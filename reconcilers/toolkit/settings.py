@@ -11,14 +11,14 @@ from typing import Annotated, Any, Literal, NamedTuple, NewType, TypeVar, datacl
 
 from msgspec import Struct, StructMeta, field
 
+from reconcilers.formats.manifests import Manifest
 from reconcilers.model import names
 from reconcilers.model.durations import parse_duration
 from reconcilers.model.fields import Field
-from reconcilers.model.manifests import Manifest
 from reconcilers.model.objects import Kind, Obj, is_deleting, labels_of, name_of
+from reconcilers.model.ownership import unreserved_annotation, unreserved_label
 from reconcilers.model.selectors import Selector
 from reconcilers.model.topology import Topology
-from reconcilers.plan.ownership import unreserved_annotation, unreserved_label
 
 Number = TypeVar("Number", int, float)
 

@@ -1,5 +1,6 @@
 """For reading text and wording messages."""
 
-from reconcilers.model.documents import BOOLEANS
-from reconcilers.model.kubeconfigs import parse_kubeconfig
-from reconcilers.model.text import counted, decode_text, mentions, printable, quoted, shorten, some, suggestion
+from reconcilers.formats.documents import BOOLEANS
+from reconcilers.formats.kubeconfigs import parse_kubeconfig
+from reconcilers.formats.text import decode_text
+from reconcilers.model.text import counted, mentions, printable, quoted, shorten, some, suggestion

@@ -4,67 +4,25 @@ import asyncio
 from collections.abc import Callable, Mapping, Sequence, Set
 from datetime import datetime
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, Self
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from reconcilers.model.intents import Want
 from reconcilers.model.listing import Listing
-from reconcilers.model.objects import BUILT_IN, Kind, Obj, Ref, Resource, annotations_of, name_of, namespace_of
+from reconcilers.model.objects import BUILT_IN, Kind, Obj, Ref, Resource, name_of, namespace_of
+from reconcilers.model.ownership import OWNER, Claim
 from reconcilers.model.problems import MissingKind
+from reconcilers.model.queries import Query, Reader
 from reconcilers.model.selectors import named
 from reconcilers.model.topology import Topology
+from reconcilers.plan.any_kind.managers import inherited_our_marks
 from reconcilers.plan.decisions import Decision, decide_want
-from reconcilers.plan.keeping.managers import inherited_our_marks
 from reconcilers.plan.observed import Observed
-from reconcilers.plan.ownership import OWNER, Claim
 from reconcilers.plan.rbac import is_rbac
 
 FEW_NAMES = 5  # for more, one list of the whole kind is cheaper than a list for each name
-
-
-class Query(NamedTuple):
-    """Which objects to list. The server does the filtering, but for `annotated`."""
-
-    namespace: str = ""  # empty: all
-    labels: str = ""
-    fields: str = ""
-    annotated: str = ""  # only those with an annotation that starts so. With metadata_only, no others but ours.
-    metadata_only: bool = False
-    managers: bool = False  # keep managedFields, which are bulky, and a Secret's annotations. For objects of ours.
-    object_size: int = 0  # about how many bytes each has, if that is many
-    budget: int = 0  # bytes of memory for one namespace's objects; 0 is no limit
-    anew: bool = False  # be sure that it is newer than all read so far: an equal read may have started earlier
-    sweeping: bool = False  # the user did not name the kind, and has no use for a warning that it is deprecated
-
-    def admits(self, obj: Obj) -> bool:
-        return not self.annotated or any(key.startswith(self.annotated) for key in annotations_of(obj))
-
-
-class Reader(Protocol):
-    """One cluster, live or in memory. A read is complete, or it raises ClusterError."""
-
-    async def confirm(self) -> None:
-        """Raises ClusterError if the cluster may be read, but not be worked on."""
-
-    async def default_namespace(self) -> str:
-        """As for kubectl."""
-
-    async def api_versions(self) -> Sequence[str]:
-        """Those outside the core group. Of each group, the preferred one comes first."""
-
-    async def resources(self, api_version: str) -> Sequence[Resource]: ...
-
-    async def plurals(self, core: bool) -> Mapping[str, set[str] | None] | None:
-        """The resources of the core group, or of all the others. None wherever the cluster does not say."""
-
-    async def drops(self, kind: Kind, path: tuple[str, ...]) -> bool:
-        """Whether the kind's schema is known to drop a field."""
-
-    async def list(self, resource: Resource, query: Query) -> Listing: ...
-
-    async def get(self, resource: Resource, name: str, namespace: str, metadata_only: bool) -> Obj | None: ...
 
 
 class View(Struct, frozen=True):

@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from reconcilers.builtin.cluster_info import PINNIPED
-from reconcilers.clusters.snapshot import Snapshot
+from reconcilers.clusters.offline.snapshot import Snapshot
 from reconcilers.model.objects import CONFIG_MAP, Kind, Resource, new
 from reconcilers.model.problems import BadInput
 from reconcilers.plan.diff import patched

@@ -1,6 +1,6 @@
 import pytest
 
-from reconcilers.clusters.snapshot import Snapshot
+from reconcilers.clusters.offline.snapshot import Snapshot
 from reconcilers.model.objects import CONFIG_MAP, EVENT, SECRET, name_of, new, owner_reference, owners_of
 from reconcilers.model.problems import BadInput
 from tests.rig.cluster import wait_for

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from reconcilers.clusters.snapshot import Snapshot
+from reconcilers.clusters.offline.snapshot import Snapshot
 from reconcilers.config.file import read_config, select_jobs
 from reconcilers.engine.passes import Scope
 from reconcilers.engine.run import Run

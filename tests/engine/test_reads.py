@@ -2,7 +2,7 @@ import asyncio
 
 from reconcilers.engine.reads import SharedReader
 from reconcilers.model.objects import BUILT_IN, NAMESPACE
-from reconcilers.toolkit.view import Query
+from reconcilers.model.queries import Query
 
 
 class Slow:

@@ -7,7 +7,7 @@ from cli import Output
 from reconcilers.builtin.cert_merge.spec import CERT_MERGE
 from reconcilers.builtin.cluster_info import PINNIPED
 from reconcilers.model.objects import CONFIG_MAP, EVENT, SECRET, new
-from reconcilers.plan.ownership import LAST_APPLIED
+from reconcilers.model.ownership import LAST_APPLIED
 from reconcilers.sandbox.pki import Pair, issue
 from reconcilers.sandbox.processes import free_port
 from tests.rig.command import root_ca

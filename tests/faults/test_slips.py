@@ -13,8 +13,8 @@ import yaml
 
 from reconcilers.config.catalog import RECONCILERS
 from reconcilers.model.objects import CONFIG_MAP, name_of, namespace_of, new
+from reconcilers.model.ownership import marked_owner, source_of
 from reconcilers.model.problems import BadInput
-from reconcilers.plan.ownership import marked_owner, source_of
 from tests.rig.mirroring import holder, pushing
 from tests.rig.states import namespace
 from tests.rig.worlds import CA, World

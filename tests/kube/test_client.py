@@ -26,7 +26,7 @@ from reconcilers.model.objects import (
     new,
 )
 from reconcilers.model.problems import BadInput, ReadFailed, Stopped
-from reconcilers.toolkit.view import Query
+from reconcilers.model.queries import Query
 from tests.rig.proxy import Answer, proxied
 from tests.rig.states import b64
 

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 
 from reconcilers.model.intents import Want
 from reconcilers.model.objects import Kind, annotations_of, labels_of, new, owners_of
+from reconcilers.model.ownership import Claim
 from reconcilers.plan.decisions import decide_want
 from reconcilers.plan.diff import compare, merge_patch, patched, same
-from reconcilers.plan.ownership import Claim
 from tests.rig.states import stored
 
 THING = Kind("test.example/v1", "Thing")

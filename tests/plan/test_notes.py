@@ -6,8 +6,8 @@ import pytest
 from msgspec.structs import replace
 
 from reconcilers.builtin.cert_merge.spec import CERT_MERGE
-from reconcilers.clusters.snapshot import Snapshot
-from reconcilers.model.certificates import read_certificates
+from reconcilers.clusters.offline.snapshot import Snapshot
+from reconcilers.formats.certificates import read_certificates
 from reconcilers.model.objects import ROLE_BINDING, Resource, name_of, new, owner_reference
 from reconcilers.plan.changes import change_to
 from reconcilers.plan.diff import Edit, patched

@@ -6,8 +6,8 @@ import pytest
 
 from reconcilers.model.intents import Keep, Patch, Prune, Want
 from reconcilers.model.objects import CONFIG_MAP, ROLE_BINDING, SECRET, Ref, new
+from reconcilers.model.ownership import Claim
 from reconcilers.plan.observed import Observed
-from reconcilers.plan.ownership import Claim
 from reconcilers.plan.plans import Draft
 from reconcilers.plan.secrecy import shown
 from tests.rig.states import DELETING, PAUSED, actions, namespace, reasons, stored

@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from msgspec.structs import replace
 from rich.console import Console
 
-from reconcilers.clusters.snapshot import Snapshot
+from reconcilers.clusters.offline.snapshot import Snapshot
 from reconcilers.engine.outcomes import JobReport, Outcome, Report
 from reconcilers.model.notes import AccessNote, Target
 from reconcilers.model.objects import CONFIG_MAP, new

@@ -4,7 +4,7 @@ from textwrap import dedent
 
 from reconcilers.config.catalog import RECONCILERS
 from reconcilers.model.objects import CONFIG_MAP, CRD, NAMESPACE, ROLE_BINDING, SECRET, new
-from reconcilers.plan.ownership import marked_owner
+from reconcilers.model.ownership import marked_owner
 from tests.rig.states import namespace
 from tests.rig.worlds import ACCOUNT, DATABASE, POLICY, STATEFUL_SET
 

@@ -2,8 +2,8 @@
 
 from reconcilers.builtin.mirror.annotations import PREFIX
 from reconcilers.model.objects import SECRET, Ref, new
+from reconcilers.model.ownership import Claim
 from reconcilers.plan.diff import patched
-from reconcilers.plan.ownership import Claim
 from tests.rig.states import b64, namespace, plan_for, stored
 
 MARKS = Claim("default.mirror").marks

@@ -6,12 +6,12 @@ from functools import cache
 import yaml
 
 from reconcilers.builtin.cert_merge.spec import CERT_MERGE
-from reconcilers.daemon.once import run_once
-from reconcilers.daemon.options import Options
-from reconcilers.daemon.setup import prepare
-from reconcilers.engine.pruning import plan_pruning
+from reconcilers.commands.once import run_once
+from reconcilers.inventory.pruning import plan_pruning
 from reconcilers.model.objects import CONFIG_MAP, NAMESPACE, SECRET, new
 from reconcilers.sandbox.pki import issue
+from reconcilers.startup.options import Options
+from reconcilers.startup.setup import prepare
 from tests.rig.crds import shipped
 from tests.rig.kubermatic import CRDS, FINALIZER, member, project
 from tests.rig.mirroring import annotated, holder, left_by_reflector, pushing

@@ -9,22 +9,22 @@ from pathlib import Path
 
 import yaml
 
-from reconcilers.clusters.snapshot import Snapshot
+from reconcilers.clusters.offline.snapshot import Snapshot
 from reconcilers.config.catalog import RECONCILERS
 from reconcilers.config.decoding import Decoder, Place
-from reconcilers.config.reading import read_file
 from reconcilers.engine.planning import plan_job
-from reconcilers.model import documents
+from reconcilers.formats import documents
+from reconcilers.formats.files import read_file
 from reconcilers.model.objects import NAMESPACE, SECRET, Ref, new
+from reconcilers.model.ownership import Claim
 from reconcilers.model.problems import ReadFailed
 from reconcilers.plan import fingerprint as fingerprints
+from reconcilers.plan.any_kind.forecasts import as_sent
 from reconcilers.plan.changes import Job
 from reconcilers.plan.diff import patched
 from reconcilers.plan.guard import Guard
-from reconcilers.plan.keeping.forecasts import as_sent
 from reconcilers.plan.observed import Observed
-from reconcilers.plan.ownership import Claim
-from reconcilers.supervision.supervised import in_full
+from reconcilers.plugins.supervised import in_full
 from reconcilers.toolkit import Topology, View
 
 PAUSED = {"annotations": {"reconcile/paused": "true"}}

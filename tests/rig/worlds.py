@@ -8,16 +8,16 @@ from reconcilers.builtin.cert_merge.spec import CERT_MERGE
 from reconcilers.builtin.cluster_info import PINNIPED
 from reconcilers.builtin.ssh_key_owner import PROJECT, SSH_KEY
 from reconcilers.config.file import read_config
-from reconcilers.engine.explaining import Question, explain
-from reconcilers.engine.inventory import take_inventory
 from reconcilers.engine.passes import Pass, Scope
-from reconcilers.engine.pruning import plan_pruning
 from reconcilers.engine.run import Run
+from reconcilers.explain import Question, explain
+from reconcilers.inventory.pruning import plan_pruning
+from reconcilers.inventory.taking import take_inventory
 from reconcilers.kube.gate import Gate
 from reconcilers.kube.kinds import resolve_offline, with_short_names
 from reconcilers.model.objects import BUILT_IN, CRD, Kind, Ref
+from reconcilers.plan.any_kind.forecasts import as_sent
 from reconcilers.plan.diff import patched
-from reconcilers.plan.keeping.forecasts import as_sent
 from reconcilers.report.explanation import explanation_rows
 from reconcilers.report.terminal import console
 from reconcilers.report.text import print_rows

@@ -7,9 +7,9 @@ from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated
 
-from reconcilers.builtin.cert_merge.answers import answers
+from reconcilers.builtin.cert_merge.explain import answers
+from reconcilers.builtin.cert_merge.reading import ClusterState
 from reconcilers.builtin.cert_merge.spec import CERT_MERGE
-from reconcilers.builtin.cert_merge.state import ClusterState
 from reconcilers.builtin.cert_merge.status import status
 from reconcilers.toolkit import (
     MANAGING,

@@ -8,7 +8,7 @@ from typing import Annotated
 from msgspec import field
 from msgspec.structs import replace
 
-from reconcilers.builtin.generate.answers import answers
+from reconcilers.builtin.generate.explain import answers
 from reconcilers.builtin.generate.results import Results
 from reconcilers.builtin.generate.rules import Rule
 from reconcilers.builtin.generate.sources import read_sources

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from reconcilers.builtin.generate.expressions import OPEN
 from reconcilers.builtin.generate.templates import Template
+from reconcilers.toolkit.expressions.expressions import OPEN
 from reconcilers.toolkit.objects import Field
 
 

@@ -7,10 +7,10 @@ from typing import Annotated, Any
 
 from msgspec import UNSET, UnsetType, field
 
-from reconcilers.builtin.generate.expressions import OPEN, BadTemplate, Expression, Scope
 from reconcilers.builtin.generate.ignoring import fault_in
-from reconcilers.builtin.generate.limits import MAX_ITEMS, OBJECT, Meter, PastLimit
 from reconcilers.builtin.generate.templates import Template, has_expression
+from reconcilers.toolkit.expressions.expressions import OPEN, BadTemplate, Expression, Scope
+from reconcilers.toolkit.expressions.limits import MAX_ITEMS, OBJECT, Meter, PastLimit
 from reconcilers.toolkit.objects import (
     NAMESPACE,
     SYSTEM_NAMESPACES,

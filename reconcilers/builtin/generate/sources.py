@@ -4,9 +4,9 @@ from collections import deque
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from reconcilers.builtin.generate.limits import MIB
 from reconcilers.builtin.generate.rules import Rule
 from reconcilers.toolkit import ClusterError, Problem, View, error
+from reconcilers.toolkit.expressions.limits import MIB
 from reconcilers.toolkit.objects import NAMESPACE, SECRET, Obj, Ref, name_of, namespace_of, new
 from reconcilers.toolkit.settings import Namespaces
 

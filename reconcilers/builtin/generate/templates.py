@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from reconcilers.builtin.generate.expressions import OPEN, BadTemplate, BadText, Expression, Scope, as_text, split
 from reconcilers.toolkit import BadInput
+from reconcilers.toolkit.expressions.expressions import OPEN, BadTemplate, BadText, Expression, Scope, as_text, split
 from reconcilers.toolkit.objects import (
     CONFIG_MAP,
     NAMESPACE,

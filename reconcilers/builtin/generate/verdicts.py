@@ -5,11 +5,11 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from reconcilers.builtin.generate.expressions import BadTemplate
 from reconcilers.builtin.generate.results import Results
 from reconcilers.builtin.generate.rules import Rule
 from reconcilers.builtin.generate.sources import Sources, home_of
 from reconcilers.toolkit import Suspicion, View
+from reconcilers.toolkit.expressions.expressions import BadTemplate
 from reconcilers.toolkit.keeper.keeper import Keeper
 from reconcilers.toolkit.keeper.lookup import SourceLookup
 from reconcilers.toolkit.keeper.unwanted import Verdict

@@ -13,12 +13,12 @@ from typing import Annotated
 
 from msgspec import UNSET, UnsetType, field
 
-from reconcilers.builtin.mirror.answers import by_annotations, by_rule
 from reconcilers.builtin.mirror.copies import Copies
+from reconcilers.builtin.mirror.explain import by_annotations, by_rule
 from reconcilers.builtin.mirror.reach import Reach
+from reconcilers.builtin.mirror.reading import State
 from reconcilers.builtin.mirror.reflections import Reflections
 from reconcilers.builtin.mirror.rules import Rule
-from reconcilers.builtin.mirror.state import State
 from reconcilers.toolkit import MANAGING, READING, Answer, Intent, Reconciler, Right, Topology, View
 from reconcilers.toolkit.objects import CONFIG_MAP, NAMESPACE, SECRET, Kind, Obj, is_deleting, name_of
 from reconcilers.toolkit.settings import Invalid, NamespacePattern, ObjectName, Settings

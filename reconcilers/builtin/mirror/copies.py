@@ -15,8 +15,8 @@ from reconcilers.builtin.mirror.annotations import (
     text_of,
 )
 from reconcilers.builtin.mirror.offers import Offer, data_of, mark_on, placed
+from reconcilers.builtin.mirror.reading import State
 from reconcilers.builtin.mirror.reflections import Reflections
-from reconcilers.builtin.mirror.state import State
 from reconcilers.toolkit import (
     Finding,
     Grounds,

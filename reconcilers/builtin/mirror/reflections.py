@@ -19,7 +19,7 @@ from reconcilers.builtin.mirror.annotations import (
 )
 from reconcilers.builtin.mirror.offers import NEVER_COPIED, Offer, copy_note, copy_of, data_of
 from reconcilers.builtin.mirror.reach import Reach
-from reconcilers.builtin.mirror.state import State
+from reconcilers.builtin.mirror.reading import State
 from reconcilers.toolkit import Intent, Patch, Suspicion, error
 from reconcilers.toolkit.objects import Obj, Ref, is_deleting, marked_owner, matches_any, namespace_of
 from reconcilers.toolkit.slips import missed_by_a_slip, unmatched_patterns

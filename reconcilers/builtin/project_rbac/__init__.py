@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Annotated
 
 from reconcilers.builtin.project_rbac.access import access
-from reconcilers.builtin.project_rbac.answers import answers
 from reconcilers.builtin.project_rbac.doubts import leave_undecided
+from reconcilers.builtin.project_rbac.explain import answers
 from reconcilers.builtin.project_rbac.policy import Policy
-from reconcilers.builtin.project_rbac.state import RBAC_KINDS, ClusterState, Layout
+from reconcilers.builtin.project_rbac.reading import RBAC_KINDS, ClusterState, Layout
 from reconcilers.builtin.project_rbac.suspects import suspect_rules
 from reconcilers.builtin.project_rbac.tenants import tenant_intents
 from reconcilers.builtin.project_rbac.wanted import wanted_objects

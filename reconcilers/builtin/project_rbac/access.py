@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from reconcilers.builtin.project_rbac.state import ClusterState
+from reconcilers.builtin.project_rbac.reading import ClusterState
 from reconcilers.builtin.project_rbac.wanted import Wanted
 from reconcilers.toolkit import Intent, Keep, Patch, Problem, Prune, Want, error, warning
 from reconcilers.toolkit.objects import (

@@ -1,6 +1,6 @@
 """While it is not known whether the master is also a seed, only what is right in both cases is done on it."""
 
-from reconcilers.builtin.project_rbac.state import ClusterState
+from reconcilers.builtin.project_rbac.reading import ClusterState
 from reconcilers.builtin.project_rbac.wanted import Wanted, wanted_objects
 from reconcilers.toolkit.objects import Ref
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from reconcilers.builtin.project_rbac.grants import Grant
 from reconcilers.builtin.project_rbac.policy import Policy, Tenant
-from reconcilers.builtin.project_rbac.state import ClusterState, Layout
+from reconcilers.builtin.project_rbac.reading import ClusterState, Layout
 from reconcilers.toolkit import ClusterError, Intent, Patch, View
 from reconcilers.toolkit.objects import (
     Obj,

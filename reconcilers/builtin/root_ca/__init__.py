@@ -6,7 +6,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
-from reconcilers.builtin.root_ca.answers import answer
 from reconcilers.builtin.root_ca.bundles import Bundle, Target
 from reconcilers.builtin.root_ca.contents import Contents, assemble
 from reconcilers.builtin.root_ca.copies import (
@@ -16,6 +15,7 @@ from reconcilers.builtin.root_ca.copies import (
     read_copies,
 )
 from reconcilers.builtin.root_ca.distribution import Distribution
+from reconcilers.builtin.root_ca.explain import answer
 from reconcilers.builtin.root_ca.in_use import roots_that_stay
 from reconcilers.builtin.root_ca.published import KEPT_ROOTS
 from reconcilers.toolkit import (

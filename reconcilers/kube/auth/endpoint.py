@@ -5,9 +5,9 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from reconcilers.config.reading import read_file
+from reconcilers.formats.files import read_file
+from reconcilers.formats.text import decode_text
 from reconcilers.model.objects import Redacted
-from reconcilers.model.text import decode_text
 
 
 class NoCredential(Exception):

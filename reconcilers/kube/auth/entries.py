@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from reconcilers.config.reading import read_file
-from reconcilers.model.documents import BOOLEANS
-from reconcilers.model.kubeconfigs import Kubeconfig
-from reconcilers.model.kubectl_yaml import meaning
+from reconcilers.formats.documents import BOOLEANS
+from reconcilers.formats.files import read_file
+from reconcilers.formats.kubeconfigs import Kubeconfig
+from reconcilers.formats.kubectl_yaml import meaning
 from reconcilers.model.objects import Obj, Redacted
 from reconcilers.model.problems import BadInput
 from reconcilers.model.text import quoted, suggestion

@@ -17,14 +17,14 @@ from urllib.parse import quote, urlsplit
 
 from msgspec.structs import replace
 
-from reconcilers.config.reading import read_document, read_file
+from reconcilers.formats.files import read_document, read_file
+from reconcilers.formats.kubeconfigs import Kubeconfig, parse_kubeconfig
+from reconcilers.formats.kubectl_yaml import typed
+from reconcilers.formats.text import BadDocument, decode_text
 from reconcilers.kube.auth.endpoint import Credential, Endpoint, Plugin, bearer, token_in
 from reconcilers.kube.auth.entries import Entry, Source, find_entry, require_entry
 from reconcilers.kube.auth.tls import tls_context
-from reconcilers.model.kubeconfigs import Kubeconfig, parse_kubeconfig
-from reconcilers.model.kubectl_yaml import typed
 from reconcilers.model.problems import BadInput
-from reconcilers.model.text import BadDocument, decode_text
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 PLUGIN_VERSIONS = ("client.authentication.k8s.io/v1", "client.authentication.k8s.io/v1beta1")

@@ -15,10 +15,10 @@ from weakref import WeakValueDictionary
 
 import msgspec
 
-from reconcilers.config.reading import MAX_BYTES
+from reconcilers.formats.files import MAX_BYTES
+from reconcilers.formats.kubectl_yaml import first_document, typed
+from reconcilers.formats.text import decode_text
 from reconcilers.kube.auth.endpoint import Credential, NoCredential, Plugin, bearer
-from reconcilers.model.kubectl_yaml import first_document, typed
-from reconcilers.model.text import decode_text
 
 LOGIN_TIMEOUT = 300  # seconds for a plugin that may be waiting for a person
 

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from reconcilers.formats.pem import as_pem, pem_blocks, private_key_in
 from reconcilers.kube.auth.endpoint import Credential, Endpoint
-from reconcilers.model.pem import as_pem, pem_blocks, private_key_in
 
 
 class _Context(ssl.SSLContext):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-from reconcilers.model.certificates import Certificate, find_certificates
+from reconcilers.formats.certificates import Certificate, find_certificates
 from reconcilers.model.notes import CertificateNote, KeyNote, Note, PublicRootsNote
 from reconcilers.model.objects import is_secret
 from reconcilers.plan.changes import Change

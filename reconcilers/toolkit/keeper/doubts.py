@@ -5,7 +5,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from reconcilers.model.objects import NAMESPACE, Kind, Obj, Ref, namespace_of
-from reconcilers.plan.ownership import kind_mark, rules_of, source_cluster_of, source_mark, source_of
+from reconcilers.model.ownership import kind_mark, rules_of, source_cluster_of, source_mark, source_of
 from reconcilers.toolkit.view import View
 
 

@@ -6,9 +6,9 @@ from collections.abc import AsyncIterator, Awaitable, Collection, Iterable, Iter
 
 from reconcilers.model.intents import Answer, Intent, Keep, Uses
 from reconcilers.model.objects import Kind, Obj, Ref, Resource, new
+from reconcilers.model.ownership import source_mark, source_of
 from reconcilers.model.problems import ClusterError, MissingKind, error
 from reconcilers.plan.order import Prerequisites
-from reconcilers.plan.ownership import source_mark, source_of
 from reconcilers.toolkit.keeper.doubts import Doubts
 from reconcilers.toolkit.keeper.lookup import SourceLookup
 from reconcilers.toolkit.keeper.unwanted import Maker, Unwanted

@@ -10,12 +10,13 @@ from typing import Any, TypeVar
 from reconcilers.model.listing import Listing
 from reconcilers.model.names import namespace_name, path_segment
 from reconcilers.model.objects import Kind, Obj, Ref, Resource, group_of, is_deleting
+from reconcilers.model.ownership import kind_mark, source_cluster_of, source_of
 from reconcilers.model.problems import ClusterError, MissingKind, Problem
+from reconcilers.model.queries import Query
 from reconcilers.model.selectors import named
 from reconcilers.model.text import quoted
-from reconcilers.plan.ownership import kind_mark, source_cluster_of, source_of
 from reconcilers.toolkit.reconciler import Right
-from reconcilers.toolkit.view import Query, View
+from reconcilers.toolkit.view import View
 
 T = TypeVar("T")
 

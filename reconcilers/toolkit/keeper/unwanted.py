@@ -5,10 +5,10 @@ from typing import NamedTuple, Protocol
 
 from reconcilers.model.intents import Grounds, Intent, Leftover, Prune, Suspicion
 from reconcilers.model.objects import Obj, Ref, holds_data, is_deleting, owners_of
+from reconcilers.model.ownership import DELETION, names_source, source_of
 from reconcilers.model.problems import error, warning
 from reconcilers.plan.deletion import Deletion, deletion_mark, recorded_deletion
 from reconcilers.plan.guard import FEW, place_of
-from reconcilers.plan.ownership import DELETION, names_source, source_of
 from reconcilers.plan.rbac import is_binding
 from reconcilers.toolkit.keeper.lookup import CannotLook, SourceLookup
 from reconcilers.toolkit.keeper.wishes import may_go_with

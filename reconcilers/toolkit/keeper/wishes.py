@@ -18,9 +18,9 @@ from reconcilers.model.objects import (
     owner_reference,
     owners_of,
 )
+from reconcilers.model.ownership import DELETION, RULES, names_source, source_mark
+from reconcilers.plan.any_kind.content import with_data
 from reconcilers.plan.deletion import Deletion, deletion_mark, strictest
-from reconcilers.plan.keeping.content import with_data
-from reconcilers.plan.ownership import DELETION, RULES, names_source, source_mark
 
 UNNAMED = ""  # the one rule of a reconciler that has no rules. It is not recorded.
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from reconcilers.builtin.cert_merge.spec import CERT_MERGE
-from reconcilers.clusters.snapshot import Snapshot
+from reconcilers.clusters.offline.snapshot import Snapshot
 from reconcilers.model.objects import EVENT, SECRET, Kind, new
 from reconcilers.sandbox.pki import Pair, issue
 from reconcilers.sandbox.samples import loose_crd

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reconcilers.builtin.cert_merge.spec import CERT_MERGE
-from reconcilers.clusters.snapshot import Snapshot
+from reconcilers.clusters.offline.snapshot import Snapshot
 from reconcilers.model.names import label_value
 from reconcilers.model.objects import SECRET, Ref, Resource, new, owners_of
 from reconcilers.plan.diff import patched

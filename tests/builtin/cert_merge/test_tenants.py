@@ -6,7 +6,7 @@ import pytest
 
 from reconcilers.builtin.cert_merge import sharing, sources
 from reconcilers.builtin.cert_merge.spec import CERT_MERGE, MAX_SOURCES
-from reconcilers.clusters.snapshot import Snapshot
+from reconcilers.clusters.offline.snapshot import Snapshot
 from reconcilers.model.objects import annotations_of, new
 from reconcilers.sandbox.pki import Pair
 from tests.builtin.cert_merge.test_plans import (

@@ -1,7 +1,7 @@
 import pytest
 
-from reconcilers.builtin.generate.expressions import BadTemplate, Expression, Scope, split
-from reconcilers.builtin.generate.limits import Meter
+from reconcilers.toolkit.expressions.expressions import BadTemplate, Expression, Scope, split
+from reconcilers.toolkit.expressions.limits import Meter
 
 SOURCE = {
     "metadata": {"name": "shop", "labels": {"size": "large", "a.io/b": "1.10"}},

@@ -1,6 +1,6 @@
 import pytest
 
-from reconcilers.builtin.mirror import state as reading
+from reconcilers.builtin.mirror import reading
 from reconcilers.builtin.mirror.annotations import PREFIX
 from reconcilers.builtin.mirror.offers import NEVER_COPIED
 from reconcilers.engine.outcomes import Outcome

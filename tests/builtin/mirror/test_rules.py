@@ -2,10 +2,10 @@ import pytest
 
 from reconcilers.builtin.mirror.annotations import REFLECTS
 from reconcilers.builtin.mirror.offers import NEVER_COPIED
-from reconcilers.clusters.snapshot import Snapshot
+from reconcilers.clusters.offline.snapshot import Snapshot
 from reconcilers.model.objects import CONFIG_MAP, SECRET
+from reconcilers.model.ownership import LAST_APPLIED
 from reconcilers.model.problems import BadInput
-from reconcilers.plan.ownership import LAST_APPLIED
 from tests.rig.mirroring import (
     MARKS,
     NAMESPACES,

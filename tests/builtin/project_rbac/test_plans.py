@@ -2,7 +2,7 @@
 
 import pytest
 
-from reconcilers.clusters.snapshot import Snapshot
+from reconcilers.clusters.offline.snapshot import Snapshot
 from reconcilers.model.objects import CLUSTER_ROLE, CLUSTER_ROLE_BINDING, Ref, labels_of, name_of, new, owners_of
 from reconcilers.model.problems import Unreachable
 from reconcilers.plan.diff import patched

@@ -2,7 +2,7 @@
 
 import pytest
 
-from reconcilers.model.certificates import find_certificates
+from reconcilers.formats.certificates import find_certificates
 from reconcilers.model.objects import data_value
 from reconcilers.sandbox.pki import issue
 from tests.rig.command import root_ca

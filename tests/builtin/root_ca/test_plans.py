@@ -2,7 +2,7 @@
 
 import pytest
 
-from reconcilers.clusters.snapshot import Snapshot
+from reconcilers.clusters.offline.snapshot import Snapshot
 from reconcilers.model.objects import CONFIG_MAP, SECRET, new
 from reconcilers.sandbox.pki import issue
 from tests.rig.bundles import OTHER, ROOT, SPACES, bundle, plan, published

@@ -4,10 +4,10 @@ from datetime import UTC, datetime
 import pytest
 
 from reconcilers.engine.outcomes import JobReport, Outcome, Report
-from reconcilers.model.certificates import find_certificates
+from reconcilers.formats.certificates import find_certificates
+from reconcilers.formats.text import BadDocument
 from reconcilers.model.objects import CONFIG_MAP, SECRET, new
 from reconcilers.model.problems import BadInput
-from reconcilers.model.text import BadDocument
 from reconcilers.plan.changes import Job
 from reconcilers.report.markdown import render_markdown
 from reconcilers.sandbox.pki import issue

@@ -8,12 +8,12 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.serialization import pkcs12
 
 from reconcilers.builtin.root_ca import stores
-from reconcilers.model.certificates import find_certificates, read_certificates
+from reconcilers.formats.certificates import find_certificates, read_certificates
 from reconcilers.model.objects import CONFIG_MAP, SECRET, data_value, new
 from reconcilers.model.problems import BadInput
 from reconcilers.sandbox.pki import issue
 from reconcilers.sandbox.programs import common_program
-from tests.model.test_lax_certificates import ODD, pem
+from tests.formats.test_lax_certificates import ODD, pem
 from tests.rig.bundles import OTHER, ROOT, SPACES, bundle, plan, published
 from tests.rig.command import root_ca
 from tests.rig.proxy import proxied

@@ -1,0 +1,1 @@
+"""Files, or objects in memory, stand in for clusters here."""

@@ -1,0 +1,1 @@
+"""Reads YAML, JSON, kubeconfigs, PEM and X.509, and the files that they come in."""

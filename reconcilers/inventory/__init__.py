@@ -1,0 +1,1 @@
+"""Finds all that has our marks, tells which of it is left over, and plans its pruning."""

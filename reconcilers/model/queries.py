@@ -1,0 +1,50 @@
+"""Says which objects to list, and what a cluster must be able to do to be read."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+from reconcilers.model.listing import Listing
+from reconcilers.model.objects import Kind, Obj, Resource, annotations_of
+
+
+class Query(NamedTuple):
+    """Which objects to list. The server does the filtering, but for `annotated`."""
+
+    namespace: str = ""  # empty: all
+    labels: str = ""
+    fields: str = ""
+    annotated: str = ""  # only those with an annotation that starts so. With metadata_only, no others but ours.
+    metadata_only: bool = False
+    managers: bool = False  # keep managedFields, which are bulky, and a Secret's annotations. For objects of ours.
+    object_size: int = 0  # about how many bytes each has, if that is many
+    budget: int = 0  # bytes of memory for one namespace's objects; 0 is no limit
+    anew: bool = False  # be sure that it is newer than all read so far: an equal read may have started earlier
+    sweeping: bool = False  # the user did not name the kind, and has no use for a warning that it is deprecated
+
+    def admits(self, obj: Obj) -> bool:
+        return not self.annotated or any(key.startswith(self.annotated) for key in annotations_of(obj))
+
+
+class Reader(Protocol):
+    """One cluster, live or in memory. A read is complete, or it raises ClusterError."""
+
+    async def confirm(self) -> None:
+        """Raises ClusterError if the cluster may be read, but not be worked on."""
+
+    async def default_namespace(self) -> str:
+        """As for kubectl."""
+
+    async def api_versions(self) -> Sequence[str]:
+        """Those outside the core group. Of each group, the preferred one comes first."""
+
+    async def resources(self, api_version: str) -> Sequence[Resource]: ...
+
+    async def plurals(self, core: bool) -> Mapping[str, set[str] | None] | None:
+        """The resources of the core group, or of all the others. None wherever the cluster does not say."""
+
+    async def drops(self, kind: Kind, path: tuple[str, ...]) -> bool:
+        """Whether the kind's schema is known to drop a field."""
+
+    async def list(self, resource: Resource, query: Query) -> Listing: ...
+
+    async def get(self, resource: Resource, name: str, namespace: str, metadata_only: bool) -> Obj | None: ...

@@ -1,0 +1,1 @@
+"""Puts the flags, the configuration and the kubeconfigs together, for the commands and for the loop."""

@@ -1,0 +1,94 @@
+"""The command line, as data."""
+
+import shlex
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from msgspec import Struct
+
+from reconcilers.model.durations import parse_duration
+from reconcilers.model.problems import BadInput, parsed
+from reconcilers.report.delivery import ReportFile
+from reconcilers.startup.shards import Shard
+
+T = TypeVar("T")
+
+
+class Options(Struct, frozen=True, kw_only=True):
+    config: Path | None = None
+    plugins: Sequence[Path] = ()
+    kubeconfig: Path | None = None
+    context: str | None = None
+    only: Sequence[str] = ()
+    clusters: Sequence[str] = ()
+    interval: float | None = None
+    max_deletes: int | None = None
+    shard: Shard | None = None
+    adopt: bool = False
+    dry_run: bool = False
+    leftovers: bool = False  # the command is about those, so --only may name a reconciler that is not configured
+    expect_plan: str | None = None
+    reviewed: Path | None = None
+    allowed: Sequence[str] = ()
+    dumps: Sequence[str] = ()  # to diff against, in place of clusters
+    reports: Sequence[ReportFile] = ()
+
+    @classmethod
+    def of(cls, flags: Mapping[str, Any], *, dry_run: bool, leftovers: bool) -> Self:
+        """From a command's flags as they were typed. One that the command lacks keeps its default."""
+
+        def one(flag: str, parse: Callable[[str], T]) -> T | None:
+            text = flags.get(flag.removeprefix("--").replace("-", "_"))
+            return None if text is None else parsed(flag, text, parse)
+
+        if flags.get("expect_plan") is not None and flags.get("reviewed") is not None:
+            raise BadInput("--expect-plan is all or nothing, and --reviewed is change by change: give one of them")
+        return cls(
+            config=one("--config", Path),
+            plugins=list(map(Path, flags.get("plugins") or ())),
+            kubeconfig=one("--kubeconfig", Path),
+            context=flags.get("context"),
+            only=flags.get("only") or (),
+            clusters=flags.get("clusters") or (),
+            interval=one("--interval", parse_duration),
+            max_deletes=flags.get("max_deletes"),
+            shard=one("--shard", Shard.parse),
+            adopt=bool(flags.get("adopt")),
+            dry_run=dry_run,
+            leftovers=leftovers,
+            expect_plan=one("--expect-plan", _fingerprint),
+            reviewed=one("--reviewed", Path),
+            allowed=flags.get("allow") or (),
+            dumps=flags.get("dumps") or (),
+            reports=[parsed("--report", text, ReportFile.parse) for text in flags.get("reports") or ()],
+        )
+
+    def command_for(self, plan: str | None) -> str:
+        """What applies exactly the plan that a dry run with these options gave."""
+        mode = ("prune", "--yes") if self.leftovers else ("--once",)
+        approval = ("--reviewed", str(self.reviewed)) if self.reviewed else ("--expect-plan", plan or "")
+        return shlex.join(("reconcile", *mode, *approval, *self._shaping_the_plan()))
+
+    def _shaping_the_plan(self) -> Iterator[str]:
+        given: dict[str, Sequence[object]] = {
+            "-c": [self.config],
+            "--plugin": self.plugins,
+            "--kubeconfig": [self.kubeconfig],
+            "--context": [self.context],
+            "--only": self.only,
+            "--cluster": self.clusters,
+            "--shard": [self.shard],
+            "--max-deletes": [self.max_deletes],
+            "--allow": self.allowed,
+        }
+        for flag, values in given.items():
+            yield from (word for value in values if value is not None for word in (flag, str(value)))
+        if self.adopt:
+            yield "--adopt"
+
+
+def _fingerprint(text: str) -> str:
+    if not text.strip():
+        raise ValueError("it is empty: give a dry run's fingerprint")
+    return text.strip()

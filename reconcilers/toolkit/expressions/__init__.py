@@ -1,0 +1,1 @@
+"""Evaluates the expressions in rules and templates, in a sandbox and within limits."""
