@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from reconcilers.engine.passes import Pass
 from reconcilers.engine.planning import plan_job
 from reconcilers.inventory.kinds import meant_by, served_kinds
-from reconcilers.inventory.leftovers import Survey
+from reconcilers.inventory.leftovers import LeftoverFinder
 from reconcilers.inventory.marks import MARKED, Marks
 from reconcilers.inventory.twins import spare_for_twins
 from reconcilers.model.names import path_segment
@@ -131,10 +131,10 @@ class _Inquiry:
 
     async def _account(self, job: Job, right: Right) -> Account:
         ref = self._ref._replace(api_version=right.kind.api_version)
-        hearing = _Hearing(ref, view := replace(self._shared.view(job), asked=ref))
-        plan = await plan_job(self._config.reconcilers[job.reconciler], view, self._shared.scope.guard, hearing.hear)
+        listener = _IntentListener(ref, view := replace(self._shared.view(job), asked=ref))
+        plan = await plan_job(self._config.reconcilers[job.reconciler], view, self._shared.scope.guard, listener.hear)
         self._live = self._live or view.observed[self._cluster].objects.get(ref)
-        return hearing.account(job, plan)
+        return listener.account(job, plan)
 
     async def _look(self) -> Obj | None:
         query = MARKED._replace(labels="", namespace=self._ref.namespace, fields=named(self._ref.name))
@@ -153,16 +153,16 @@ class _Inquiry:
         explanation, marks = self._explanation, Marks(self._cluster, self._config.instance)
         marks.add(filter(None, [await self._look()]) if self._live and marked_owner(self._live) else ())
         for marked in marks.objects.values():
-            await (survey := Survey(self._shared, [marks])).judge(self._jobs_that_may_use(marked.job))
-            await spare_for_twins(survey, self._shared)
+            await (finder := LeftoverFinder(self._shared, [marks])).judge(self._jobs_that_may_use(marked.job))
+            await spare_for_twins(finder, self._shared)
             if not marked.spared:
                 only = "" if marked.job.reconciler in self._config.reconcilers else f" --only {marked.job.reconciler}"
                 explanation.state = State.LEFT_OVER
                 explanation.facts.append(f"Nothing in the configuration wants it. `reconcile prune{only}` deletes it.")
                 return
             explanation.facts.append(f"It is no leftover: {marked.spared}.")
-            bearing = survey.errors.keys() if survey.doubts else survey.errors.keys() & {marked.job}
-            explanation.problems = [problem for job in bearing for problem in survey.errors[job]]
+            bearing = finder.errors.keys() if finder.doubts else finder.errors.keys() & {marked.job}
+            explanation.problems = [problem for job in bearing for problem in finder.errors[job]]
             if any(problem.cuts_short for problem in explanation.problems):
                 explanation.state = State.UNKNOWN
 
@@ -174,7 +174,7 @@ class _Inquiry:
         return [job for job in self._config.jobs if job == owner or reads(job)]
 
 
-class _Hearing:
+class _IntentListener:
     """Listens to one job's intents."""
 
     def __init__(self, ref: Ref, view: View) -> None:

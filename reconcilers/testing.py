@@ -1,8 +1,12 @@
-"""Runs a reconciler on objects in memory, with no server. `run` and `Result` keep working in every later release."""
+"""Runs a reconciler on objects in memory, with no server.
+
+`run` and `Result` keep working in every later release. The project's own tests also build on `view_for` and
+`carried_out`, which are internal.
+"""
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from uuid import uuid4
@@ -17,10 +21,13 @@ from reconcilers.formats.files import read_file
 from reconcilers.model.objects import Ref
 from reconcilers.model.ownership import Claim
 from reconcilers.model.problems import Misbehaved, Misuse, placed
+from reconcilers.model.queries import Reader
 from reconcilers.model.shapes import check_shape
-from reconcilers.plan.any_kind.forecasts import as_sent
+from reconcilers.plan.any_kind.trial_results import as_sent
+from reconcilers.plan.changes import Change, Job
 from reconcilers.plan.guard import Guard
 from reconcilers.plan.observed import Observed
+from reconcilers.plan.plans import Plan
 from reconcilers.plugins.loading import checked
 from reconcilers.plugins.supervised import in_full
 from reconcilers.toolkit.forms import AnyKind, AnyObject, as_kind, as_object
@@ -38,8 +45,7 @@ class Result:
     objects: list[Obj] = field(repr=False)  # all of the cluster's, after the changes
 
     def get(self, kind: AnyKind, name: str, namespace: str = "") -> Obj | None:
-        known = as_kind(kind)
-        ref = Ref(known.api_version, known.name, namespace, name)
+        ref = Ref.to(as_kind(kind), name, namespace)
         return next((obj for obj in self.objects if Ref.of(obj) == ref), None)
 
 
@@ -52,30 +58,23 @@ def run(
     adopt: bool = False,
     now: datetime | None = None,
 ) -> Result:
-    """One pass. What the reconciler raises is raised here, and so is what would be `Undeclared` or `InternalError`."""
+    """Takes one pass. It raises what the reconciler raises, and what would be `Undeclared` or `InternalError`."""
     if not isinstance(reconciler, Reconciler):
         raise TypeError("run takes an instance of a Reconciler, as in run(Deployer(), objects)")
     checked(type(reconciler))
-    topology = toolkit.Topology(tuple(sorted({cluster, *(others or ())})), cluster)
     supervised = in_full(reconciler)
+    topology = toolkit.Topology(tuple(sorted({cluster, *(others or ())})), cluster)
     rights = list(supervised.rights(cluster, topology))
-    given = {right.cluster: () for right in rights if right.cluster} | {**(others or {}), cluster: objects}
-    stored = {name: list(map(_stored, each)) for name, each in given.items()}
+
+    given: dict[str, Iterable[AnyObject]] = {right.cluster: () for right in rights if right.cluster}
+    given |= others or {}
+    given[cluster] = objects
+    stored = {name: list(map(_stored, written)) for name, written in given.items()}
     readers = snapshots_of(stored, [right.kind for right in rights])
 
-    claim, now = Claim(f"default.{reconciler.key}", adopt), now or datetime.now(UTC)
-    view = toolkit.View(cluster, topology, claim, now, read_file, readers.__getitem__, defaultdict(Observed))
-    try:
-        plan = asyncio.run(make_plan(supervised, view, Guard(Config(reconcilers={}).max_deletes)))
-    except Misbehaved as misbehaved:
-        cause = misbehaved.__cause__
-        raise cause if cause and not isinstance(cause, Misuse) else misbehaved from None
-
-    after = {Ref.of(obj): obj for obj in stored[cluster]}
-    for change in (change for change in plan.changes if not change.held):
-        live = after.pop(change.ref, None)
-        if change.action != "delete":
-            after[change.ref] = _stored(as_sent(change, live))
+    view = view_for(Job(cluster, reconciler.key), topology, readers, adopt=adopt, now=now)
+    plan = _plan_or_raise(supervised, view)
+    after = carried_out(plan.changes, {Ref.of(obj): obj for obj in stored[cluster]}, _stored)
     return Result(
         changes=sorted(f"{change.action} {change.ref}" for change in plan.changes if not change.held),
         held=sorted(f"{change.action} {change.ref}" for change in plan.changes if change.held),
@@ -84,7 +83,45 @@ def run(
     )
 
 
+def view_for(
+    job: Job,
+    topology: toolkit.Topology,
+    readers: Mapping[str, Reader],
+    *,
+    adopt: bool = False,
+    now: datetime | None = None,
+) -> toolkit.View:
+    """Gives the view that a job of the default instance would get."""
+    claim = Claim(f"default.{job.reconciler}", adopt)
+    now = now or datetime.now(UTC)
+    return toolkit.View(job.cluster, topology, claim, now, read_file, readers.__getitem__, defaultdict(Observed))
+
+
+def carried_out(changes: Iterable[Change], objects: Mapping[Ref, Obj], store: Callable[[Obj], Obj]) -> dict[Ref, Obj]:
+    """Gives a cluster's objects after the changes that are not held. `store` adds what a server would."""
+    after = dict(objects)
+    for change in changes:
+        if change.held:
+            continue
+        live = after.pop(change.ref, None)
+        if change.action != "delete":
+            after[change.ref] = store(as_sent(change, live))
+    return after
+
+
+def _plan_or_raise(reconciler: toolkit.BaseReconciler, view: toolkit.View) -> Plan:
+    guard = Guard(Config(reconcilers={}).max_deletes)
+    try:
+        return asyncio.run(make_plan(reconciler, view, guard))
+    except Misbehaved as misbehaved:
+        cause = misbehaved.__cause__
+        if cause is None or isinstance(cause, Misuse):
+            raise misbehaved from None
+        raise cause from None
+
+
 def _stored(written: AnyObject) -> Obj:
-    check_shape(obj := as_object(written))
+    obj = as_object(written)
+    check_shape(obj)
     obj["metadata"] = {"uid": str(uuid4()), "generation": 1, "creationTimestamp": _CREATED} | obj["metadata"]
     return as_stored(obj)

@@ -4,12 +4,12 @@ These names, as docs/api.md describes them, keep working in every later release.
 """
 
 from reconcilers.api.intents import Intent, Keep, Patch, Want, Why, error, warning
-from reconcilers.api.namespaces import Namespaces
-from reconcilers.api.reconciler import Reconciler, Right
+from reconcilers.api.reconciler import Reconciler
 from reconcilers.api.view import View
 from reconcilers.model.objects import Obj
 from reconcilers.model.problems import ClusterError, Problem
-from reconcilers.toolkit.settings import ClusterName, Duration, Settings
+from reconcilers.toolkit.rights import Right
+from reconcilers.toolkit.settings import ClusterName, Duration, Namespaces, Settings
 
 __all__ = [
     "ClusterError",

@@ -1,36 +1,15 @@
 """The class that a reconciler derives from. It has few names, as any other may be that of a setting."""
 
-from collections.abc import AsyncIterator, Collection, Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import AsyncIterator, Iterable, Sequence
 from typing import Annotated, ClassVar
 
 from reconcilers.api.intents import Intent
 from reconcilers.api.view import View
-from reconcilers.model.objects import BUILT_IN, CLUSTER_ROLE, CLUSTER_ROLE_BINDING, ROLE, ROLE_BINDING, Kind
+from reconcilers.model.objects import BUILT_IN
 from reconcilers.toolkit.forms import AnyKind, as_kind
-from reconcilers.toolkit.reconciler import READING, Interval, managing
+from reconcilers.toolkit.reconciler import Interval
+from reconcilers.toolkit.rights import READING, TO_GRANT, Right, managing
 from reconcilers.toolkit.settings import Clusters, Settings
-
-# The server lets nobody give away rights that they lack, unless they may escalate or bind.
-_TO_GRANT: dict[Kind, dict[Kind, str]] = {
-    ROLE: {ROLE: "escalate"},
-    CLUSTER_ROLE: {CLUSTER_ROLE: "escalate"},
-    ROLE_BINDING: {ROLE: "bind", CLUSTER_ROLE: "bind"},
-    CLUSTER_ROLE_BINDING: {CLUSTER_ROLE: "bind"},
-}
-
-
-@dataclass(frozen=True, slots=True)
-class Right:
-    """`reconcile manifests` grants these, `reconcile doctor` checks them, and a reconciler can do no more."""
-
-    kind: AnyKind
-    verbs: Collection[str]
-    _: KW_ONLY
-    namespace: str = ""  # empty: all
-    name: str = ""  # empty: any
-    status: bool = False  # it is for the status alone
-    cluster: str | None = None  # None: the one being reconciled
 
 
 class Reconciler(Settings):
@@ -57,4 +36,4 @@ class Reconciler(Settings):
             if not (known := BUILT_IN.get(as_kind(kind))) or known.has_status:
                 yield Right(kind, ("patch",), status=True)
         for kind in (*self.manages, *self.patches):
-            yield from (Right(role, (verb,)) for role, verb in _TO_GRANT.get(as_kind(kind), {}).items())
+            yield from (Right(role, (verb,)) for role, verb in TO_GRANT.get(as_kind(kind), {}).items())

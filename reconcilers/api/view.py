@@ -3,7 +3,6 @@
 from datetime import datetime
 from typing import Literal, Protocol
 
-from reconcilers import toolkit
 from reconcilers.api.intents import Want
 from reconcilers.model.objects import Obj
 from reconcilers.toolkit.forms import AnyKind
@@ -45,7 +44,3 @@ class View(Protocol):
 
     def is_released(self, obj: Obj) -> bool:
         """Whether the configuration hands the object to another tool. Intents for it then come to nothing."""
-
-    @property
-    def _full(self) -> toolkit.View:
-        """For the built-in reconcilers."""

@@ -34,7 +34,7 @@ def socket_budget() -> int:
     return max(limit - OTHER_FILES, limit // 2)
 
 
-class Reach(NamedTuple):
+class RunClusters(NamedTuple):
     """The clusters of one run. One that is never asked is never connected to."""
 
     topology: Topology
@@ -60,7 +60,7 @@ class Fleet:
     @asynccontextmanager
     async def reach(
         self, config: Config, endpoints: dict[str, Endpoint], gate: Gate, named: Set[str], *, patient: bool
-    ) -> AsyncIterator[Reach]:
+    ) -> AsyncIterator[RunClusters]:
         """`named` are the clusters that are asked for by name. If it is patient, it waits for every entry's uid."""
         clients: dict[str, Client] = {}
         roster = Roster(config, endpoints, clients, self._last_seen)
@@ -78,7 +78,7 @@ class Fleet:
             else:
                 self._found = 0
                 await asyncio.gather(self._discovery.aclose(), self._keep_only(clients))
-                yield Reach(config.topology, clients)
+                yield RunClusters(config.topology, clients)
         finally:
             # One roster at a time may go on, or an entry that answers more slowly than a run would never be heard.
             spent: Roster | None = roster
@@ -93,7 +93,7 @@ class Fleet:
 
     async def _discover(
         self, config: Config, home: Client, configured: Mapping[str, Client], gate: Gate, named: Set[str], patient: bool
-    ) -> Reach:
+    ) -> RunClusters:
         def dial(name: str, entry: Entry, confirm: Callable[[], Awaitable[None]] | None = None) -> Client:
             assert isinstance(entry.way, Endpoint)
             return Client(name, partial(self.connection, entry.key, entry.way, limits, entry.name), gate, confirm)
@@ -116,7 +116,7 @@ class Fleet:
             elif member.door:
                 clients[member.name] = dial(member.name, member.door, partial(self._discovery.confirm, member, claims))
         clients |= {name: _unreachable(name, not_found(name, topology), gate) for name in topology.missing}
-        return Reach(topology, clients, list(census.members.values()), [*failures, *census.problems])
+        return RunClusters(topology, clients, list(census.members.values()), [*failures, *census.problems])
 
     def _limits(self, config: Config) -> Limits:
         share = socket_budget() // (len(config.topology.names) + self._found)

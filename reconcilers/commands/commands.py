@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from reconcilers.commands.looking import pass_over, read_only
 from reconcilers.commands.once import run_once
 from reconcilers.engine.outcomes import Report
-from reconcilers.engine.run import Planner
+from reconcilers.engine.previews import Planner
 from reconcilers.model.names import namespace_name
 from reconcilers.model.objects import Ref
 from reconcilers.model.problems import Problem, in_order, parsed

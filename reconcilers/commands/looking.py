@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import aclosing, asynccontextmanager
 from datetime import UTC, datetime
 
-from reconcilers.clusters.fleet import Fleet, Reach
+from reconcilers.clusters.fleet import Fleet, RunClusters
 from reconcilers.engine.passes import Pass
 from reconcilers.kube.auth.plugins import Logins
 from reconcilers.kube.gate import Gate
@@ -13,7 +13,7 @@ from reconcilers.startup.setup import Setup
 
 
 @asynccontextmanager
-async def read_only(setup: Setup) -> AsyncIterator[tuple[Setup, Reach]]:
+async def read_only(setup: Setup) -> AsyncIterator[tuple[Setup, RunClusters]]:
     """Gives the setup as it is on the fleet that was found."""
     async with (
         aclosing(Logins()) as logins,

@@ -9,7 +9,8 @@ from reconcilers.daemon.lease import Leadership
 from reconcilers.daemon.signals import stop_on_signals
 from reconcilers.engine.applying import Progress
 from reconcilers.engine.outcomes import JobReport, Report
-from reconcilers.engine.run import Planner, Run
+from reconcilers.engine.previews import Planner, apply_once, preview
+from reconcilers.engine.scheduling import Run
 from reconcilers.kube.auth.plugins import Logins
 from reconcilers.kube.gate import Gate
 from reconcilers.model.problems import Stopped, error
@@ -26,7 +27,7 @@ async def _on_files(setup: Setup) -> Report:
     from reconcilers.clusters.offline.files import read_snapshots
 
     snapshots, warnings = read_snapshots(setup.options.dumps, setup.config, setup.jobs)
-    report = await Run(setup.scope, Gate(dry_run=True)).preview(snapshots)
+    report = await preview(setup.scope, Gate(dry_run=True), snapshots)
     return replace(report, remarks=[*setup.unmatched, *report.remarks, *warnings])
 
 
@@ -53,11 +54,12 @@ async def _run(setup: Setup, fleet: Fleet, gate: Gate, progress: Progress, plann
     one_pass = bool(gate.dry_run or planner or setup.options.expect_plan or setup.options.reviewed)
     async with fleet.reach(setup.config, setup.endpoints, gate, setup.named, patient=one_pass) as reach:
         setup = setup.on(reach.topology, reach.problems)
-        run = Run(setup.scope, gate, progress)
         if gate.dry_run:
-            report = await run.preview(reach.clients, planner)
+            report = await preview(setup.scope, gate, reach.clients, planner)
+        elif one_pass:
+            report = await apply_once(setup.scope, gate, reach.clients, progress, planner)
         else:
-            report = await (run.apply_once(reach.clients, planner) if one_pass else run.settle(reach.clients))
+            report = await Run(setup.scope, gate, progress).settle(reach.clients)
     return replace(report, remarks=[*setup.remarks, *report.remarks])
 
 

@@ -17,7 +17,6 @@ from typing import Annotated, Any, Literal, NamedTuple, TypeVar, Union, get_args
 
 from msgspec import UNSET, UnsetType
 
-from reconcilers.api import Namespaces
 from reconcilers.formats.documents import BOOLEANS, Node, parse
 from reconcilers.formats.files import manifest_files, read_document
 from reconcilers.formats.kubectl_yaml import meaning
@@ -36,6 +35,7 @@ from reconcilers.toolkit.settings import (
     Keyed,
     Manifests,
     NamedCluster,
+    Namespaces,
     NotBlank,
     Placed,
     Settings,
@@ -152,8 +152,10 @@ class Decoder:
                 return {key: self._annotated(place.at(key), None, (From(types[key], convert),)) for key in keys}
             case [Explicit(advice)]:
                 _refuse_blanks(place, advice)
-            case [NotBlank(choosing, advice)] if not any(_has_value(place.at(key)) for key in choosing):
-                _refuse_blanks(place, advice)
+            case [NotBlank(choosing, advice)]:
+                if not any(_has_value(place.at(key)) for key in choosing):
+                    _refuse_blanks(place, advice)
+                return self._settings(place, hint)
             case [Confidential(well_known)] if place.node.value not in ("", *well_known):
                 self.confidential.append(place)
             case [Holds(content)]:

@@ -6,7 +6,7 @@ from typing import Annotated
 from reconcilers.model.objects import NAMESPACE, SECRET, Kind
 from reconcilers.model.selectors import Selector
 from reconcilers.model.text import quoted
-from reconcilers.toolkit import Right
+from reconcilers.toolkit.rights import Right, RightIfServed
 from reconcilers.toolkit.settings import DataKey, From, Invalid, LabelSelector, NamespaceName, Settings, exactly_one
 
 SEED = Kind("kubermatic.k8c.io/v1", "Seed", "seeds", namespaced=True)
@@ -27,7 +27,7 @@ class Registry(Settings):
     ] = ()
 
     def rights(self) -> Iterator[Right]:
-        yield Right(SECRET, ("list",), self.namespace)
+        yield Right(SECRET, ("list",), namespace=self.namespace)
 
 
 class ArgoCD(Registry):
@@ -38,15 +38,15 @@ class ClusterAPI(Registry):
     """Cluster API's kubeconfig Secrets."""
 
     def rights(self) -> Iterator[Right]:
-        yield Right(SECRET, ("get", "list"), self.namespace)
-        yield from (Right(kind, ("list",), self.namespace, optional=True) for kind in CAPI_CLUSTERS)
+        yield Right(SECRET, ("get", "list"), namespace=self.namespace)
+        yield from (RightIfServed(kind, ("list",), namespace=self.namespace) for kind in CAPI_CLUSTERS)
 
 
 class Kubermatic(Registry):
     """Kubermatic's Seed objects."""
 
     def rights(self) -> Iterator[Right]:
-        yield from (Right(SEED, ("list",), self.namespace), Right(SECRET, ("get",), self.namespace))
+        yield from (Right(SEED, ("list",), namespace=self.namespace), Right(SECRET, ("get",), namespace=self.namespace))
 
 
 class Secrets(Registry):

@@ -1,5 +1,6 @@
 """The configuration file: its keys, where it is found, and the checks that span several keys."""
 
+import dataclasses
 import os
 import re
 import sys
@@ -9,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
 from reconcilers.config.catalog import RECONCILERS
 from reconcilers.config.decoding import Decoder, NamedFile, Place
@@ -180,14 +181,14 @@ class Config(Settings, dict=True):
         """On the home cluster, for reaching the others."""
         for entry in self.clusters.values():
             if entry.secret:
-                yield Right(SECRET, ("get",), entry.secret.namespace, entry.secret.name)
+                yield Right(SECRET, ("get",), namespace=entry.secret.namespace, name=entry.secret.name)
         for source in self.discover:
             yield from source.rights()
 
     def rights_of(self, job: Job) -> Iterator[Right]:
         for right in self.reconcilers[job.reconciler].rights(job.cluster, self.topology):
             alias = right.cluster in self.topology.aliases
-            yield replace(right, cluster=self.topology.resolve(str(right.cluster))) if alias else right
+            yield dataclasses.replace(right, cluster=self.topology.resolve(str(right.cluster))) if alias else right
 
 
 class _OnFleet(Config, dict=True):

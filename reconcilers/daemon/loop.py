@@ -7,14 +7,14 @@ from contextlib import AsyncExitStack, aclosing, suppress
 
 from msgspec.structs import replace
 
-from reconcilers.clusters.fleet import Fleet, Reach
+from reconcilers.clusters.fleet import Fleet, RunClusters
 from reconcilers.daemon.lease import Leadership
 from reconcilers.daemon.liveness import Liveness
 from reconcilers.daemon.metrics import Metrics
 from reconcilers.daemon.schedule import Schedule
 from reconcilers.daemon.signals import stop_on_signals
 from reconcilers.engine.outcomes import Report
-from reconcilers.engine.run import Run
+from reconcilers.engine.scheduling import Run
 from reconcilers.kube.auth.plugins import Logins
 from reconcilers.kube.gate import Gate
 from reconcilers.model.problems import BadInput, Problem, Stopped, error
@@ -84,7 +84,7 @@ class Loop:
             self._runs.append(run := Run(setup.scope._replace(jobs=jobs), gate))
             tasks.create_task(self._settle(run, reach, stack.pop_all()))
 
-    def _follow(self, setup: Setup, reach: Reach) -> None:
+    def _follow(self, setup: Setup, reach: RunClusters) -> None:
         """A cluster whose source cannot be read has not left, so its series stay."""
         silent = {member.name for member in reach.members if not member.is_served}
         names = {*setup.config.topology.names, *(entry.name for m in reach.members for entry in m.entries)}
@@ -97,7 +97,7 @@ class Loop:
         self._unheard = {job for job in (*self._serving.jobs, *self._unheard) if job.cluster in silent}
         self._serving, self._clusters = setup, names
 
-    async def _settle(self, run: Run, reach: Reach, stack: AsyncExitStack) -> None:
+    async def _settle(self, run: Run, reach: RunClusters, stack: AsyncExitStack) -> None:
         async with stack:
             report = await run.settle(reach.clients)
         self._runs.remove(run)

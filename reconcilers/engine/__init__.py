@@ -1,1 +1,1 @@
-"""Runs reconcilers without knowing any by name: passes, writes, outcomes and Events."""
+"""Takes passes and makes writes, and knows no reconciler by name. `job_pass.py` is where that starts."""

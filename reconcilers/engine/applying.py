@@ -1,4 +1,4 @@
-"""The writing half of a pass: carries out one job's plan, side by side and in the plan's order.
+"""Carries out one job's plan, side by side and in the plan's order. This is the writing half of a pass.
 
 What takes something away has workers of its own, so that it waits for no creation that it does not depend on.
 """
@@ -20,7 +20,7 @@ from reconcilers.plan.plans import Plan
 
 
 class Progress(Struct):
-    """For the progress bar to look at, from its own thread."""
+    """The progress bar looks at these counts, from its own thread."""
 
     planned: int = 0
     finished: int = 0
@@ -34,28 +34,42 @@ async def apply_plan(plan: Plan, writer: Writer, guard: Guard, concurrency: int,
     progress.planned += len(due)
 
     # Creations offset deletions only once they have happened, so the deletions that count on them go last.
-    guard = guard._replace(distrusted=plan.guarded)
+    guard = guard.distrusting(plan.guarded)
     late = _reasons(guard.holds(deletions, plan))
     await applier.make([change for change in due if change.ref not in late])
-    still_held = _reasons(guard.holds([*deletions, *applier.created()], plan)) if late else {}
-    await applier.make([change for change in deletions if change.ref in late and change.ref not in still_held])
+    if late:
+        still_held = _reasons(guard.holds([*deletions, *applier.created()], plan))
+        late_deletions = [change for change in deletions if change.ref in late]
+        await applier.make([change for change in late_deletions if change.ref not in still_held])
+        for change in late_deletions:
+            if change.ref in still_held:
+                applier.hold(change, still_held[change.ref])
     await applier.fall_back()
-    held = {c.ref: [Outcome(c, "held", still_held[c.ref])] for c in deletions if c.ref in late and c.ref in still_held}
-    return [outcome for outcomes in (applier.outcomes | held).values() for outcome in outcomes]
+    return applier.all_outcomes()
 
 
 def _reasons(holds: Sequence[Hold]) -> dict[Ref, Problem]:
-    return {ref: hold.problem for hold in holds for ref in hold.refs}
+    reasons: dict[Ref, Problem] = {}
+    for hold in holds:
+        reasons |= dict.fromkeys(hold.refs, hold.problem)
+    return reasons
 
 
 class _Applier:
     def __init__(self, plan: Plan, writer: Writer, concurrency: int, progress: Progress) -> None:
-        self.outcomes = {change.ref: [Outcome(change, "held")] for change in plan.changes}
-        self._fallbacks, self._writer, self._concurrency, self._progress = plan.fallbacks, writer, concurrency, progress
+        self._fallbacks = plan.fallbacks
+        self._writer = writer
+        self._concurrency = concurrency
+        self._progress = progress
+        self._outcomes = {change.ref: [Outcome(change, "held")] for change in plan.changes}
+
         due = {change.ref for change in plan.changes if not change.held}
-        self._ended = {ref: asyncio.Event() for change in plan.changes for ref in change.after if ref in due}
-        slow = (change for change in plan.changes if not self._is_prompt(change))
-        self._revoked = {change.ref: asyncio.Event() for change in slow if change.revocation}
+        self._ended: dict[Ref, asyncio.Event] = {}  # for each change that another waits for
+        for change in plan.changes:
+            self._ended.update((ref, asyncio.Event()) for ref in change.after if ref in due)
+        self._revoked = {  # for each change whose revocation goes ahead of the rest of it
+            change.ref: asyncio.Event() for change in plan.changes if change.revocation and not self._is_prompt(change)
+        }
 
     async def make(self, changes: Sequence[Change]) -> None:
         """A change comes after those that it waits for, so whoever waits, waits for work that is under way."""
@@ -63,39 +77,56 @@ class _Applier:
         others = [change for change in changes if not self._is_prompt(change)]
         await asyncio.gather(self._side_by_side(urgent, self._take_away), self._side_by_side(others, self._make))
 
+    def hold(self, change: Change, reason: Problem) -> None:
+        self._outcomes[change.ref] = [Outcome(change, "held", reason)]
+
     def created(self) -> list[Change]:
-        return [o.change for o, *_ in self.outcomes.values() if o.change.action == "create" and o.result == "done"]
+        firsts = (outcomes[0] for outcomes in self._outcomes.values())
+        return [outcome.change for outcome in firsts if outcome.change.action == "create" and outcome.result == "done"]
 
     async def fall_back(self) -> None:
-        async def attempt(change: Change) -> None:
-            self.outcomes[change.ref] = await self._writer.make(change)
+        """Makes the fallback of each patch that waited for a write which failed."""
 
-        def failed(ref: Ref) -> bool:
-            return ref in self.outcomes and self.outcomes[ref][-1].result in ("failed", "skipped")
+        async def make(change: Change) -> None:
+            self._outcomes[change.ref] = await self._writer.make(change)
 
-        await self._side_by_side([c for c in self._fallbacks if not c.held and any(map(failed, c.after))], attempt)
+        def has_failed(ref: Ref) -> bool:
+            return ref in self._outcomes and self._outcomes[ref][-1].result in ("failed", "skipped")
+
+        needed = [change for change in self._fallbacks if not change.held and any(map(has_failed, change.after))]
+        await self._side_by_side(needed, make)
+
+    def all_outcomes(self) -> list[Outcome]:
+        found = []
+        for outcomes in self._outcomes.values():
+            found += outcomes
+        return found
 
     async def _take_away(self, change: Change) -> None:
         if change.revocation and change.ref in self._revoked:
-            self.outcomes[change.ref] = await self._writer.make(change.revocation)
+            self._outcomes[change.ref] = await self._writer.make(change.revocation)
             self._revoked[change.ref].set()
         else:
             await self._make(change)
 
     async def _make(self, change: Change) -> None:
+        if change.ref in self._revoked:
+            await self._revoked[change.ref].wait()
         waits = self._waits(change)
-        for event in filter(None, (self._revoked.get(change.ref), *map(self._ended.get, waits))):
-            await event.wait()
-        if all(self.outcomes[ref][-1].result == "done" for ref in waits):
-            revoked = [outcome for outcome in self.outcomes[change.ref] if outcome.result == "done"]
+        for ref in waits:
+            await self._ended[ref].wait()
+
+        if all(self._outcomes[ref][-1].result == "done" for ref in waits):
+            revoked = [outcome for outcome in self._outcomes[change.ref] if outcome.result == "done"]
             outcomes = await self._writer.make(change)
-            self.outcomes[change.ref] = outcomes if outcomes[0].result in ("done", "failed") else revoked + outcomes
+            covers_revocation = outcomes[0].result in ("done", "failed")
+            self._outcomes[change.ref] = outcomes if covers_revocation else revoked + outcomes
         self._progress.finished += 1
         if change.ref in self._ended:
             self._ended[change.ref].set()
 
     def _is_prompt(self, change: Change) -> bool:
-        """Whether it takes something away, and neither waits for nor includes a create, which may hang."""
+        """Tells whether a change takes something away, and neither waits for nor includes a create, which may hang."""
         return change.takes_away and change.action != "replace" and not self._waits(change)
 
     def _waits(self, change: Change) -> list[Ref]:
@@ -107,4 +138,5 @@ class _Applier:
                 await make(change)
 
         queue = iter(changes)
-        await asyncio.gather(*(work(queue) for _ in changes[: self._concurrency]))
+        workers = min(len(changes), self._concurrency)
+        await asyncio.gather(*(work(queue) for _ in range(workers)))

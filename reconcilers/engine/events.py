@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import logging
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from msgspec.structs import replace
@@ -24,25 +24,34 @@ _OURS = Query(labels=f"{MANAGED_BY}={MANAGER}", metadata_only=True)
 
 async def record_events(client: Client, errors: Iterable[Problem], instance: str, now: datetime) -> None:
     """Creates the Events that are not there yet. A failure here fails nothing."""
-    places: dict[Identity, list[Problem]] = defaultdict(list)
-    for problem in sorted((p for p in errors if p.cluster == client.name), key=lambda p: (p.reason, p.message)):
-        if problem.about and problem.uid:
-            places[Identity(problem.about, problem.uid)].append(problem)
-        # A source's owner may see nothing else, if the object could not even be created.
-        if problem.source and not problem.source.cluster:
-            places[problem.source].append(replace(problem, message=f"{problem.about}: {problem.message}"))
-    by_namespace: dict[str, list[tuple[Problem, Identity]]] = defaultdict(list)
-    for place, problems in places.items():
-        by_namespace[place.ref.namespace] += ((problem, place) for problem in problems[:MAX_PER_OBJECT])
-    events = [_event(*entry, instance, now) for found in by_namespace.values() for entry in found[:MAX_PER_NAMESPACE]]
+    events = [_event(problem, place, instance, now) for place, problem in _to_record(errors, client.name)]
     if not events:
         return
     try:
-        there = {name_of(event) for event in (await client.list(BUILT_IN[EVENT], _OURS)).objects}
+        listed = await client.list(BUILT_IN[EVENT], _OURS)
     except (ClusterError, Stopped) as failure:
         log.debug("no Events are recorded on %s: %s", client.name, failure)
         return
+    there = set(map(name_of, listed.objects))
     await asyncio.gather(*(_create(client, event) for event in events if name_of(event) not in there))
+
+
+def _to_record(errors: Iterable[Problem], cluster: str) -> Iterator[tuple[Identity, Problem]]:
+    """Gives each error with an object to record it on, within the limits for one object and for one namespace."""
+    here = [problem for problem in errors if problem.cluster == cluster]
+    by_object: dict[Identity, list[Problem]] = defaultdict(list)
+    for problem in sorted(here, key=lambda problem: (problem.reason, problem.message)):
+        if problem.about and problem.uid:
+            by_object[Identity(problem.about, problem.uid)].append(problem)
+        # A source's owner may see nothing else, if the object could not even be created.
+        if problem.source and not problem.source.cluster:
+            by_object[problem.source].append(replace(problem, message=f"{problem.about}: {problem.message}"))
+
+    by_namespace: dict[str, list[tuple[Identity, Problem]]] = defaultdict(list)
+    for place, problems in by_object.items():
+        by_namespace[place.ref.namespace] += [(place, problem) for problem in problems[:MAX_PER_OBJECT]]
+    for entries in by_namespace.values():
+        yield from entries[:MAX_PER_NAMESPACE]
 
 
 async def _create(client: Client, event: Obj) -> None:
@@ -53,17 +62,17 @@ async def _create(client: Client, event: Obj) -> None:
 
 
 def _event(problem: Problem, place: Identity, instance: str, now: datetime) -> Obj:
-    ref, uid = place.ref, place.uid
+    ref = place.ref
     message = shorten(printable(f"{problem.reason}: {problem.message}"), 1024)
     # The server does not merge Events, so the name is what says that this one is already there.
-    digest = hashlib.sha256(f"{uid}\n{message}".encode()).hexdigest()
+    digest = hashlib.sha256(f"{place.uid}\n{message}".encode()).hexdigest()
     involved = {"apiVersion": ref.api_version, "kind": ref.kind, "namespace": ref.namespace, "name": ref.name}
     return new(
         EVENT,
         f"reconcile-{digest[:32]}",
         ref.namespace or "default",  # where Events about cluster-scoped objects must go
         meta={"labels": {MANAGED_BY: MANAGER, OWNER: f"{instance}.{problem.reconciler}"}},
-        involvedObject={**involved, "uid": uid},
+        involvedObject={**involved, "uid": place.uid},
         type="Warning",
         reason="ReconcilingError",
         message=message,

@@ -1,10 +1,9 @@
 """Explains a change that was undone as soon as it was made: what became of each field, and who did that."""
 
 from collections import defaultdict
-from contextlib import suppress
 
 from reconcilers.kube.client import Client
-from reconcilers.model.objects import Kind, Obj, dig
+from reconcilers.model.objects import dig
 from reconcilers.model.ownership import MANAGER
 from reconcilers.model.problems import ClusterError, Problem, Stopped
 from reconcilers.model.text import some
@@ -14,8 +13,7 @@ from reconcilers.toolkit import View
 
 
 async def fight(change: Change, written: str, client: Client, view: View) -> Problem:
-    """`written` is the version that our last write left."""
-    ref, rivals = change.ref, []
+    """Gives the error for a change that is needed again. `written` is the version that our last write left."""
     if change.action == "create":
         cause = "something deletes it: look for another controller, or an owner that is gone"
     elif change.action == "delete":
@@ -23,35 +21,52 @@ async def fight(change: Change, written: str, client: Client, view: View) -> Pro
     elif change.resource_version == written:  # so nobody has written since
         cause = f"the server {_what_became(change)}: look at the kind's schema, and for a webhook"
     else:
-        with suppress(ClusterError, Stopped):  # lists come without managedFields
-            live = await client.get(
-                await view.discover(Kind(ref.api_version, ref.kind)), ref.name, ref.namespace, False
-            )
-            rivals = _managers(live, change) if live else []
+        rivals = await _rivals(change, client, view)
         who = f"the field manager {', '.join(rivals)}" if rivals else "another writer"
         cause = f"{who} {_what_became(change)}: stop that writer, or pause this object"
     message = f"the same {change.action} is needed again at once, and is not repeated; {cause}"
-    return Problem("error", "Fight", message, ref, change.uid)
+    return Problem("error", "Fight", message, change.ref, change.uid)
 
 
 def _what_became(change: Change) -> str:
-    fields = defaultdict(list)
+    fields_by_verb: dict[str, dict[str, None]] = defaultdict(dict)
     for edit in change.fields():
-        fields[_verb(edit)].append(".".join(edit.keys))
-    return ", and ".join(f"{verb} {some(list(dict.fromkeys(names)))}" for verb, names in fields.items()) or "dropped it"
+        fields_by_verb[_verb(edit)][".".join(edit.keys)] = None
+    clauses = [f"{verb} {some(list(names))}" for verb, names in fields_by_verb.items()]
+    return ", and ".join(clauses) or "dropped it"
 
 
 def _verb(edit: Edit) -> str:
     """The edit is our repair, so it leads from the other writer's value to ours."""
+    if edit.before is None:
+        return "dropped"
+    if edit.after is None:
+        return "added"
     if isinstance(edit.before, list) and isinstance(edit.after, list):
-        theirs, ours = set(map(canonical, edit.before)), set(map(canonical, edit.after))
-        return "added to" if theirs > ours else "dropped from" if theirs < ours else "changed"
-    return "dropped" if edit.before is None else "added" if edit.after is None else "changed"
+        theirs = set(map(canonical, edit.before))
+        ours = set(map(canonical, edit.after))
+        if theirs > ours:
+            return "added to"
+        if theirs < ours:
+            return "dropped from"
+    return "changed"
 
 
-def _managers(live: Obj, change: Change) -> list[str]:
-    """The others who manage the contested fields. A field that was dropped has no manager."""
-    paths = [[f"f:{key}" for key in edit.keys] for edit in change.fields() if edit.before is not None]
-    entries = (entry for entry in live["metadata"].get("managedFields") or [] if entry.get("manager") != MANAGER)
-    contesting = (entry for entry in entries if any(dig(entry.get("fieldsV1"), path) is not None for path in paths))
-    return sorted({entry.get("manager") or "(unnamed)" for entry in contesting})
+async def _rivals(change: Change, client: Client, view: View) -> list[str]:
+    """Gives the others who manage the contested fields. A field that was dropped has no manager."""
+    ref = change.ref
+    try:  # the object is read again, as most lists come without managedFields
+        live = await client.get(await view.discover(ref.of_kind), ref.name, ref.namespace, metadata_only=False)
+    except (ClusterError, Stopped):
+        return []
+    paths = [_as_managers_write(edit.keys) for edit in change.fields() if edit.before is not None]
+    rivals = set()
+    for entry in dig(live, ("metadata", "managedFields")) or ():
+        is_contesting = any(dig(entry.get("fieldsV1"), path) is not None for path in paths)
+        if is_contesting and entry.get("manager") != MANAGER:
+            rivals.add(entry.get("manager") or "(unnamed)")
+    return sorted(rivals)
+
+
+def _as_managers_write(keys: tuple[str, ...]) -> list[str]:
+    return [f"f:{key}" for key in keys]

@@ -1,14 +1,16 @@
-"""What became of each change. A plan is never edited: its outcomes stand beside it, and the report is made of both."""
+"""An outcome says what became of a change. A plan is never edited: the report is made of it and its outcomes."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import Literal
 
 from msgspec import Struct
 
+from reconcilers.kube.gate import Gate
 from reconcilers.model.intents import Expiry
-from reconcilers.model.problems import Problem, in_order
+from reconcilers.model.problems import Problem, error, in_order
 from reconcilers.plan.changes import ACTIONS, Change, Job
 
 # A report shows the first four. A stale change met a 409; a skipped one a fight, or a namespace on its way out.
@@ -37,7 +39,7 @@ class JobReport(Struct, frozen=True):
 
     @property
     def complete(self) -> bool:
-        """Whether it could read all that it needed, whatever it found."""
+        """Tells whether the job could read all that it needed, whatever it found."""
         return not any(problem.cuts_short for problem in self.problems)
 
 
@@ -53,11 +55,14 @@ class Report(Struct, frozen=True, dict=True):
 
     @cached_property
     def outcomes(self) -> list[tuple[Job, Outcome]]:
-        return [(job, outcome) for job, part in self.jobs.items() for outcome in part.outcomes]
+        found = []
+        for job, part in self.jobs.items():
+            found += [(job, outcome) for outcome in part.outcomes]
+        return found
 
     @cached_property
     def problems(self) -> list[Problem]:
-        return in_order((*self.remarks, *(p for part in self.jobs.values() for p in part.problems)))
+        return in_order(chain.from_iterable(self.problems_by_job.values()))
 
     @property
     def problems_by_job(self) -> dict[Job | None, Sequence[Problem]]:
@@ -65,16 +70,21 @@ class Report(Struct, frozen=True, dict=True):
 
     @property
     def failed(self) -> bool:
-        return any(p.severity == "error" and p.reason not in self.allowed for p in self.problems)
+        return any(problem.severity == "error" for problem in self._counting_problems)
 
     @property
     def differs(self) -> bool:
-        """Whether anything is not as wanted, even with no change to show for it."""
-        return bool(self.outcomes) or any(p.differs and p.reason not in self.allowed for p in self.problems)
+        """Tells whether anything is not as wanted, even with no change to show for it."""
+        return bool(self.outcomes) or any(problem.differs for problem in self._counting_problems)
+
+    @property
+    def _counting_problems(self) -> list[Problem]:
+        return [problem for problem in self.problems if problem.reason not in self.allowed]
 
     @property
     def summary(self) -> dict[str, int]:
-        actions = Counter(o.change.action for _, o in self.outcomes if o.result in ("planned", "done"))
+        made = (outcome for _, outcome in self.outcomes if outcome.result in ("planned", "done"))
+        actions = Counter(outcome.change.action for outcome in made)
         severities = Counter(problem.severity for problem in self.problems)
         return {
             **{action: actions[action] for action in ACTIONS},
@@ -82,3 +92,9 @@ class Report(Struct, frozen=True, dict=True):
             "errors": severities["error"],
             "warnings": severities["warning"],
         }
+
+
+def report_of(jobs: Mapping[Job, JobReport], gate: Gate, instance: str, remarks: Sequence[Problem] = ()) -> Report:
+    if gate.deposed:
+        remarks = [*remarks, error("LeaseLost", "the lease ran out in mid-run, so writing stopped")]
+    return Report(gate.dry_run, jobs, remarks, instance=instance)

@@ -1,6 +1,7 @@
 """Turns one change into requests, and whatever comes of them into outcomes."""
 
 from collections.abc import Iterable
+from enum import Enum, auto
 
 from msgspec.structs import replace
 
@@ -10,9 +11,9 @@ from reconcilers.engine.outcomes import Outcome
 from reconcilers.engine.planning import known_namespaces
 from reconcilers.engine.trials import Trials
 from reconcilers.kube.client import Client, Urgency, WriteFailed
-from reconcilers.kube.connection import Manner
+from reconcilers.kube.connection import WriteMode
 from reconcilers.kube.faults import Cause
-from reconcilers.model.objects import Obj, Ref, Resource, holds_data, is_deleting
+from reconcilers.model.objects import Obj, Ref, Resource, dig, holds_data, is_deleting
 from reconcilers.model.problems import ClusterError, Problem, Stopped, internal_error
 from reconcilers.plan.changes import Change
 from reconcilers.plan.decisions import being_deleted
@@ -20,47 +21,61 @@ from reconcilers.plan.secrecy import without_credentials_of
 from reconcilers.toolkit import View
 
 
+class _Phase(Enum):
+    """This is what the pass knows of a namespace."""
+
+    UNSEEN = auto()
+    ACTIVE = auto()
+    TERMINATING = auto()
+
+
 class Writer:
-    """For one job in one pass."""
+    """A writer serves one job in one pass."""
 
     def __init__(self, client: Client, view: View, earlier: Iterable[Outcome]) -> None:
-        self._client, self._view = client, view
+        self._client = client
+        self._view = view
         self._trials = Trials(client)
         self._last = {outcome.change.ref: outcome for outcome in earlier}
         self._versions: dict[Ref, str] = {}  # as our own writes left them, for a change that takes several
         self._deleted: set[Ref] = set()  # in order to be replaced
-        self._namespaces: dict[str, bool] | None = None
+        self._phases: dict[str, _Phase] | None = None  # read when a write is first refused
 
     async def make(self, change: Change) -> list[Outcome]:
         """The last outcome is the change's own. One before it tells of a part that was done all the same."""
-        outcome = await self._repeat(change) or await self._attempt(change)
+        outcome = await self._instead_of_repeating(change) or await self._attempt(change)
         if outcome.result == "done":
             return [outcome]
         if change.ref in self._deleted:
-            gone = Outcome(replace(change, action="delete", edits=(), body=None, notes=change.losses), "done")
-            if outcome.result == "stale" and change.live and change.live["metadata"].get("finalizers"):
-                return [gone, Outcome(change, "skipped", being_deleted(change.live))]
-            return [gone, _adding(outcome, "the old one was already deleted, so it is gone for now")]
-        if outcome.result != "failed":
-            return [outcome]
+            return _half_replaced(change, outcome)
+        if outcome.result == "failed":
+            return [await self._revoke_all_the_same(change, outcome)]
+        return [outcome]
+
+    async def _instead_of_repeating(self, change: Change) -> Outcome | None:
+        """Gives the outcome of a write that must not be sent again. An object that was made anew starts afresh."""
+        last = self._last.get(change.ref)
+        if not last:
+            return None
+        is_same_object = last.change.uid == change.uid and last.change.source == change.source
+        is_repeat = is_same_object and alike(last.change, change)
+        if last.final and (is_repeat or last.result == "failed"):
+            return replace(last, change=change)
+        if is_repeat and last.result == "done":
+            problem = await fight(change, last.version, self._client, self._view)
+            return Outcome(change, "skipped", problem, final=True)
+        return None
+
+    async def _revoke_all_the_same(self, change: Change, failed: Outcome) -> Outcome:
+        """Takes away what a failed change to a binding would have, and says so in its problem."""
         if change.revocation and change.ref not in self._versions:
             await self._attempt(change.revocation)
-        if change.action == "replace" and (change.ref in self._versions or not (change.live or {}).get("subjects")):
-            return [_adding(outcome, "meanwhile it is emptied, so that it gives nobody the wrong role")]
-        return [
-            _adding(outcome, "those who lose access are out all the same") if change.ref in self._versions else outcome
-        ]
-
-    async def _repeat(self, change: Change) -> Outcome | None:
-        """What stands in for a write that must not be sent again. An object that was made anew starts afresh."""
-        if not (last := self._last.get(change.ref)):
-            return None
-        again = alike(last.change, change) and (last.change.uid, last.change.source) == (change.uid, change.source)
-        if last.final and (again or last.result == "failed"):
-            return replace(last, change=change)
-        if again and last.result == "done":
-            return Outcome(change, "skipped", await fight(change, last.version, self._client, self._view), final=True)
-        return None
+        is_revoked = change.ref in self._versions
+        if change.action == "replace" and (is_revoked or not dig(change.live, ["subjects"])):
+            return _adding(failed, "meanwhile it is emptied, so that it gives nobody the wrong role")
+        if is_revoked:
+            return _adding(failed, "those who lose access are out all the same")
+        return failed
 
     async def _attempt(self, change: Change) -> Outcome:
         try:
@@ -78,64 +93,95 @@ class Writer:
         self._versions[change.ref] = version
         return Outcome(change, "done", version=version)
 
+    async def _write(self, change: Change, resource: Resource) -> str:
+        """Sends a change's requests, and gives the object's new version."""
+        ref = change.ref
+        version = self._versions.get(ref, change.resource_version)
+        urgency = Urgency.REVOKING if change.takes_away else Urgency.NONE
+        if change.action == "delete":
+            await self._client.delete(resource, ref, change.uid, version)
+            return version
+
+        # With a status subresource, a create or an ordinary patch drops the status silently.
+        body = dict(change.payload)
+        status = body.pop("status", None) if resource.has_status else None
+        if change.action == "replace":
+            await self._client.validate(resource, body)
+            await self._client.delete(resource, ref, change.uid, version, missing_ok=True)  # an answer may be lost
+            self._deleted.add(ref)
+            urgency = Urgency.FINISHING
+        if change.action != "update":
+            version = await self._store(change, resource, body, version, urgency)
+        if status:
+            version = _version(await self._client.patch(resource, ref, version, {"status": status}, status=True))
+        if change.action == "update" and (body or change.recorded):  # last, as releasing a finalizer may end the object
+            version = await self._store(change, resource, body, version, urgency)
+        return version
+
+    async def _store(self, change: Change, resource: Resource, body: Obj, version: str, urgency: Urgency) -> str:
+        """Creates or patches the object, and gives its new version."""
+
+        async def send(payload: Obj, mode: WriteMode) -> Obj:
+            if change.action == "update":
+                return await self._client.patch(resource, change.ref, version, payload, mode, urgency)
+            return await self._client.create(resource, payload, mode, urgency)
+
+        if change.recorded:
+            return _version(await self._trials.write(change, resource, send, urgency))
+        return _version(await send(body, WriteMode.PLAIN))
+
     async def _refused(self, change: Change, resource: Resource, failure: WriteFailed) -> Outcome:
         if failure.cause is Cause.STALE:
             return Outcome(change, "stale", gone=failure.code == 404)
-        if change.ref.namespace and self._namespaces is None:
-            # One in which an object was read has existed, even if it was gone by the time of the list.
-            read = self._view.observed[self._view.cluster].objects
-            listed = {name: is_deleting(obj) for name, obj in (await known_namespaces(self._view)).items()}
-            self._namespaces = {ref.namespace: False for ref in read} | listed
-        terminating = (self._namespaces or {}).get(change.ref.namespace)
-        missing = failure.cause is Cause.NO_NAMESPACE
-        leaving = terminating or failure.cause is Cause.TERMINATING or (missing and terminating is not None)
-        emptied = change.action == "replace" and (change.ref in self._versions or not change.revocation)
-        if leaving and (emptied or not change.takes_away):
+        if await self._is_namespace_leaving(change.ref.namespace, failure) and not self._still_takes_away(change):
             return Outcome(change, "skipped")
-        message = f"the namespace {change.ref.namespace} does not exist" if missing else str(failure)
-        message = without_credentials_of(change, message)
-        problem = Problem("error", "WriteFailed", message, change.ref, change.uid, source=change.source)
+
+        reason = "WriteFailed"
+        message = without_credentials_of(change, str(failure))
+        if failure.cause is Cause.NO_NAMESPACE:
+            message = f"the namespace {change.ref.namespace} does not exist"
         if await self._trials.is_immutable(change, resource, failure):
-            advice = "delete it by hand"
-            if holds_data(change.ref.api_version, change.ref.kind):
-                advice = "change what is wanted, or ignore the field: deleting it would lose all that it holds"
-            message = f"only a new object can have this, so {advice}; {message}"
-            problem = replace(problem, reason="Immutable", message=message)
-        return Outcome(change, "failed", problem, final=failure.cause is Cause.TIMEOUT)  # it may have landed
+            reason = "Immutable"
+            message = f"only a new object can have this, so {_advice_for_immutable(change.ref)}; {message}"
+        problem = Problem("error", reason, message, change.ref, change.uid, source=change.source)
+        may_have_landed = failure.cause is Cause.TIMEOUT
+        return Outcome(change, "failed", problem, final=may_have_landed)
 
-    async def _write(self, change: Change, resource: Resource) -> str:
-        client, ref, rest = self._client, change.ref, dict(change.payload)
-        version = self._versions.get(ref, change.resource_version)
-        urgency = Urgency.REVOKING if change.takes_away else Urgency.NONE
-        # With a status subresource, a create or an ordinary patch drops the status silently.
-        status = rest.pop("status", None) if resource.has_status else None
+    def _still_takes_away(self, change: Change) -> bool:
+        is_emptied = change.action == "replace" and (change.ref in self._versions or not change.revocation)
+        return change.takes_away and not is_emptied
 
-        async def send(body: Obj, manner: Manner) -> Obj:
-            if change.action == "update":
-                return await client.patch(resource, ref, version, body, manner, urgency)
-            return await client.create(resource, body, manner, urgency)
+    async def _is_namespace_leaving(self, name: str, failure: WriteFailed) -> bool:
+        phase = await self._phase_of(name)
+        has_just_gone = failure.cause is Cause.NO_NAMESPACE and phase is not _Phase.UNSEEN
+        return has_just_gone or phase is _Phase.TERMINATING or failure.cause is Cause.TERMINATING
 
-        async def store() -> str:
-            if change.recorded:
-                return _version(await self._trials.write(change, resource, send, urgency))
-            return _version(await send(rest, Manner.PLAIN))
+    async def _phase_of(self, name: str) -> _Phase:
+        if not name:
+            return _Phase.UNSEEN
+        if self._phases is None:
+            listed = await known_namespaces(self._view)
+            # One in which an object was read has existed, even if it was gone by the time of the list.
+            phases = {ref.namespace: _Phase.ACTIVE for ref in self._view.observed[self._view.cluster].objects}
+            for each, namespace in listed.items():
+                phases[each] = _Phase.TERMINATING if is_deleting(namespace) else _Phase.ACTIVE
+            self._phases = phases
+        return self._phases.get(name, _Phase.UNSEEN)
 
-        match change.action:
-            case "delete":
-                await client.delete(resource, ref, change.uid, version)
-            case "create":
-                version = await store()
-            case "replace":
-                await client.validate(resource, rest)
-                await client.delete(resource, ref, change.uid, version, missing_ok=True)  # an answer may have been lost
-                self._deleted.add(ref)
-                urgency = Urgency.FINISHING
-                version = await store()
-        if status:
-            version = _version(await client.patch(resource, ref, version, {"status": status}, status=True))
-        if change.action == "update" and (rest or change.recorded):  # last, as releasing a finalizer may end the object
-            version = await store()
-        return version
+
+def _half_replaced(change: Change, outcome: Outcome) -> list[Outcome]:
+    """Gives the outcomes of a replace whose delete was done, and whose create was not."""
+    deletion = replace(change, action="delete", edits=(), body=None, notes=change.losses)
+    deleted = Outcome(deletion, "done")
+    if outcome.result == "stale" and change.live and change.live["metadata"].get("finalizers"):
+        return [deleted, Outcome(change, "skipped", being_deleted(change.live))]
+    return [deleted, _adding(outcome, "the old one was already deleted, so it is gone for now")]
+
+
+def _advice_for_immutable(ref: Ref) -> str:
+    if holds_data(ref.api_version, ref.kind):
+        return "change what is wanted, or ignore the field: deleting it would lose all that it holds"
+    return "delete it by hand"
 
 
 def _version(obj: Obj) -> str:
@@ -143,6 +189,7 @@ def _version(obj: Obj) -> str:
 
 
 def _adding(outcome: Outcome, words: str) -> Outcome:
+    """Adds some words to an outcome's problem, if that is about its object."""
     problem = outcome.problem
     if not problem or not problem.about or words in problem.message:
         return outcome

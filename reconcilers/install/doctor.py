@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from reconcilers.clusters.argo_cd import LABEL
-from reconcilers.clusters.fleet import Reach, not_found
+from reconcilers.clusters.fleet import RunClusters, not_found
 from reconcilers.commands.looking import pass_over, read_only
 from reconcilers.config.catalog import RECONCILERS
 from reconcilers.config.file import select_jobs
@@ -27,7 +27,7 @@ from reconcilers.report.terminal import console
 from reconcilers.startup.event_loop import run
 from reconcilers.startup.options import Options
 from reconcilers.startup.setup import Setup, prepare
-from reconcilers.toolkit import Right
+from reconcilers.toolkit.rights import Right, RightIfServed
 
 WHO_AM_I = Resource(Kind("authentication.k8s.io/v1", "SelfSubjectReview"), "selfsubjectreviews", False)
 MAY_I = Resource(Kind("authorization.k8s.io/v1", "SelfSubjectAccessReview"), "selfsubjectaccessreviews", False)
@@ -71,7 +71,7 @@ async def examine(setup: Setup) -> dict[str, list[Check]]:
     return {"configuration": list(_files(setup)), **fleet, **clusters}
 
 
-def _fleet(reach: Reach) -> Iterator[Check]:
+def _fleet(reach: RunClusters) -> Iterator[Check]:
     for member in sorted(reach.members, key=lambda member: member.name):
         origins = [f"{e.origin}{f' as {e.name}' * (e.name != member.name)}" for e in member.entries]
         labels = ",".join(f"{key}={value}" for key, value in sorted(member.labels.items()) if f"{key}={value}" != LABEL)
@@ -121,7 +121,9 @@ async def _cluster(
         for resources in await asyncio.gather(*map(client.resources, {kind.api_version for kind in kinds})):
             served |= {resource.kind: resource for resource in resources}
         for kind in kinds:
-            if kind not in served and any(right.kind == kind and not right.optional for right in rights):
+            if kind not in served and any(
+                right.kind == kind and not isinstance(right, RightIfServed) for right in rights
+            ):
                 install = INSTALL_CRDS if kind in RECONCILERS.crds() else "install its CRD"
                 yield Check(
                     "CRD",
@@ -145,7 +147,7 @@ async def _cluster(
 
 def _belongings(inventory: Inventory) -> Iterator[Check]:
     """Neither leftovers nor other instances are a gap."""
-    [marks] = inventory.survey.marks.values()
+    [marks] = inventory.finder.marks.values()
     unseen = ", as far as this user can see" if inventory.problems else ""
     if leftovers := Counter(marked.job.reconciler for marked in inventory.objects if not marked.spared):
         whose = ", ".join(f"{counted(number, 'object')} of {name}" for name, number in leftovers.items())

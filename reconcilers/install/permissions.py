@@ -1,10 +1,9 @@
 """Collects the rights that a configuration needs on one cluster, and boils them down to RBAC rules."""
 
+import dataclasses
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
-
-from msgspec.structs import replace
 
 from reconcilers.clusters.roster import MARKER
 from reconcilers.config.file import Config
@@ -29,7 +28,7 @@ def _to_reconcile(cluster: str, config: Config, jobs: Iterable[Job]) -> Iterator
         for right in config.rights_of(job):
             if (right.cluster or job.cluster) == cluster:
                 releasing = "delete" in right.verbs and right.kind.name in config.topology.released_on(cluster).kinds
-                yield replace(right, verbs=(*right.verbs, "patch")) if releasing else right
+                yield dataclasses.replace(right, verbs=(*right.verbs, "patch")) if releasing else right
             if job.cluster == cluster and "create" in right.verbs and right.kind.namespaced is not False:
                 yield Right(NAMESPACE, ("list",))  # to skip those that are terminating
     if cluster == config.topology.home:
@@ -44,7 +43,7 @@ def _bookkeeping(cluster: str, config: Config, jobs: Iterable[Job], shards: Iter
         yield Right(EVENT, ("list", "create"))
     if cluster == config.topology.home:
         for lease in filter(None, map(config.lease_of, shards)):
-            yield Right(LEASE, ("get", "create", "update"), lease.namespace, lease.name)
+            yield Right(LEASE, ("get", "create", "update"), namespace=lease.namespace, name=lease.name)
 
 
 def needed(
@@ -53,7 +52,9 @@ def needed(
     rights = list(_to_reconcile(cluster, config, jobs))
     if not read_only:
         return [*rights, *_bookkeeping(cluster, config, jobs, shards)]
-    return [replace(right, verbs=tuple(verb for verb in right.verbs if verb in READING)) for right in rights]
+    return [
+        dataclasses.replace(right, verbs=tuple(verb for verb in right.verbs if verb in READING)) for right in rights
+    ]
 
 
 def permissions(rights: Iterable[Right], served: Mapping[Kind, Resource]) -> list[Permission]:

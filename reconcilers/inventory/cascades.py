@@ -9,7 +9,7 @@ from collections.abc import Sequence, Set
 from functools import cached_property
 
 from reconcilers.engine.passes import Pass
-from reconcilers.inventory.leftovers import Survey, source_rights
+from reconcilers.inventory.leftovers import LeftoverFinder, source_rights
 from reconcilers.inventory.marks import Marked
 from reconcilers.model.objects import CRD, NAMESPACE, Obj, Ref, Resource, annotations_of, holds_data, owners_of
 from reconcilers.model.ownership import is_paused, origin_of, source_cluster_of
@@ -30,11 +30,11 @@ def what_goes_too(ref: Ref) -> str:
 
 
 class Cascades:
-    def __init__(self, survey: Survey, shared: Pass, staying: Set[str]) -> None:
+    def __init__(self, finder: LeftoverFinder, shared: Pass, staying: Set[str]) -> None:
         """`staying` has the uids of the leftovers that may hold state, and that this run does not delete."""
-        self._survey = survey
+        self._survey = finder
         sources = list(source_rights(shared.scope.config))
-        self._clusters = {name: _OnCluster(name, survey, sources, shared, staying) for name in survey.marks}
+        self._clusters = {name: _OnCluster(name, finder, sources, shared, staying) for name in finder.marks}
 
     async def obstacle(self, deletion: Change) -> str:
         """Says why a deletion must be held, if it must. That may show only under another entry for its cluster."""
@@ -45,12 +45,14 @@ class Cascades:
 
 
 class _OnCluster:
-    def __init__(self, cluster: str, survey: Survey, sources: Sequence[Right], shared: Pass, spared: Set[str]) -> None:
+    def __init__(
+        self, cluster: str, finder: LeftoverFinder, sources: Sequence[Right], shared: Pass, spared: Set[str]
+    ) -> None:
         self._spared = spared
-        self._marks = survey.marks[cluster]
+        self._marks = finder.marks[cluster]
         self._sources = [right for right in sources if right.cluster == cluster]
-        self._pinned = {namespace for where, namespace in survey.pinned if where == cluster}
-        self._blind = [job.reconciler for job in survey.blind if job.cluster == cluster]
+        self._pinned = {namespace for where, namespace in finder.pinned if where == cluster}
+        self._blind = [job.reconciler for job in finder.blind if job.cluster == cluster]
         self._released = shared.scope.config.topology.released_on(cluster)
         self._reader = shared.reader(cluster)
 

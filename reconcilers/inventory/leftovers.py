@@ -4,6 +4,7 @@ It has no rules of its own about what is wanted. It plans each job as a dry run 
 """
 
 import asyncio
+import dataclasses
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import partial
@@ -17,12 +18,12 @@ from reconcilers.inventory.marks import Marked, Marks
 from reconcilers.model.objects import NAMESPACE, Ref
 from reconcilers.model.problems import MissingKind, Problem, placed
 from reconcilers.plan.changes import Change, Job
-from reconcilers.toolkit import READING, Intent, Keep, Patch, Right, Uses, View, Want
+from reconcilers.toolkit import Intent, Keep, Patch, Right, Uses, View, Want
 
 RELEASED = "it is released"  # and still has our marks, as no reconciler reads it
 
 
-class Survey:
+class LeftoverFinder:
     """The marks must be listed before any job reads, or what a loop makes in between would look unwanted."""
 
     def __init__(self, shared: Pass, marks: Iterable[Marks]) -> None:
@@ -79,7 +80,7 @@ class Survey:
                     marked.spared = marked.spared or "it is no leftover under another entry for this cluster"
 
     async def _listen_to(self, job: Job) -> None:
-        view = replace(self._shared.view(job), surveying=True)
+        view = replace(self._shared.view(job), for_prune=True)
         reconciler = self._config.reconcilers[job.reconciler]
         plan = await plan_job(reconciler, view, self._shared.scope.guard, partial(self._hear, job, view))
         withheld = {change.uid: change for change in plan.withheld}
@@ -171,12 +172,12 @@ def _hides_sources(problem: Problem) -> bool:
 
 def source_rights(config: Config) -> Iterator[Right]:
     """Where the configuration may have sources, or the keys to other clusters. Each names its cluster."""
-    yield from (replace(right, cluster=config.topology.home) for right in config.rights_to_connect())
+    yield from (dataclasses.replace(right, cluster=config.topology.home) for right in config.rights_to_connect())
     for job in config.jobs:
         yield from _source_rights(config, job)
 
 
 def _source_rights(config: Config, job: Job) -> Iterator[Right]:
     for right in config.rights_of(job):
-        if set(right.verbs) <= set(READING) and right.kind != NAMESPACE:
-            yield replace(right, cluster=right.cluster or job.cluster)
+        if right.only_reads and right.kind != NAMESPACE:
+            yield dataclasses.replace(right, cluster=right.cluster or job.cluster)

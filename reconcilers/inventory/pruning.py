@@ -7,7 +7,8 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from reconcilers.engine.passes import Pass, Planned
+from reconcilers.engine.passes import Pass
+from reconcilers.engine.previews import Planned
 from reconcilers.inventory.cascades import Cascades, what_goes_too
 from reconcilers.inventory.leftovers import RELEASED
 from reconcilers.inventory.marks import Marked
@@ -19,7 +20,8 @@ from reconcilers.model.problems import ClusterError, placed, warning
 from reconcilers.model.queries import Query
 from reconcilers.model.text import counted
 from reconcilers.plan.changes import Change, Job
-from reconcilers.plan.plans import Draft, Plan
+from reconcilers.plan.draft import Draft
+from reconcilers.plan.plans import Plan
 from reconcilers.plan.rbac import is_rbac
 from reconcilers.toolkit import Keep, Prune, View
 
@@ -37,11 +39,11 @@ async def plan_pruning(shared: Pass) -> Planned:
             advice = f"to prune its {counted(number, 'object')}, add --only {job.reconciler}"
             remarks += placed([warning("Leftover", f"{doubt}: {advice}")], *job)
     views = {job: shared.view(job) for job in sorted(by_job)}
-    withheld = inventory.survey.withheld
+    withheld = inventory.finder.withheld
     plans = await asyncio.gather(*(_plan(by_job[job], withheld, views[job]) for job in views))
     plans = [scope.guard.applied_to(plan) for plan in plans]
     going = {change.uid for plan in plans for change in plan.changes if not change.held}
-    cascades = Cascades(inventory.survey, shared, staying=withheld.keys() - going)
+    cascades = Cascades(inventory.finder, shared, staying=withheld.keys() - going)
     plans = await asyncio.gather(*(_taking_nothing_along(plan, cascades) for plan in plans))
     return Planned(dict(zip(views, plans, strict=True)), views, remarks)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from reconcilers.config.catalog import RECONCILERS
 from reconcilers.config.file import Config
 from reconcilers.engine.passes import Pass
-from reconcilers.inventory.leftovers import Survey
+from reconcilers.inventory.leftovers import LeftoverFinder
 from reconcilers.inventory.marks import Marked, Marks
 from reconcilers.inventory.twins import spare_for_twins
 from reconcilers.model.problems import BadInput, Problem, error, in_order, placed, warning
@@ -19,7 +19,7 @@ class Inventory(NamedTuple):
 
     objects: Sequence[Marked]
     problems: Sequence[Problem]
-    survey: Survey  # with nothing left out
+    finder: LeftoverFinder  # with nothing left out
 
 
 async def take_inventory(shared: Pass, *, ask_other_entries: bool = True) -> Inventory:
@@ -33,18 +33,18 @@ async def take_inventory(shared: Pass, *, ask_other_entries: bool = True) -> Inv
             f"--only: {quoted(name)} is no reconciler, and no object has its marks; {suggestion(name, known)}"
         )
     misspelt = [problem for marks in found for problem in _misspelt_releases(marks, scope.config)]
-    survey = Survey(shared, found)
-    await survey.judge([job for job in scope.config.jobs if job.cluster in scope.clusters])
+    finder = LeftoverFinder(shared, found)
+    await finder.judge([job for job in scope.config.jobs if job.cluster in scope.clusters])
     if ask_other_entries:
-        await spare_for_twins(survey, shared)
+        await spare_for_twins(finder, shared)
 
     problems = [*misspelt, *(problem for marks in found for problem in marks.problems)]
-    for job in filter(scope.covers, survey.errors):
-        problems += survey.errors[job]
-    for job in filter(scope.covers, survey.doubts):
-        problems += placed([warning("Leftover", f"what may be left over does not count: {survey.doubts[job]}")], *job)
-    objects = sorted((marked for marked in survey.objects() if scope.covers(marked.job)), key=lambda m: (m.job, m.ref))
-    return Inventory(objects, in_order(problems), survey)
+    for job in filter(scope.covers, finder.errors):
+        problems += finder.errors[job]
+    for job in filter(scope.covers, finder.doubts):
+        problems += placed([warning("Leftover", f"what may be left over does not count: {finder.doubts[job]}")], *job)
+    objects = sorted((marked for marked in finder.objects() if scope.covers(marked.job)), key=lambda m: (m.job, m.ref))
+    return Inventory(objects, in_order(problems), finder)
 
 
 def _misspelt_releases(marks: Marks, config: Config) -> Iterator[Problem]:

@@ -10,19 +10,19 @@ from contextlib import suppress
 
 from reconcilers.clusters.roster import uid_of
 from reconcilers.engine.passes import Pass
-from reconcilers.inventory.leftovers import Survey
+from reconcilers.inventory.leftovers import LeftoverFinder
 from reconcilers.inventory.marks import Marked
 from reconcilers.model.problems import ClusterError
 from reconcilers.plan.changes import Job
 
 
-async def spare_for_twins(survey: Survey, shared: Pass) -> None:
+async def spare_for_twins(finder: LeftoverFinder, shared: Pass) -> None:
     config = shared.scope.config
     topology = config.topology
     jobs = set(config.jobs)
     busy = {job.cluster for job in jobs} | {name for name in topology.names if topology.released_on(name).kinds}
-    left_out = sorted(busy.intersection(config.clusters) - survey.marks.keys())
-    due = [marked for marked in survey.objects() if not marked.spared]
+    left_out = sorted(busy.intersection(config.clusters) - finder.marks.keys())
+    due = [marked for marked in finder.objects() if not marked.spared]
     if not due or not left_out:
         return
 
@@ -32,11 +32,11 @@ async def spare_for_twins(survey: Survey, shared: Pass) -> None:
             own = marked.job.cluster
             if own in uids and other in uids:
                 if uids[own] == uids[other]:
-                    _spare(survey, marked, f"the entry {other} leads to this cluster too: leave --cluster out")
+                    _spare(finder, marked, f"the entry {other} leads to this cluster too: leave --cluster out")
                 continue
             only_there = Job(other, marked.job.reconciler) in jobs and marked.job not in jobs
             if only_there or marked.ref in topology.released_on(other):
-                _spare(survey, marked, f"it is not known whether the entry {other} leads to this cluster too")
+                _spare(finder, marked, f"it is not known whether the entry {other} leads to this cluster too")
 
 
 async def _uids(clusters: Iterable[str], shared: Pass) -> dict[str, str]:
@@ -52,7 +52,7 @@ async def _uids(clusters: Iterable[str], shared: Pass) -> dict[str, str]:
     return uids
 
 
-def _spare(survey: Survey, marked: Marked, why: str) -> None:
+def _spare(finder: LeftoverFinder, marked: Marked, why: str) -> None:
     if not marked.spared:
         marked.spared = why
-        survey.doubts[marked.job] = why
+        finder.doubts[marked.job] = why

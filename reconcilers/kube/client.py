@@ -7,7 +7,7 @@ from enum import Enum, auto
 from functools import partial
 from typing import TypeVar
 
-from reconcilers.kube.connection import PAGE_BYTES, PAGE_SIZE, Connection, Manner
+from reconcilers.kube.connection import PAGE_BYTES, PAGE_SIZE, Connection, WriteMode
 from reconcilers.kube.faults import EXPECTED, Cause, Fault, classify
 from reconcilers.kube.gate import Gate
 from reconcilers.kube.retrying import RETRIES, retried
@@ -110,9 +110,9 @@ class Client:
         return await self._read(f"get {Ref(resource.kind.api_version, resource.kind.name, namespace, name)}", answer)
 
     async def create(
-        self, resource: Resource, body: Obj, manner: Manner = Manner.PLAIN, urgency: Urgency = Urgency.NONE
+        self, resource: Resource, body: Obj, mode: WriteMode = WriteMode.PLAIN, urgency: Urgency = Urgency.NONE
     ) -> Obj:
-        return await self._write("create", resource, lambda c: c.create(resource, body, manner), urgency)
+        return await self._write("create", resource, lambda c: c.create(resource, body, mode), urgency)
 
     async def replace(self, resource: Resource, body: Obj) -> Obj:
         """The body must be as it was read, with its uid and resourceVersion."""
@@ -121,7 +121,7 @@ class Client:
     async def validate(self, resource: Resource, body: Obj) -> None:
         """Has the server check a create without storing it."""
         try:
-            await self.create(resource, body, Manner.TRIAL)
+            await self.create(resource, body, WriteMode.TRIAL)
         except WriteFailed as failure:
             if failure.cause is not Cause.STALE:  # a taken name is the last thing that it checks
                 raise
@@ -132,7 +132,7 @@ class Client:
         ref: Ref,
         version: str,
         patch: Obj,
-        manner: Manner = Manner.PLAIN,
+        mode: WriteMode = WriteMode.PLAIN,
         urgency: Urgency = Urgency.NONE,
         status: bool = False,
     ) -> Obj:
@@ -140,14 +140,14 @@ class Client:
             raise WriteFailed(self.name, "it was listed without a resourceVersion")
         body = patch | {"metadata": patch.get("metadata", {}) | {"resourceVersion": version}}
         return await self._write(
-            "patch", resource, lambda c: c.patch(resource, ref, body, manner, status=status), urgency
+            "patch", resource, lambda c: c.patch(resource, ref, body, mode, status=status), urgency
         )
 
     async def amend(self, resource: Resource, obj: Obj, patch: Obj, urgency: Urgency) -> Obj:
         """For what stays true whoever has written since. It never lands on a successor of the same name."""
         body = patch | {"metadata": patch["metadata"] | {"uid": obj["metadata"]["uid"]}}
         return await self._write(
-            "patch", resource, lambda c: c.patch(resource, Ref.of(obj), body, Manner.PLAIN), urgency
+            "patch", resource, lambda c: c.patch(resource, Ref.of(obj), body, WriteMode.PLAIN), urgency
         )
 
     async def delete(self, resource: Resource, ref: Ref, uid: str, version: str, missing_ok: bool = False) -> None:

@@ -38,7 +38,7 @@ _METADATA = f"{_JSON};as=PartialObjectMetadata;g=meta.k8s.io;v=v1,{_JSON}"
 _METADATA_LIST = f"{_JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{_JSON}"
 
 
-class Manner(Enum):
+class WriteMode(Enum):
     """Of a write, with its parameters."""
 
     PLAIN = ()  # only the metadata comes back, which spares the echo of a large bundle or of a key
@@ -69,7 +69,7 @@ class Connection:
         return Lightkube(self._transport)
 
     def allow_login(self) -> None:
-        self._transport.credentials.forgive()
+        self._transport.credentials.allow_retry()
 
     async def log_in(self) -> None:
         if self.endpoint.plugin:
@@ -141,16 +141,16 @@ class Connection:
         )
         return received(answer, resource, metadata_only, managers=not metadata_only)
 
-    async def create(self, resource: Resource, body: Obj, manner: Manner) -> Obj:
-        return await self._write("post", resource, Ref.of(body), manner, obj=self._lightkube.class_of(resource)(body))
+    async def create(self, resource: Resource, body: Obj, mode: WriteMode) -> Obj:
+        return await self._write("post", resource, Ref.of(body), mode, obj=self._lightkube.class_of(resource)(body))
 
     async def replace(self, resource: Resource, body: Obj) -> Obj:
         obj = self._lightkube.class_of(resource)(body)
-        return await self._write("put", resource, Ref.of(body), Manner.PLAIN, obj=obj)
+        return await self._write("put", resource, Ref.of(body), WriteMode.PLAIN, obj=obj)
 
-    async def patch(self, resource: Resource, ref: Ref, patch: Obj, manner: Manner, *, status: bool = False) -> Obj:
+    async def patch(self, resource: Resource, ref: Ref, patch: Obj, mode: WriteMode, *, status: bool = False) -> Obj:
         whole = self._lightkube.class_of(resource)
-        return await self._write("patch", resource, ref, manner, res=whole.Status if status else whole, obj=patch)
+        return await self._write("patch", resource, ref, mode, res=whole.Status if status else whole, obj=patch)
 
     async def review(self, resource: Resource, spec: Obj) -> Obj:
         body = {"apiVersion": resource.kind.api_version, "kind": resource.kind.name, **({"spec": spec} if spec else {})}
@@ -163,8 +163,8 @@ class Connection:
         if "kind" not in await self._raw("DELETE", path, options):
             raise not_kubernetes()
 
-    async def _write(self, verb: str, resource: Resource, ref: Ref, manner: Manner, **request: Any) -> Obj:
-        plain = manner is Manner.PLAIN
+    async def _write(self, verb: str, resource: Resource, ref: Ref, mode: WriteMode, **request: Any) -> Obj:
+        plain = mode is WriteMode.PLAIN
         answer = await self._lightkube.request(
             verb,
             name=_segment(ref.name),  # of a create too: what could not be addressed later is not made
@@ -173,7 +173,7 @@ class Connection:
                 "Content-Type": _MERGE_PATCH if verb == "patch" else _JSON,
                 "Accept": _METADATA if plain else _JSON,
             },
-            params=dict(manner.value),
+            params=dict(mode.value),
             **request,
         )
         return received(answer, resource, managers=not plain)

@@ -27,6 +27,29 @@ class Trust(NamedTuple):
     public: frozenset[str] = frozenset()  # the fingerprints of those that it may just count
 
 
+class Configured(Redacted, frozen=True):
+    """These labels and annotations come from the configuration, and are removed once it no longer names them."""
+
+    labels: Mapping[str, str] = {}
+    annotations: Mapping[str, str] = {}
+
+
+class Takeover(Struct, frozen=True):
+    """This says how an object is taken over from the controller that we replace."""
+
+    is_theirs: bool = False  # if the object is unmarked, that controller left it, so it needs no --adopt
+    caveat: str = ""  # why it needs --adopt all the same
+    former_owners: Collection[str] = ()  # owner references to these kinds are dropped. Each is Kind.group.
+
+
+class Presentation(Struct, frozen=True):
+    """This says how an object's values are shown and reviewed, where its kind does not tell."""
+
+    secret_annotations: Collection[str] = ()  # these come from the source, and are as secret as its data
+    trust: Trust | None = None
+    recipes: Mapping[tuple[str, ...], str] = {}  # by path, what a value that is partly random was made from
+
+
 class Want(Redacted, frozen=True):
     """This object is ours and should look like so. Read it first, or it is taken to be missing.
 
@@ -38,16 +61,10 @@ class Want(Redacted, frozen=True):
     source: Obj | None = None  # the one live object that it derives from
     origin: Origin | None = None  # if it has no one source
     source_cluster: str = ""  # if the source is on another cluster
-    labels: Mapping[str, str] = {}  # from configuration: removed again once they are no longer named
-    annotations: Mapping[str, str] = {}  # the same
-    inherited: Collection[str] = ()  # those of the annotations that are the source's, and as secret as its data
+    configured: Configured = Configured()
+    takeover: Takeover = Takeover()
+    presentation: Presentation = Presentation()
     notes: tuple[Note, ...] = ()  # for its change, if it has one
-    legacy: bool = False  # if unmarked, it was left by the controller that we replace, and is adopted
-    caveat: str = ""  # why adopting it needs --adopt all the same
-    former_owners: Collection[str] = ()  # owner references to these kinds are dropped: Kind.group
-    trust: Trust | None = None
-    stand_ins: Mapping[tuple[str, ...], str] = {}  # by path, what a value that is partly random was made from
-    held: bool = False  # show its change, and do not make it. Say why in a Problem.
     after: tuple[Ref, ...] = ()  # write it only once these other objects are as wanted
     ignore: Collection[str] = ()  # dotted paths that are set on creation, and then left to others
     # The server is known to store it as it is, so it needs no trial and no record. Each top-level field is then set
@@ -101,7 +118,7 @@ class Prune(Redacted, frozen=True):
     objects: Iterable[Obj]
     why: str
     after: tuple[Ref, ...] = ()  # delete them only once these other objects are as wanted
-    held: bool = False  # as for a Want
+    held: bool = False  # show the deletions, and do not make them. Say why in a Problem.
     grounds: Grounds = Grounds()
     leftover: Leftover | None = None
 

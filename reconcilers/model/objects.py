@@ -224,3 +224,11 @@ def data_value(obj: Obj, key: str) -> bytes | None:
 
 def timestamp(moment: datetime) -> str:
     return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def with_data(secret: Obj) -> Obj:
+    """In place of stringData, which never comes back, so that no edit would be seen. It may be a merge patch."""
+    rest = {key: value for key, value in secret.items() if key != "stringData"}
+    texts = secret.get("stringData") or {}
+    encoded = {key: text and base64.b64encode(text.encode()).decode() for key, text in texts.items()}
+    return rest | {"data": (rest.get("data") or {}) | encoded} if encoded else rest

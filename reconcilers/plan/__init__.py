@@ -1,1 +1,1 @@
-"""From intents to a plan, with no I/O: the diff, ownership, order, guards, notes and fingerprints."""
+"""Makes a plan from intents, with no I/O. `draft.py` is where that starts."""

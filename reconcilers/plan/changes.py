@@ -1,9 +1,9 @@
 """A change is all that is to happen to one object, as plain data."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any, Literal, NamedTuple
 
-from reconcilers.model.intents import Grounds, Origin, Trust
+from reconcilers.model.intents import Grounds, Origin, Presentation
 from reconcilers.model.notes import Note
 from reconcilers.model.objects import Identity, Obj, Redacted, Ref, dig
 from reconcilers.model.ownership import is_paused
@@ -16,10 +16,17 @@ ACTIONS: tuple[Action, ...] = ("create", "update", "replace", "delete")
 
 
 class Job(NamedTuple):
-    """One reconciler's work on one cluster. Jobs succeed and fail on their own."""
+    """A job is one reconciler's work on one cluster. Jobs succeed and fail on their own."""
 
     cluster: str
     reconciler: str
+
+
+class Recording(Redacted, frozen=True, gc=False):
+    """A write that is not verbatim is tried first, and carries a record of what the server makes of it."""
+
+    ignored: Collection[str] = ()  # the paths that the record leaves out
+    patch: Obj | None = None  # of an update, whose edits are then only what there is to show
 
 
 class Change(Redacted, frozen=True):
@@ -29,25 +36,30 @@ class Change(Redacted, frozen=True):
     body: Obj | None = None  # of a create or a replace
     live: Obj | None = None  # as it was read. Its uid and version are the write's preconditions.
     wanted: Obj | None = None  # what the intent asked for
+    recording: Recording | None = None
+
+    # These say when it is made.
     held: bool = False
     after: tuple[Ref, ...] = ()
     revocation: "Change | None" = None  # the part that takes access away, and does not wait with the rest
+    grounds: Grounds = Grounds()  # of a deletion
+
+    # These say how it is shown and reviewed.
     origin: Origin | None = None
     source: Identity | None = None
-    grounds: Grounds = Grounds()  # of a deletion
     notes: tuple[Note, ...] = ()
-    inherited: Collection[str] = ()  # annotations whose new values come from the source
-    trust: Trust | None = None
-    stand_ins: Mapping[tuple[str, ...], str] = {}
-    recorded: bool = False  # it is not written verbatim, so its write is tried first and carries a record
-    ignored: Collection[str] = ()  # by that record
-    patch: Obj | None = None  # of a recorded update, whose edits are only what there is to show
-    premise: Any = None  # what else its id covers: the rules of a binding's role, or the salt of a new Secret
+    presentation: Presentation = Presentation()
+    id_basis: Any = None  # what else its id covers: the rules of a binding's role, or the salt of a new Secret
+
+    @property
+    def recorded(self) -> bool:
+        return self.recording is not None
 
     @property
     def content(self) -> Content:
         assert self.wanted, "only what is wanted has content"
-        return Content.of(self.wanted, self.ignored)
+        assert self.recording, "what is written verbatim is compared as a whole"
+        return Content.of(self.wanted, self.recording.ignored)
 
     @property
     def uid(self) -> str:
@@ -65,46 +77,58 @@ class Change(Redacted, frozen=True):
     def takes_away(self) -> bool:
         if self.action != "update":
             return self.action != "create"
-        return bool(self.revocation or self.losses) or any(
-            map(_removes_part if self.recorded else _removes, self.edits)
-        )
+        if self.revocation or self.losses:
+            return True
+        removes = _removes_any_part if self.recorded else _removes_data_or_access
+        return any(map(removes, self.edits))
 
     @property
     def payload(self) -> Obj:
-        """What is written, apart from the preconditions."""
-        return self.body or (merge_patch(self.edits) if self.patch is None else self.patch)
+        """Gives what is written, apart from the preconditions."""
+        if self.body:
+            return self.body
+        if self.recording and self.recording.patch is not None:
+            return self.recording.patch
+        return merge_patch(self.edits)
 
     @property
-    def essence(self) -> Obj:
-        """The payload, with nothing random in it."""
+    def steady_payload(self) -> Obj:
+        """Gives the payload with a recipe in place of each random value, so that equal changes compare as equal."""
         payload = self.payload
-        steady = [Edit(path, None, text) for path, text in self.stand_ins.items() if dig(payload, path)]
-        return patched(payload, merge_patch(steady)) if steady else payload
+        recipes = self.presentation.recipes
+        edits = [Edit(path, None, recipe) for path, recipe in recipes.items() if dig(payload, path)]
+        return patched(payload, merge_patch(edits)) if edits else payload
 
     def fields(self) -> Iterator[Edit]:
         """Gives the changed fields one by one. Their values may be secret, so output takes them from `secrecy`."""
-        edits: Iterable[Edit] = self.edits
+        edits: Iterable[Edit] = _initial_fields(self.payload) if self.action == "create" else self.edits
+        if self.recorded:
+            return _parts(edits)
         if self.action == "create":
-            edits = (edit for edit in _initial_fields(self.payload) if self.recorded or not same(None, edit.after))
-        return _parts(edits) if self.recorded else leaves(edits)
+            edits = (edit for edit in edits if not same(None, edit.after))
+        return leaves(edits)
 
 
 def change_to(live: Obj, action: Action, edits: tuple[Edit, ...] = (), body: Obj | None = None, **more: Any) -> Change:
-    """A change to an object that exists. It is held if the object is paused."""
+    """Gives a change to an object that exists. It is held if the object is paused."""
     return Change(action, Ref.of(live), edits, body, live, held=is_paused(live), **more)
 
 
-def _removes(edit: Edit) -> bool:
-    """Whether it takes out a key, or a binding's subject, or a role's rule."""
+def _removes_data_or_access(edit: Edit) -> bool:
+    """Tells whether an edit takes out a key, or a binding's subject, or a role's rule."""
     if edit.path[0] in ("subjects", "rules"):
-        return not set(map(canonical, edit.before or ())) <= set(map(canonical, edit.after or ()))
+        return _loses_an_item(edit.before or (), edit.after or ())
     return edit.after is None and edit.path[0] in ("data", "binaryData")
 
 
-def _removes_part(edit: Edit) -> bool:
+def _removes_any_part(edit: Edit) -> bool:
     if isinstance(edit.before, list) and isinstance(edit.after, list):
-        return not set(map(canonical, edit.before)) <= set(map(canonical, edit.after))
+        return _loses_an_item(edit.before, edit.after)
     return edit.after is None and edit.path[0] != "metadata"
+
+
+def _loses_an_item(before: Iterable[Any], after: Iterable[Any]) -> bool:
+    return not set(map(canonical, before)) <= set(map(canonical, after))
 
 
 def _initial_fields(body: Obj) -> Iterator[Edit]:
@@ -117,9 +141,11 @@ def _initial_fields(body: Obj) -> Iterator[Edit]:
 
 
 def _parts(edits: Iterable[Edit]) -> Iterator[Edit]:
-    """One edit for each key of a new mapping, but not of a list's item. `{}` is a value, and is shown."""
+    """Splits a new mapping into one edit for each key, unless it is a list's item. `{}` is a value, and is shown."""
     for edit in edits:
-        if edit.before is None and edit.after and isinstance(edit.after, dict) and isinstance(edit.path[-1], str):
+        is_new_mapping = edit.before is None and isinstance(edit.after, dict)
+        is_item = not isinstance(edit.path[-1], str)
+        if is_new_mapping and edit.after and not is_item:
             yield from _parts(Edit((*edit.path, key), None, value) for key, value in edit.after.items())
         else:
             yield edit

@@ -10,7 +10,7 @@ FieldPath = tuple[Any, ...]  # keys, and positions in lists
 
 
 class Edit(Redacted, frozen=True):
-    """One field that changes. None stands for a field that is absent."""
+    """An edit is one field that changes. None stands for a field that is absent."""
 
     path: FieldPath
     before: Any
@@ -18,7 +18,7 @@ class Edit(Redacted, frozen=True):
 
     @property
     def keys(self) -> tuple[str, ...]:
-        """The path, up to the first list."""
+        """Gives the path up to the first list."""
         return tuple(takewhile(lambda step: isinstance(step, str), self.path))
 
 
@@ -30,30 +30,40 @@ def same(one: Any, other: Any) -> bool:
 
 
 def _is_empty(value: Any) -> bool:
-    return all(map(_is_empty, value.values())) if isinstance(value, dict) else value is None or value == []
+    if isinstance(value, dict):
+        return all(map(_is_empty, value.values()))
+    return value is None or value == []
 
 
 def canonical(value: Any, ordered: bool = False) -> Any:
-    """A hashable form that is equal for values that are the same."""
+    """Gives a hashable form that is equal for values that are the same. An empty collection becomes None."""
     if isinstance(value, dict):
         entries = ((key, canonical(item, ordered)) for key, item in value.items())
         return tuple(sorted(entry for entry in entries if entry[1] is not None)) or None
     if isinstance(value, list):
+        if not value:
+            return None
         items = [canonical(item, ordered) for item in value]
-        return (list, *(items if ordered else sorted(items, key=repr))) if value else None
+        if not ordered:
+            items.sort(key=repr)
+        return (list, *items)
     return value
 
 
 def compare(path: FieldPath, live: Any, wanted: Any, *, ordered: bool = False) -> Iterator[Edit]:
-    """The edits that make one field exactly what is wanted."""
+    """Gives the edits that make one field exactly what is wanted."""
     if live == wanted:
         return
     if isinstance(live, dict) and isinstance(wanted, dict):
         # A merge patch removes only the keys that it names.
         for key in sorted(live.keys() | wanted.keys()):
             yield from compare((*path, key), live.get(key), wanted.get(key), ordered=ordered)
-    elif not same(live, wanted) or (ordered and canonical(live, ordered) != canonical(wanted, ordered)):
+    elif not same(live, wanted) or (ordered and _differs_in_order(live, wanted)):
         yield Edit(path, live, wanted)
+
+
+def _differs_in_order(one: Any, other: Any) -> bool:
+    return bool(canonical(one, ordered=True) != canonical(other, ordered=True))
 
 
 def leaves(edits: Iterable[Edit]) -> Iterator[Edit]:
@@ -78,7 +88,7 @@ def merge_patch(edits: Iterable[Edit]) -> Obj:
 
 
 def patched(target: Any, patch: Any) -> Any:
-    """What a merge patch makes of a value (RFC 7386). Neither argument is changed."""
+    """Gives what a merge patch makes of a value (RFC 7386). Neither argument is changed."""
     if not isinstance(patch, dict):
         return patch
     result = dict(target) if isinstance(target, dict) else {}
@@ -91,7 +101,7 @@ def patched(target: Any, patch: Any) -> Any:
 
 
 def combined(one: Obj, other: Obj) -> Obj | None:
-    """One merge patch that does what both do, or None if they disagree about a field."""
+    """Gives one merge patch that does what both do, or None if they disagree about a field."""
     both = one | other
     for key in one.keys() & other.keys():
         if isinstance(one[key], dict) and isinstance(other[key], dict):

@@ -1,8 +1,8 @@
-"""The deletion guard: a mass deletion needs a person, and so do deletions that look like a slip."""
+"""The deletion guard holds a mass deletion, and deletions that look like a slip, until a person allows them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from msgspec.structs import replace
 
@@ -41,6 +41,9 @@ class Guard(NamedTuple):
     configured: int  # maxDeletes
     allowed: int | None = None  # --max-deletes, which a person gave
     distrusted: Collection[str] = ()  # the namespaces that it has held in this run, whose objects no longer count
+
+    def distrusting(self, namespaces: Collection[str]) -> Self:
+        return self._replace(distrusted=namespaces)
 
     def applied_to(self, plan: Plan) -> Plan:
         due = [change for change in plan.changes if not change.held]

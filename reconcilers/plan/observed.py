@@ -1,4 +1,4 @@
-"""What one job has read on one cluster, as the server gave it. Intents are compared with this, and nothing else."""
+"""Keeps what one job has read on one cluster, as the server gave it. Intents are compared with nothing else."""
 
 from collections.abc import Iterable
 
@@ -8,19 +8,24 @@ from reconcilers.model.objects import Kind, Obj, Ref, is_metadata_only
 class Observed:
     def __init__(self, objects: Iterable[Obj] = ()) -> None:
         self.objects = {Ref.of(obj): obj for obj in objects}
-        self.listed: set[Kind] = set()  # with no filter
-        self.kinds: set[str] = set()  # all that were asked for
+        self.listed: set[Kind] = set()  # the kinds that were listed with no filter
+        self.kinds: set[str] = set()  # the names of all kinds that were asked for
 
     def add(self, kind: Kind, objects: Iterable[Obj], *, metadata_only: bool) -> None:
         """An object that is read twice keeps its first version, so no write can rest on a read that is out of date."""
         self.kinds.add(kind.name)
         for obj in objects:
-            known = self.objects.setdefault(ref := Ref.of(obj), obj)
-            poorer = "managedFields" in known["metadata"] and "managedFields" not in obj["metadata"]
-            if known is not obj and not metadata_only and (is_metadata_only(known) or not poorer):
-                first = {"resourceVersion": known["metadata"].get("resourceVersion")}
-                self.objects[ref] = obj | {"metadata": obj["metadata"] | first}
+            ref = Ref.of(obj)
+            known = self.objects.setdefault(ref, obj)
+            if known is not obj and not metadata_only and _tells_no_less(obj, known):
+                first_version = {"resourceVersion": known["metadata"].get("resourceVersion")}
+                self.objects[ref] = obj | {"metadata": obj["metadata"] | first_version}
 
     def lacks(self, ref: Ref) -> bool:
-        """Whether the object is known not to exist."""
+        """Tells whether the object is known not to exist."""
         return ref not in self.objects and ref.of_kind in self.listed
+
+
+def _tells_no_less(whole: Obj, known: Obj) -> bool:
+    loses_managers = "managedFields" in known["metadata"] and "managedFields" not in whole["metadata"]
+    return is_metadata_only(known) or not loses_managers

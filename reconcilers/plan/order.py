@@ -1,6 +1,6 @@
 """Puts changes in the order of what they wait for, however deep, and holds those that would wait for ever."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
 
@@ -14,49 +14,61 @@ from reconcilers.plan.rbac import is_binding, role_of
 
 
 class Prerequisites:
-    """Of the wanted objects, those that another one needs: its Namespace, its CRD, and a binding's role."""
+    """Tells which of the wanted objects another one needs: its Namespace, its CRD, and a binding's role."""
 
     def __init__(self, wanted: Mapping[Ref, Obj]) -> None:
         self._wanted = wanted
-        self._definitions = {
-            (str(dig(crd, ("spec", "group"))), str(dig(crd, ("spec", "names", "kind")))): ref
-            for ref, crd in wanted.items()
-            if ref.kind == CRD.name and CRD.includes(crd)
-        }
+        self._definitions: dict[tuple[str, str], Ref] = {}  # by group and kind
+        for ref, obj in wanted.items():
+            if ref.kind == CRD.name and CRD.includes(obj):
+                group = str(dig(obj, ("spec", "group")))
+                kind = str(dig(obj, ("spec", "names", "kind")))
+                self._definitions[group, kind] = ref
 
     def of(self, ref: Ref) -> tuple[Ref, ...]:
-        needs = (
-            Ref(NAMESPACE.api_version, NAMESPACE.name, "", ref.namespace),
-            self._definitions.get((group_of(ref.api_version), ref.kind)),
-            role_of(self._wanted[ref]) if is_binding(ref) else None,
-        )
-        return tuple(other for other in needs if other and other in self._wanted)
+        namespace = Ref.to(NAMESPACE, ref.namespace)
+        definition = self._definitions.get((group_of(ref.api_version), ref.kind))
+        role = role_of(self._wanted[ref]) if is_binding(ref) else None
+        return tuple(other for other in (namespace, definition, role) if other and other in self._wanted)
 
 
-def in_order(changes: Mapping[Ref, Change], unchanged: Collection[Ref]) -> Iterator[Change | Problem]:
-    """Those that wait for nothing come first."""
+def in_order(changes: Mapping[Ref, Change], in_place: Collection[Ref]) -> tuple[list[Change], list[Problem]]:
+    """Gives the changes with each after those that it waits for, and a problem for each that waits in a circle."""
     waits = {ref: change.after for ref, change in changes.items() if change.after}
-    sorter, sound = TopologicalSorter(waits), set(unchanged) if waits else set()
-    with suppress(CycleError):  # the sorter still gives all that lies outside the cycle
+    if not waits:
+        return list(changes.values()), []
+    free = [ref for ref in changes if ref not in waits]
+    waiting = _sorted_by_waits(waits)
+    circling = sorted(waits.keys() - set(waiting))
+
+    ordered = []
+    will_be_right = set(in_place)
+    for ref in (*free, *waiting, *circling):
+        change = changes[ref]
+        unmet = [other for other in change.after if other not in will_be_right]
+        if unmet:
+            change = while_waiting(change, unmet[0])
+        elif not change.held and change.action != "delete":
+            will_be_right.add(ref)
+        ordered.append(change)
+    message = "it is held, as what it waits for goes round in a circle"
+    return ordered, [Problem("error", "Conflict", message, ref) for ref in circling]
+
+
+def _sorted_by_waits(waits: Mapping[Ref, Collection[Ref]]) -> list[Ref]:
+    """Leaves out what lies in a circle, or waits for something in one."""
+    sorter = TopologicalSorter(waits)
+    with suppress(CycleError):  # the sorter still gives all that lies outside the circle
         sorter.prepare()
-    order = [ref for ref in changes if ref not in waits]
+    order: list[Ref] = []
     while ready := sorter.get_ready():
         order += (ref for ref in ready if ref in waits)
         sorter.done(*ready)
-    for ref in sorted(waits.keys() - set(order)):
-        order.append(ref)
-        yield Problem("error", "Conflict", "it is held, as what it waits for goes round in a circle", ref)
-    for change in map(changes.__getitem__, order):
-        if unmet := [ref for ref in change.after if ref not in sound]:
-            yield without(change, unmet[0])
-            continue
-        if not change.held and change.action != "delete":
-            sound.add(change.ref)
-        yield change
+    return order
 
 
-def without(change: Change, unmet: Ref) -> Change:
-    """What is left of a change if an object that it waits for is not put right."""
+def while_waiting(change: Change, unmet: Ref) -> Change:
+    """Gives what is left of a change if an object that it waits for is not put right."""
     if change.revocation:
         return replace(change.revocation, notes=(Remark(f"the rest waits for {unmet}"),))
     return replace(change, held=True)

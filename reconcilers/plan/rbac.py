@@ -1,4 +1,4 @@
-"""What is particular to roles and bindings: whatever else has to wait, taking access away does not."""
+"""Roles and bindings have a rule of their own: whatever else has to wait, taking access away does not."""
 
 from collections.abc import Callable
 
@@ -21,8 +21,9 @@ def is_binding(ref: Ref) -> bool:
 
 
 def role_of(binding: Obj) -> Ref:
-    kind, name = binding["roleRef"]["kind"], binding["roleRef"]["name"]
-    return Ref(binding["apiVersion"], kind, namespace_of(binding) if kind == "Role" else "", name)
+    role = binding["roleRef"]
+    namespace = namespace_of(binding) if role["kind"] == "Role" else ""
+    return Ref(binding["apiVersion"], role["kind"], namespace, role["name"])
 
 
 def subject_key(subject: Obj) -> SubjectKey:
@@ -35,21 +36,29 @@ def subject_keys(binding: Obj | None) -> set[SubjectKey]:
 
 def while_deleting(live: Obj, wanted: Obj) -> Change | None:
     """Even deleted, a role or a binding grants access for as long as a finalizer holds it."""
-    if not is_rbac(ref := Ref.of(live)):
+    ref = Ref.of(live)
+    if not is_rbac(ref):
         return None
     fields = {"subjects": []} if is_binding(ref) else {key: wanted[key] for key in ACCESS_FIELDS if key in wanted}
-    edits = tuple(edit for key, value in fields.items() for edit in compare((key,), live.get(key), value))
-    return change_to(live, "update", edits) if edits else None
+    edits: list[Edit] = []
+    for key, value in fields.items():
+        edits += compare((key,), live.get(key), value)
+    return change_to(live, "update", tuple(edits)) if edits else None
 
 
 def with_revocation(change: Change, live: Obj, is_gone: Callable[[Ref], bool]) -> Change:
     """Sets apart what a change to a binding takes away. With another role, that is everybody's access."""
-    before, after = subject_keys(live), subject_keys(patched(live, change.payload))
+    before = subject_keys(live)
+    after = subject_keys(patched(live, change.payload))
     staying = before & after if change.action == "update" else set()
-    if change.held or staying == before or (change.action == "replace" and is_gone(role_of(live))):
+    grants_nothing = change.action == "replace" and is_gone(role_of(live))
+    if change.held or staying == before or grants_nothing:
         return change
-    if change.action == "update" and staying == after:
+    only_takes_away = change.action == "update" and staying == after
+    if only_takes_away:
         return replace(change, after=())
-    edit = Edit(("subjects",), live["subjects"], [s for s in live["subjects"] if subject_key(s) in staying])
-    revocation = replace(change, action="update", edits=(edit,), body=None, after=(), recorded=False, patch=None)
+
+    subjects = [subject for subject in live["subjects"] if subject_key(subject) in staying]
+    edit = Edit(("subjects",), live["subjects"], subjects)
+    revocation = replace(change, action="update", edits=(edit,), body=None, after=(), recording=None)
     return replace(change, revocation=revocation)

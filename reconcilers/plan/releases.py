@@ -1,4 +1,4 @@
-"""Letting go of an object: our marks come off in one update, and from then on it is somebody else's."""
+"""Lets go of an object: our marks come off in one update, and from then on it is somebody else's."""
 
 from collections.abc import Iterator
 
@@ -11,10 +11,13 @@ from reconcilers.plan.rbac import is_binding, is_rbac
 
 
 def release(live: Obj) -> Change:
-    edits = [Edit(("metadata", "labels", key), labels_of(live)[key], None) for key in (MANAGED_BY, OWNER)]
-    ours = sorted(filter(is_our_annotation, annotations := annotations_of(live)))
-    edits += (Edit(("metadata", "annotations", key), annotations[key], None) for key in ours)
-    if (theirs := [each for each in owners_of(live) if not is_our_reference(each, live)]) != owners_of(live):
+    labels = labels_of(live)
+    annotations = annotations_of(live)
+    edits = [Edit(("metadata", "labels", key), labels[key], None) for key in (MANAGED_BY, OWNER)]
+    for key in sorted(filter(is_our_annotation, annotations)):
+        edits.append(Edit(("metadata", "annotations", key), annotations[key], None))
+    theirs = [reference for reference in owners_of(live) if not is_our_reference(reference, live)]
+    if theirs != owners_of(live):
         edits.append(Edit(("metadata", "ownerReferences"), owners_of(live), theirs))
     return change_to(live, "update", tuple(edits), notes=tuple(_notes(Ref.of(live))))
 
@@ -28,8 +31,11 @@ def _notes(ref: Ref) -> Iterator[Note]:
 
 
 def can_be_built_on(live: Obj | None, wanted: Obj) -> bool:
-    """Whether what waits for a released object may go ahead. A role must grant exactly what is wanted of it."""
+    """Tells whether what waits for a released object may go ahead. A role must grant just what is wanted of it."""
     if not live or is_deleting(live):
         return False
-    granting = ("aggregationRule",) if wanted.get("aggregationRule") else ("aggregationRule", "rules")
-    return not is_rbac(Ref.of(live)) or all(same(live.get(key), wanted.get(key)) for key in granting)
+    if not is_rbac(Ref.of(live)):
+        return True
+    is_aggregated = bool(wanted.get("aggregationRule"))  # then a controller writes its rules
+    same_rules = is_aggregated or same(live.get("rules"), wanted.get("rules"))
+    return same_rules and same(live.get("aggregationRule"), wanted.get("aggregationRule"))

@@ -8,26 +8,31 @@ from msgspec.structs import replace
 from reconcilers.model.objects import Ref
 from reconcilers.model.problems import Problem
 from reconcilers.plan.changes import Change, Job
-from reconcilers.plan.order import without
+from reconcilers.plan.order import while_waiting
 from reconcilers.plan.plans import Plan
 
 
 class Review(NamedTuple):
-    """What a dry run showed as planned."""
+    """A review is what a dry run showed as planned."""
 
     ids: Set[str]
     objects: Set[tuple[Job, Ref]]  # whose refs are unversioned
 
     def applied_to(self, plan: Plan, job: Job, id_of: Callable[[Change], str]) -> Plan:
-        changes, problems, stopped = [], list(plan.problems), set()
+        changes = []
+        problems = list(plan.problems)
+        stopped: set[Ref] = set()
         for change in plan.changes:  # each comes after those that it waits for
+            unmet = [ref for ref in change.after if ref in stopped]
             if id_of(change) not in self.ids:
                 problems += self._complaints(job, change.ref)
                 change = replace(change, held=True)
                 stopped.add(change.ref)
-            elif unmet := next(filter(stopped.__contains__, change.after), None):
-                problems.append(Problem("warning", "NotReviewed", f"it waits for {unmet}, which is held", change.ref))
-                change = without(change, unmet)
+            elif unmet:
+                problems.append(
+                    Problem("warning", "NotReviewed", f"it waits for {unmet[0]}, which is held", change.ref)
+                )
+                change = while_waiting(change, unmet[0])
                 stopped.add(change.ref)
             changes.append(change)
         fallbacks = tuple(change for change in plan.fallbacks if change.ref not in stopped)

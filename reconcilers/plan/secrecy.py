@@ -70,7 +70,11 @@ class _Censor:
 
     def _is_wholly_secret(self, edit: Edit) -> bool:
         is_secrets_data = self._is_secret and edit.path[0] not in ("metadata", "type")
-        is_inherited = self._change.recorded and _is_annotation(edit) and edit.path[-1] in self._change.inherited
+        is_inherited = (
+            self._change.recorded
+            and _is_annotation(edit)
+            and edit.path[-1] in self._change.presentation.secret_annotations
+        )
         return is_secrets_data or is_inherited or edit.path[0] == "binaryData" or edit.path[-1] == RECORD
 
     def _without_keys(self, edit: Edit) -> Edit:
@@ -81,7 +85,7 @@ class _Censor:
             return Edit(edit.path, _unless_key(edit.before), _unless_key(edit.after))
         if _is_annotation(edit) and not is_mark(edit.path[2]):
             hide = _hidden if self._is_secret else _unless_key  # the old value may have been inherited too
-            after = hide(edit.after) if edit.path[2] in self._change.inherited else edit.after
+            after = hide(edit.after) if edit.path[2] in self._change.presentation.secret_annotations else edit.after
             edit = Edit(edit.path, hide(edit.before), after)
         return _without_private_keys(edit)
 

@@ -78,16 +78,16 @@ class CheckedView:
     def __init__(
         self, view: toolkit.View, declared: Declarations, reads: Reads, preview: Callable[[Want], Awaitable[Preview]]
     ) -> None:
-        self._full, self._declared, self._reads, self._preview = view, declared, reads, preview
+        self._view, self._declared, self._reads, self._preview = view, declared, reads, preview
         self._other = view.cluster if view.cluster != reads.cluster else None
 
     @property
     def cluster(self) -> str:
-        return self._full.cluster
+        return self._view.cluster
 
     @property
     def now(self) -> datetime:
-        return self._full.now
+        return self._view.now
 
     async def list(
         self, kind: AnyKind, *, namespace: str = "", labels: str = "", fields: str = "", metadata_only: bool = False
@@ -98,7 +98,7 @@ class CheckedView:
             if not (_is_valid(labels, Selector.parse) and isinstance(fields, str)):
                 raise Misuse('selectors are text as for kubectl, such as labels="team,tier in (web,db)"')
             kind, namespace = await self._admitted("list", as_kind(kind), namespace, "")
-            found = await self._full.list(
+            found = await self._view.list(
                 kind, namespace=namespace, labels=labels, fields=fields, metadata_only=metadata_only, anew=anew
             )
             self._reads.whole.update(() if metadata_only else [kind])
@@ -117,33 +117,33 @@ class CheckedView:
             self._reads.whole.add(kind)
             if namespace and not _is_valid(namespace, namespace_name):
                 return None
-            return _copied(await self._full.get(kind, name, namespace))
+            return _copied(await self._view.get(kind, name, namespace))
 
     async def _admitted(self, verb: str, kind: Kind, namespace: str, name: str) -> tuple[Kind, str]:
         if not isinstance(namespace, str) or not (name or not namespace or _is_valid(namespace, namespace_name)):
             raise Misuse("this is not a namespace's name; to list in all, give none")
-        self._declared.check_read(verb, Ref(kind.api_version, kind.name, namespace, name), self._other, self._full)
-        resource = await self._full.discover(kind)
+        self._declared.check_read(verb, Ref(kind.api_version, kind.name, namespace, name), self._other, self._view)
+        resource = await self._view.discover(kind)
         if name and resource.namespaced and not namespace and not resource.kind.guessable:
             raise Misuse(f"to get a {kind.name}, give its namespace too")
         return kind, namespace if resource.namespaced else ""
 
     async def is_namespaced(self, kind: AnyKind) -> bool:
         async with self._reads.one(self.cluster, kind):
-            return (await self._full.discover(as_kind(kind))).namespaced
+            return (await self._view.discover(as_kind(kind))).namespaced
 
     async def preview(self, want: Want) -> Preview:
         async with self._reads.one("preview", dig(getattr(want, "obj", None), ["metadata"])):
             return await self._preview(want)
 
     def on(self, cluster: str | None) -> View:
-        return CheckedView(self._full.on(cluster), self._declared, self._reads, self._preview)
+        return CheckedView(self._view.on(cluster), self._declared, self._reads, self._preview)
 
     def owns(self, obj: Obj) -> bool:
-        return self._full.claim.owns(obj)
+        return self._view.claim.owns(obj)
 
     def is_released(self, obj: Obj) -> bool:
-        return Ref.of(obj) in self._full.claim.released
+        return Ref.of(obj) in self._view.claim.released
 
 
 def _copied(value: T) -> T:

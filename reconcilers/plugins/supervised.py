@@ -46,6 +46,10 @@ class Supervised(toolkit.BaseReconciler):
         chosen = () if isinstance(self.short.clusters, ClusterSelector) else self.short.clusters or ()
         return [*chosen, *(right.cluster for right in self.declared.rights if right.cluster)]
 
+    @property
+    def may_waver(self) -> bool:
+        return not isinstance(self.short, toolkit.Shipped)
+
     def targets(self, topology: toolkit.Topology) -> Sequence[str]:
         if self.short.clusters is not None:
             return chosen_clusters(self.short.clusters, topology)

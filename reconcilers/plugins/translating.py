@@ -19,12 +19,13 @@ from reconcilers.model.objects import (
     dig,
     is_metadata_only,
     new,
+    with_data,
 )
 from reconcilers.model.ownership import MANAGED_BY, OWNER, PAUSED, is_our_annotation
 from reconcilers.model.problems import Misuse
 from reconcilers.model.reasons import FORM
 from reconcilers.model.shapes import check_metadata, check_shape
-from reconcilers.plan.any_kind.content import SERVERS_METADATA, with_data
+from reconcilers.plan.any_kind.content import SERVERS_METADATA
 from reconcilers.plan.deletion import Deletion, usual_deletion
 from reconcilers.plan.diff import patched
 from reconcilers.plugins.declarations import Declarations

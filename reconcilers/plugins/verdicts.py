@@ -11,14 +11,13 @@ from typing import Any
 from msgspec.structs import fields
 
 from reconcilers.api import Namespaces, Reconciler, Settings
-from reconcilers.api.namespaces import parsed
 from reconcilers.model.objects import NAMESPACE, Obj, Ref, labels_of, name_of, namespace_of
 from reconcilers.model.ownership import kind_mark, source_cluster_of, source_of
 from reconcilers.model.selectors import Selector
 from reconcilers.model.text import quoted
 from reconcilers.plan.deletion import recorded_deletion
 from reconcilers.plugins.reads import SelectedList
-from reconcilers.toolkit import Suspicion, View, settings
+from reconcilers.toolkit import Suspicion, View
 from reconcilers.toolkit.keeper.keeper import Keeper
 from reconcilers.toolkit.keeper.lookup import SourceLookup
 from reconcilers.toolkit.keeper.unwanted import Verdict
@@ -83,9 +82,7 @@ class Verdicts:
                 groups[each.cluster, kind_mark(each.kind.api_version, each.kind.name), each.namespace].append(each)
         return groups
 
-    async def _by_setting(
-        self, key: str, choice: settings.Namespaces, live: Obj, lookup: SourceLookup
-    ) -> Sequence[Suspicion]:
+    async def _by_setting(self, key: str, choice: Namespaces, live: Obj, lookup: SourceLookup) -> Sequence[Suspicion]:
         """A plugin may apply a choice to the namespace of the source, or to that of the object."""
         audit = await self._audit_setting(key, choice, lookup)
         namespaces = await lookup.all_of(NAMESPACE)
@@ -104,11 +101,11 @@ class Verdicts:
             found = missed_by_a_slip(f"its setting {key}", audit.misses(namespace))
             if not found and not audit.chooses_any:
                 cause = f"its setting {key} chooses nothing"
-                found = self._if_a_sign_shows(cause, "exclude the namespaces", choice.selector, namespace, live)
+                found = self._if_a_sign_shows(cause, "exclude the namespaces", choice.parsed_selector, namespace, live)
             suspicions += found
         return suspicions
 
-    async def _audit_setting(self, key: str, choice: settings.Namespaces, lookup: SourceLookup) -> NamespacesAudit:
+    async def _audit_setting(self, key: str, choice: Namespaces, lookup: SourceLookup) -> NamespacesAudit:
         if key not in self._setting_audits:
             namespaces = await lookup.all_of(NAMESPACE)
             self._setting_audits[key] = NamespacesAudit(choice, namespaces.values())
@@ -132,14 +129,14 @@ class Verdicts:
         return {(ref.kind, ref.name) for ref in self._keeper.wishes}
 
     @cached_property
-    def _choices(self) -> dict[str, settings.Namespaces]:
+    def _choices(self) -> dict[str, Namespaces]:
         """Gives the plugin's choices of namespaces by their keys, less those that choose all."""
-        return {key: choice for key, choice in _choices_in(self._plugin, "") if choice != settings.Namespaces()}
+        return {key: choice for key, choice in _choices_in(self._plugin, "") if choice != Namespaces()}
 
 
-def _choices_in(value: Any, key: str) -> Iterator[tuple[str, settings.Namespaces]]:
+def _choices_in(value: Any, key: str) -> Iterator[tuple[str, Namespaces]]:
     if isinstance(value, Namespaces):
-        yield key.removeprefix("."), parsed(value)
+        yield key.removeprefix("."), value
     elif isinstance(value, Settings):
         for field in fields(value):
             yield from _choices_in(getattr(value, field.name), f"{key}.{field.encode_name}")

@@ -39,8 +39,6 @@ class Wishes:
                 self._keeper.keep(self._translator.keep(intent))
             case Patch():
                 self._add_patch(self._translator.patch(intent))
-            case toolkit.Patch():
-                self._add_patch(intent)
             case Problem():
                 self._add_problem(intent)
             case Why():

@@ -72,7 +72,9 @@ def _equal(outcomes: Iterable[Outcome], verbose: bool) -> Iterator[Block]:
     for key, group in groups.items():
         (doing, kind, name, lines), first = key, group[0]
         amiss = any(isinstance(note, Finding) for note in first.notes)
-        urgent = amiss or bool(first.trust and any(isinstance(note, CertificateNote) for note in first.notes))
+        urgent = amiss or bool(
+            first.presentation.trust and any(isinstance(note, CertificateNote) for note in first.notes)
+        )
         objects = name_objects([change.ref for change in group], every=verbose or amiss or first.action == "delete")
         lines = tuple(_with_reach(line, first, len(group)) for line in lines)
         block = Block(first.action, f"{doing} {objects}", lines, len(group), first.takes_away, first.recorded, urgent)

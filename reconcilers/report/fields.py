@@ -56,7 +56,12 @@ class Wording:
         if self._verbose or change.action != "create":
             return field_lines(change, verbose=self._verbose)
         name = change.ref.kind, change.ref.name
-        content = change.ref.api_version, Content.of(change.payload).fields, change.inherited, change.recorded
+        content = (
+            change.ref.api_version,
+            Content.of(change.payload).fields,
+            change.presentation.secret_annotations,
+            change.recorded,
+        )
         if name not in self._last or self._last[name][0] != content:
             self._last[name] = content, list(field_lines(change))
         return self._last[name][1]

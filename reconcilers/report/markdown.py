@@ -48,7 +48,7 @@ def _fitted(parts: Iterable[_Part], room: int) -> tuple[list[str], int]:
 def _added_roots(report: Report) -> list[str]:
     """Each once, with the names of the bundles that gain it."""
     gaining: dict[CertificateNote, dict[str, None]] = defaultdict(dict)
-    for change in (outcome.change for _, outcome in report.outcomes if outcome.change.trust):
+    for change in (outcome.change for _, outcome in report.outcomes if outcome.change.presentation.trust):
         for note in change.notes:
             if isinstance(note, CertificateNote) and note.added:
                 gaining[note._replace(key="")][change.ref.name] = None

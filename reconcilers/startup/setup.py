@@ -12,7 +12,7 @@ from reconcilers.clusters.configured import local_endpoints
 from reconcilers.clusters.fleet import not_found, socket_budget
 from reconcilers.config.catalog import BUILT_IN_KEYS
 from reconcilers.config.file import Config, ConfigFile, find_config, read_config, select_jobs
-from reconcilers.engine.passes import Scope
+from reconcilers.engine.scope import Scope
 from reconcilers.kube.auth.endpoint import Endpoint
 from reconcilers.kube.auth.kubeconfig import usual_kubeconfigs
 from reconcilers.model.objects import Ref

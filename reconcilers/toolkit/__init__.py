@@ -5,14 +5,17 @@ It names its own deletions and rights, and goes on after a failed read. `plugins
 
 from reconcilers.model.intents import (
     Answer,
+    Configured,
     Expiry,
     Grounds,
     Intent,
     Keep,
     Origin,
     Patch,
+    Presentation,
     Prune,
     Suspicion,
+    Takeover,
     Trust,
     Uses,
     Want,
@@ -21,5 +24,6 @@ from reconcilers.model.notes import CopyNote, Finding, Note, Remark
 from reconcilers.model.problems import BadInput, ClusterError, MissingKind, Problem, error, few_each, warning
 from reconcilers.model.topology import Topology
 from reconcilers.plan.decisions import Decision
-from reconcilers.toolkit.reconciler import MANAGING, READING, BaseReconciler, Reconciler, Right, Shipped, managing
+from reconcilers.toolkit.reconciler import BaseReconciler, Reconciler, Shipped
+from reconcilers.toolkit.rights import MANAGING, READING, Right, managing
 from reconcilers.toolkit.view import View

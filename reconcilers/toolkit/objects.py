@@ -63,7 +63,7 @@ from reconcilers.model.ownership import (
 )
 from reconcilers.model.selectors import OPERATORS, Requirement, Selector
 from reconcilers.model.shapes import check_shape
-from reconcilers.plan.any_kind.content import without_leavings
+from reconcilers.plan.any_kind.content import without_server_fields
 from reconcilers.plan.deletion import Deletion, recorded_deletion, strictest, usual_deletion
 from reconcilers.plan.diff import same
 from reconcilers.plan.order import Prerequisites

@@ -4,41 +4,14 @@ from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, ClassVar
 
-from msgspec import Struct
-
 from reconcilers.model.intents import Intent
-from reconcilers.model.objects import Kind, Ref, holds_data
+from reconcilers.model.objects import Kind
 from reconcilers.model.topology import Topology
+from reconcilers.toolkit.rights import Right
 from reconcilers.toolkit.settings import Clusters, Duration, Settings, chosen_clusters
 from reconcilers.toolkit.view import View
 
-READING = ("get", "list")
-# `get` is for naming the rival in a fight. Changing an object's owners needs `delete`.
-MANAGING = ("get", "list", "create", "patch", "delete")
-
 Interval = Annotated[Duration | None, "Between its runs in the loop. Default: the top-level interval."]
-
-
-def managing(kind: Kind) -> tuple[str, ...]:
-    """No pass deletes what holds data."""
-    return MANAGING[:-1] if holds_data(kind.api_version, kind.name) else MANAGING
-
-
-class Right(Struct, frozen=True):
-    """Manifests grant these, and the doctor checks them. One that only reads says where sources may be."""
-
-    kind: Kind
-    verbs: tuple[str, ...]
-    namespace: str = ""  # empty: all
-    name: str = ""  # empty: any. RBAC cannot limit `create` by name.
-    status: bool = False  # on the status, which is a subresource only if the CRD says so
-    cluster: str | None = None  # None: the one being reconciled
-    optional: bool = False  # the cluster need not serve the kind
-
-    def covers(self, ref: Ref) -> bool:
-        """A cluster-scoped kind is not limited by a namespace."""
-        in_place = self.namespace in ("", ref.namespace) or not ref.namespace
-        return self.kind.is_like(ref.of_kind) and in_place and self.name in ("", ref.name)
 
 
 class Shipped:
@@ -58,6 +31,11 @@ class BaseReconciler(Settings, Shipped):
     key: ClassVar[str]  # its section of the configuration, and its name in the ownership label
 
     interval: Interval = None
+
+    @property
+    def may_waver(self) -> bool:
+        """Tells whether it might want something else of one object in every pass, such as a random value."""
+        return False
 
     def targets(self, topology: Topology) -> Sequence[str]:
         """The clusters that it writes to."""

@@ -3,9 +3,9 @@
 A string in `Annotated` describes the setting.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import deepcopy
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, NewType, TypeVar, dataclass_transform
 
@@ -191,12 +191,20 @@ def require_home(topology: Topology) -> str:
     return topology.home
 
 
-class Namespaces(Settings):
+class Namespaces(Settings, dict=True):
     """A namespace is chosen if it is included, is not excluded, and matches the selector."""
 
-    include: tuple[NamespacePattern, ...] = ("*",)
-    exclude: tuple[NamespacePattern, ...] = ()
-    selector: LabelSelector = Selector()
+    include: Sequence[NamespacePattern] = ("*",)
+    exclude: Sequence[NamespacePattern] = ()
+    selector: Annotated[str, From(LabelSelector, str)] = ""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.include, str) or isinstance(self.exclude, str):
+            raise ValueError("include and exclude are lists of patterns")
+
+    @cached_property
+    def parsed_selector(self) -> Selector:
+        return Selector.parse(self.selector)
 
     def chooses(self, namespace: Obj) -> bool:
         return not self.objection(namespace)
@@ -211,7 +219,7 @@ class Namespaces(Settings):
             return "it matches no pattern of include"
         if names.matches_any(name, self.exclude):
             return "it matches a pattern of exclude"
-        unmet = self.selector.unmet(labels_of(namespace))
+        unmet = self.parsed_selector.unmet(labels_of(namespace))
         return unmet and f"it does not match {unmet}"
 
     def why_not(self, name: str, namespaces: Iterable[Obj]) -> str:

@@ -37,7 +37,7 @@ class NamespacesAudit:
 
     def __init__(self, choice: Namespaces, namespaces: Collection[Obj]) -> None:
         self._choice = choice
-        self._selector = SelectorAudit(choice.selector, namespaces)
+        self._selector = SelectorAudit(choice.parsed_selector, namespaces)
         self._patterns = unmatched_patterns(choice.include, set(map(name_of, namespaces)), "include")
         self.unmatched = [*self._patterns, *self._selector.unmatched]
         self.chooses_any = any(map(choice.chooses, namespaces))

@@ -36,7 +36,7 @@ class View(Struct, frozen=True):
     reader: Callable[[str], Reader]
     observed: Mapping[str, Observed]  # the originals, by cluster
     asked: Ref | None = None  # the object that `reconcile explain` asks about. Yield an Answer if you know of it.
-    surveying: bool = False  # the plan is for `reconcile prune`, which deletes what a pass leaves over
+    for_prune: bool = False  # the plan is for `reconcile prune`, which deletes what a pass leaves over
 
     def on(self, cluster: str | None) -> Self:
         if (cluster := self.topology.resolve(cluster or self.cluster)) == self.cluster:

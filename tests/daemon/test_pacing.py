@@ -11,8 +11,8 @@ import pytest
 
 from reconcilers.clusters.offline.snapshot import Snapshot
 from reconcilers.config.file import read_config, select_jobs
-from reconcilers.engine.passes import Scope
-from reconcilers.engine.run import Run
+from reconcilers.engine.scheduling import Run
+from reconcilers.engine.scope import Scope
 from reconcilers.kube.gate import Gate
 from reconcilers.model.objects import CONFIG_MAP, NAMESPACE, new
 from tests.daemon.test_probes import Door

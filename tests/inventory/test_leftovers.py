@@ -37,7 +37,7 @@ def test_only_what_nothing_wants_keeps_or_would_delete_is_left_over(renamed):
     renamed.put(left_by("root-ca", new(CONFIG_MAP, "going", "ops", meta=DELETING)))
     renamed.put(namespace("closing", **DELETING), left_by("root-ca", new(CONFIG_MAP, "old", "closing")))
     inventory = renamed.inventory()
-    assert (len(inventory.objects), inventory.survey.marks["default"].others) == (7, {"staging": 1})
+    assert (len(inventory.objects), inventory.finder.marks["default"].others) == (7, {"staging": 1})
     assert renamed.leftovers() == OLD
     assert results(renamed.prune()) == dict.fromkeys(OLD, ("delete", "planned"))
 

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from reconcilers.model.intents import Grounds, Keep, Prune, Suspicion, Want
 from reconcilers.model.objects import CONFIG_MAP, new
 from reconcilers.model.ownership import Claim
+from reconcilers.plan.draft import Draft
 from reconcilers.plan.guard import Guard
 from reconcilers.plan.observed import Observed
-from reconcilers.plan.plans import Draft
 from tests.rig.states import reasons, stored
 
 CLAIM = Claim("default.test")

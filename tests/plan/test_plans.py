@@ -4,11 +4,11 @@ from itertools import pairwise
 
 import pytest
 
-from reconcilers.model.intents import Keep, Patch, Prune, Want
+from reconcilers.model.intents import Configured, Keep, Patch, Prune, Takeover, Want
 from reconcilers.model.objects import CONFIG_MAP, ROLE_BINDING, SECRET, Ref, new
 from reconcilers.model.ownership import Claim
+from reconcilers.plan.draft import Draft
 from reconcilers.plan.observed import Observed
-from reconcilers.plan.plans import Draft
 from reconcilers.plan.secrecy import shown
 from tests.rig.states import DELETING, PAUSED, actions, namespace, reasons, stored
 
@@ -37,16 +37,16 @@ def plan(live, *intents, adopt=False, terminating=()):
         (CONFIG_MAP, {}, {}, False, True),
         (CONFIG_MAP, OTHERS, {}, False, True),
         (CONFIG_MAP, {"reconcile/owner": CLAIM.owner}, {}, False, True),
-        (CONFIG_MAP, {}, {"legacy": True}, True, True),
-        (CONFIG_MAP, OTHERS, {"legacy": True}, False, True),
+        (CONFIG_MAP, {}, {"is_theirs": True}, True, True),
+        (CONFIG_MAP, OTHERS, {"is_theirs": True}, False, True),
         (SECRET, {}, {}, False, False),
         (SECRET, OTHERS, {}, False, True),
-        (SECRET, {}, {"legacy": True}, True, True),
-        (SECRET, {}, {"legacy": True, "caveat": "keys would go"}, False, True),
+        (SECRET, {}, {"is_theirs": True}, True, True),
+        (SECRET, {}, {"is_theirs": True, "caveat": "keys would go"}, False, True),
     ],
 )
 def test_adoption(kind, labels, options, unasked, with_adopt):
-    want, live = Want(wanted(kind=kind), **options), stored(wanted(kind=kind), labels=labels)
+    want, live = Want(wanted(kind=kind), takeover=Takeover(**options)), stored(wanted(kind=kind), labels=labels)
     for adopt, taken in ((False, unasked), (True, with_adopt)):
         result = plan([live], want, adopt=adopt)
         assert (actions(result), reasons(result)) == (([("update", "ns/a")], []) if taken else ([], ["Conflict"]))
@@ -78,7 +78,7 @@ def test_immutable_data_and_another_type_are_errors_but_labels_can_change():
     assert reasons(
         plan([ours(kind=SECRET, type="other")], Want(wanted(kind=SECRET, type="Opaque"), verbatim=True))
     ) == ["Immutable"]
-    relabel = Want(wanted(data={"k": "old"}), labels={"a": "b"}, verbatim=True)
+    relabel = Want(wanted(data={"k": "old"}), configured=Configured({"a": "b"}), verbatim=True)
     assert actions(plan([ours(immutable=True)], relabel)) == [("update", "ns/a")]
 
 

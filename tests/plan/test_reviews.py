@@ -8,8 +8,8 @@ from reconcilers.builtin.cert_merge.spec import CERT_MERGE
 from reconcilers.model.objects import SECRET, new
 from reconcilers.model.ownership import Claim
 from reconcilers.model.problems import BadInput
+from reconcilers.plan.draft import Draft
 from reconcilers.plan.observed import Observed
-from reconcilers.plan.plans import Draft
 from reconcilers.report.json import render_json
 from reconcilers.report.reviewed import read_review
 from reconcilers.toolkit import Want

@@ -19,7 +19,7 @@ from reconcilers.model.objects import NAMESPACE, SECRET, Ref, new
 from reconcilers.model.ownership import Claim
 from reconcilers.model.problems import ReadFailed
 from reconcilers.plan import fingerprint as fingerprints
-from reconcilers.plan.any_kind.forecasts import as_sent
+from reconcilers.plan.any_kind.trial_results import as_sent
 from reconcilers.plan.changes import Job
 from reconcilers.plan.diff import patched
 from reconcilers.plan.guard import Guard

@@ -8,15 +8,16 @@ from reconcilers.builtin.cert_merge.spec import CERT_MERGE
 from reconcilers.builtin.cluster_info import PINNIPED
 from reconcilers.builtin.ssh_key_owner import PROJECT, SSH_KEY
 from reconcilers.config.file import read_config
-from reconcilers.engine.passes import Pass, Scope
-from reconcilers.engine.run import Run
+from reconcilers.engine.passes import Pass
+from reconcilers.engine.previews import preview
+from reconcilers.engine.scope import Scope
 from reconcilers.explain import Question, explain
 from reconcilers.inventory.pruning import plan_pruning
 from reconcilers.inventory.taking import take_inventory
 from reconcilers.kube.gate import Gate
 from reconcilers.kube.kinds import resolve_offline, with_short_names
 from reconcilers.model.objects import BUILT_IN, CRD, Kind, Ref
-from reconcilers.plan.any_kind.forecasts import as_sent
+from reconcilers.plan.any_kind.trial_results import as_sent
 from reconcilers.plan.diff import patched
 from reconcilers.report.explanation import explanation_rows
 from reconcilers.report.terminal import console
@@ -70,7 +71,7 @@ class World:
         self.put(*[patched(obj, patch)] if patch else (), on=on)
 
     def dry_run(self, planner=None, **scope):
-        return asyncio.run(Run(self._scope(**scope), Gate(dry_run=True)).preview(self._readers(), planner))
+        return asyncio.run(preview(self._scope(**scope), Gate(dry_run=True), self._readers(), planner))
 
     def prune(self, **scope):
         return self.dry_run(plan_pruning, **scope)

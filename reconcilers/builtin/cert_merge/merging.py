@@ -8,7 +8,7 @@ from reconcilers.builtin.cert_merge.contents import Contents, memory_of
 from reconcilers.builtin.cert_merge.previous import BORROWED, Previous, borrowed_mark
 from reconcilers.builtin.cert_merge.sources import OverBudget, Reach, Source
 from reconcilers.builtin.cert_merge.spec import Spec, seniority, target_labels
-from reconcilers.toolkit import Problem, View, Want, error, few_each
+from reconcilers.toolkit import Problem, Takeover, View, Want, error, few_each
 from reconcilers.toolkit.objects import (
     SECRET,
     SHARE_WITH,
@@ -111,10 +111,10 @@ def _want(admitted: Admitted, live: Obj | None, data: dict[str, str], sources: I
     if target.namespace == namespace_of(merge):  # with an owner elsewhere, the garbage collector would delete it
         meta["ownerReferences"] = [owner_reference(merge, controller=True)]
     lost = sorted((live.get("data") or {}).keys() - data.keys()) if live else []
+    caveat = f"certmerge-operator made it, and it would lose the keys {some(lost, 40)}" if lost else ""
     return Want(
         new(SECRET, target.name, target.namespace, meta=meta, type="Opaque", data=data),
         source=merge,
-        legacy=bool(live and holds(merge, live)),
-        caveat=f"certmerge-operator made it, and it would lose the keys {some(lost, 40)}" if lost else "",
+        takeover=Takeover(is_theirs=bool(live and holds(merge, live)), caveat=caveat),
         verbatim=True,
     )

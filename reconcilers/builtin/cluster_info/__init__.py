@@ -7,10 +7,33 @@ from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
-from reconcilers import toolkit
-from reconcilers.api import ClusterError, Intent, Problem, Reconciler, Right, View, Why, error, warning
+from reconcilers.toolkit import (
+    Answer,
+    ClusterError,
+    Intent,
+    Patch,
+    Problem,
+    Reconciler,
+    Right,
+    Topology,
+    View,
+    error,
+    warning,
+)
 from reconcilers.toolkit.certificates import find_certificates, holds_private_key, inspect_pair, read_certificates
-from reconcilers.toolkit.objects import CONFIG_MAP, SECRET, Kind, Obj, data_value, dig, entry_of, new, with_entry
+from reconcilers.toolkit.objects import (
+    CONFIG_MAP,
+    NAMESPACE,
+    SECRET,
+    Kind,
+    Obj,
+    Ref,
+    data_value,
+    dig,
+    entry_of,
+    new,
+    with_entry,
+)
 from reconcilers.toolkit.settings import (
     From,
     Invalid,
@@ -70,15 +93,14 @@ class SigningKey(Settings):
 
 def _read(path: Path, view: View) -> bytes:
     try:
-        return decode_text(view._full.read_file(path)).encode()
+        return decode_text(view.read_file(path)).encode()
     except ValueError as cause:
         raise ValueError(f"{path.name}: {cause}") from None
 
 
-class ClusterInfo(Reconciler, toolkit.Shipped):
+class ClusterInfo(Reconciler):
     """Publishes how to reach the cluster."""
 
-    # No other reconciler creates what it does not own, so for that it reaches past the short form.
     key = "cluster-info"
     crds = {PINNIPED: Path(__file__).with_name("crd.yaml")}
     starter = Path(__file__).with_name("starter")
@@ -102,16 +124,16 @@ class ClusterInfo(Reconciler, toolkit.Shipped):
         kind = Kind.parse(self.kind if "/" in self.kind else f"{self.api_version}/{self.kind}")
         return PINNIPED if kind == PINNIPED else kind
 
-    def rights(self) -> Iterator[Right]:
+    def rights(self, cluster: str, topology: Topology) -> Iterator[Right]:
         yield Right(CONFIG_MAP, ["get"], namespace="kube-public", name="cluster-info")
         yield Right(self.target_kind(), ["get", "create"], namespace=self.namespace or "", name=self.name)
         yield Right(self.target_kind(), ["patch"], namespace=self.namespace or "", name=self.name, status=True)
         if self.signing_key and (secret := self.signing_key.secret):
             yield Right(SECRET, ["get"], namespace=secret.namespace, name=secret.name)
 
-    async def reconcile(self, view: View) -> AsyncIterator[Intent | toolkit.Patch]:  # type: ignore[override]
+    async def reconcile(self, view: View) -> AsyncIterator[Intent]:
         kind = self.target_kind()
-        namespaced = await view.is_namespaced(kind)
+        namespaced = (await view.discover(kind)).namespaced
         if namespaced and not self.namespace:
             yield error("NoNamespace", f"{kind.name} is namespaced here: set namespace under cluster-info")
             return
@@ -125,11 +147,17 @@ class ClusterInfo(Reconciler, toolkit.Shipped):
         target = live or new(kind, self.name, namespace)
         doing = "copies the address and the CA from" if info else "has no address and CA to copy from"
         cause = f": {info_problem.message}" if info_problem else " into its status"
-        yield Why(target, f"it {doing} ConfigMap kube-public/cluster-info{cause}")
+        if view.asked:
+            is_target = view.asked == Ref.of(target)
+            text = (
+                f"it {doing} ConfigMap kube-public/cluster-info{cause}" if is_target else "it does not name the object"
+            )
+            sure = not any(problem.cuts_short for problem in (info_problem, key_problem) if problem)
+            yield Answer(text, [Ref.to(NAMESPACE, view.asked.namespace)], sure=sure)
         status: Obj = {} if dig(live, ["status"]) else {"strategies": []}  # which Pinniped's schema requires
         if info:
             published = dig(live, ("status", "kubeConfigInfo"))
-            if not published and await view._full.drops(kind, "status", "kubeConfigInfo"):
+            if not published and await view.drops(kind, "status", "kubeConfigInfo"):
                 yield error("BadTarget", f"the schema of {kind} would drop status.kubeConfigInfo: name another kind")
                 return
             status["kubeConfigInfo"] = dict.fromkeys(published if isinstance(published, dict) else ()) | info
@@ -138,7 +166,7 @@ class ClusterInfo(Reconciler, toolkit.Shipped):
             entry = entry_of(strategies, STRATEGY) | strategy
             status["strategies"] = with_entry(strategies, entry, "lastUpdateTime", view.now, since=strategy)
         if info or strategy:
-            yield toolkit.Patch(target, {"status": status}, create=True)
+            yield Patch(target, {"status": status}, create=True)
 
     async def _connection(self, view: View) -> Finding:
         try:

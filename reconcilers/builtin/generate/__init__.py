@@ -27,13 +27,12 @@ from reconcilers.toolkit import (
 from reconcilers.toolkit.keeper.keeper import Keeper
 from reconcilers.toolkit.objects import (
     CLUSTER_ROLE,
-    CLUSTER_ROLE_BINDING,
     NAMESPACE,
     ROLE,
-    ROLE_BINDING,
     Kind,
     dig,
 )
+from reconcilers.toolkit.rights import TO_GRANT
 from reconcilers.toolkit.settings import Invalid, KindName, ObjectName
 
 
@@ -71,7 +70,7 @@ class Generate(Reconciler):
         yield from (Right(kind, managing(kind)) for kind in self.managed)
         for rule in self.rules:
             yield Right(rule.source, ("list",))
-            if rule.chosen_namespaces.selector.requirements:
+            if rule.chosen_namespaces.selector:
                 yield Right(NAMESPACE, ("list",))
             for template in rule.templates:
                 yield from _to_grant(template)
@@ -106,12 +105,13 @@ class Generate(Reconciler):
 
 
 def _to_grant(template: Template) -> Iterator[Right]:
-    """The server lets nobody give away rights that they lack, unless they may escalate or bind."""
-    if template.kind in (ROLE, CLUSTER_ROLE):
-        yield Right(template.kind, ("escalate",))
-    if template.kind in (ROLE_BINDING, CLUSTER_ROLE_BINDING):
-        kind, name = (dig(template.written, ("roleRef", key)) for key in ("kind", "name"))
-        outright = name if isinstance(name, str) and not has_expression(name) else ""
-        for role in (ROLE, CLUSTER_ROLE) if template.kind == ROLE_BINDING else (CLUSTER_ROLE,):
-            if kind == role.name or kind not in (ROLE.name, CLUSTER_ROLE.name):
-                yield Right(role, ("bind",), name=outright)
+    """Gives the rights on roles that writing a template takes. A binding that names its role needs only that one."""
+    written_kind = dig(template.written, ("roleRef", "kind"))
+    written_name = dig(template.written, ("roleRef", "name"))
+    kind_is_fixed = written_kind in (ROLE.name, CLUSTER_ROLE.name)
+    name_is_fixed = isinstance(written_name, str) and not has_expression(written_name)
+    for role, verb in TO_GRANT.get(template.kind, {}).items():
+        if verb != "bind":
+            yield Right(role, (verb,))
+        elif written_kind == role.name or not kind_is_fixed:
+            yield Right(role, (verb,), name=written_name if name_is_fixed else "")

@@ -81,13 +81,13 @@ class Rule(Settings, dict=True):
 
     @property
     def _narrows_namespaces(self) -> bool:
-        return "*" not in self.chosen_namespaces.include or bool(self.chosen_namespaces.selector.requirements)
+        return "*" not in self.chosen_namespaces.include or bool(self.chosen_namespaces.selector)
 
     @property
     def has_list(self) -> bool:
         """Tells whether its choice has a list of patterns or values, of which one could be mistyped."""
         namespaces = self.chosen_namespaces
-        return "*" not in namespaces.include or namespaces.selector.has_list or self.source_selector.has_list
+        return "*" not in namespaces.include or namespaces.parsed_selector.has_list or self.source_selector.has_list
 
     def leaves_out(self, namespace: str) -> bool:
         """A rule that makes no choice is not meant for Kubernetes' own namespaces."""

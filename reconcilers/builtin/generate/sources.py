@@ -64,7 +64,7 @@ async def _read(rule: Rule, view: View) -> Sources:
 
 
 async def _chosen_namespaces(rule: Rule, names: set[str], view: View) -> set[str]:
-    by_labels = rule.chosen_namespaces.selector.requirements
+    by_labels = rule.chosen_namespaces.selector
     namespaces = await view.list(NAMESPACE, metadata_only=True) if by_labels else [new(NAMESPACE, n) for n in names]
     return {name_of(namespace) for namespace in namespaces if rule.chosen_namespaces.chooses(namespace)}
 

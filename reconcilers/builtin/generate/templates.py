@@ -19,7 +19,7 @@ from reconcilers.toolkit.objects import (
     namespace_name,
     object_name,
     path_segment,
-    without_leavings,
+    without_server_fields,
 )
 from reconcilers.toolkit.text import quoted
 
@@ -31,7 +31,7 @@ class Template:
         """Raises BadInput."""
         self._manifest, self.place = manifest, manifest.place()
         self.kind = self._kind()
-        self.written: Obj = without_leavings(manifest.value)
+        self.written: Obj = without_server_fields(manifest.value)
         try:
             self._fill = _compile(self.written, manifest)
             self._check_written()

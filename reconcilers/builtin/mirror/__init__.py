@@ -51,7 +51,8 @@ class Mirror(Reconciler):
         if self.rules or self.retired or self.reflector:
             yield Right(NAMESPACE, ("list",))
         for rule in self.rules:
-            yield Right(rule.kind, ("get",), rule.source.namespace, rule.source.name, cluster=rule.source.cluster)
+            source = rule.source
+            yield Right(rule.kind, ("get",), namespace=source.namespace, name=source.name, cluster=source.cluster)
             yield Right(rule.kind, MANAGING, name=rule.copy_name)
         for kind in KINDS:
             yield from (Right(kind, ("get", "list", "delete"), name=name) for name in self.retired)

@@ -26,6 +26,7 @@ from reconcilers.toolkit import (
     Prune,
     Remark,
     Suspicion,
+    Takeover,
     Uses,
     Want,
     error,
@@ -198,4 +199,6 @@ def _adopting(want: Want, live: Obj) -> Want:
     if data_of(live) != data_of(want.source):
         current = text_of(live, REFLECTED_VERSION) == want.source["metadata"]["resourceVersion"]
         notes.append(Finding("edited since reflector wrote it" if current else "stale: reflector missed a change"))
-    return replace(want, legacy=True, notes=(*notes, Remark("takes over from reflector"), *want.notes))
+    return replace(
+        want, takeover=Takeover(is_theirs=True), notes=(*notes, Remark("takes over from reflector"), *want.notes)
+    )

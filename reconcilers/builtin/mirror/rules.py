@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from reconcilers.builtin.mirror.annotations import AUTO_REFLECTS, PREFIX, REFLECTS
 from reconcilers.builtin.mirror.offers import NEVER_COPIED, Offer, copy_of, data_of
-from reconcilers.toolkit import ClusterError, Problem, View, Want, error
+from reconcilers.toolkit import ClusterError, Configured, Presentation, Problem, View, Want, error
 from reconcilers.toolkit.objects import (
     CONFIG_MAP,
     SECRET,
@@ -122,11 +122,11 @@ class Rule(Settings):
         if source.get("type") in NEVER_COPIED:
             raise ValueError(f"has the type {source['type']}, which is never copied")
         inherited = _inherited(annotations_of(source), self.inherit.annotations)
+        labels = _inherited(labels_of(source), self.inherit.labels) | self.labels
         return replace(
             copy_of(source, self.copy_name, self._content(source), cluster=cluster),
-            labels=_inherited(labels_of(source), self.inherit.labels) | self.labels,
-            annotations=inherited | self.annotations,
-            inherited=inherited.keys() - self.annotations.keys(),
+            configured=Configured(labels, inherited | self.annotations),
+            presentation=Presentation(secret_annotations=inherited.keys() - self.annotations.keys()),
         )
 
     def _content(self, source: Obj) -> Obj:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from reconcilers.builtin.project_rbac.reading import ClusterState
 from reconcilers.builtin.project_rbac.wanted import Wanted
-from reconcilers.toolkit import Intent, Keep, Patch, Problem, Prune, Want, error, warning
+from reconcilers.toolkit import Configured, Intent, Keep, Patch, Problem, Prune, Takeover, Want, error, warning
 from reconcilers.toolkit.objects import (
     ACCESS_FIELDS,
     PAUSED,
@@ -90,9 +90,8 @@ def _grant(ref: Ref, claim: Wanted, obj: Obj, state: ClusterState, wanted: Mappi
         obj,
         claim.source,
         claim.origin,
-        labels=labels,
-        legacy=True,
-        caveat=caveat,
+        configured=Configured(labels),
+        takeover=Takeover(is_theirs=True, caveat=caveat),
         after=(role,) if waits else (),
         verbatim=True,
     )

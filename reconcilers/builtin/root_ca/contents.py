@@ -6,9 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from reconcilers.builtin.root_ca.bundles import Bundle
-from reconcilers.builtin.root_ca.sources import Harvest
-from reconcilers.toolkit import Intent, Problem, Trust, View, error, warning
+from reconcilers.builtin.root_ca.sources import GatheredCertificates
+from reconcilers.toolkit import Intent, Presentation, Problem, Trust, View, error, warning
 from reconcilers.toolkit.certificates import EXPIRES_SOON, Certificate
 from reconcilers.toolkit.objects import MAX_DATA, Obj, dig
 
@@ -19,14 +21,16 @@ LARGE = 64 * 1024
 
 
 class Contents:
-    def __init__(self, bundle: Bundle, certificates: Sequence[Certificate], harvest: Harvest, view: View) -> None:
+    def __init__(
+        self, bundle: Bundle, certificates: Sequence[Certificate], gathered: GatheredCertificates, view: View
+    ) -> None:
         """Raises ValueError."""
         text = "".join(certificate.pem for certificate in certificates)
-        self._bundle, self._harvest, self._view = bundle, harvest, view
-        self.certificates, self.originals = certificates, harvest.originals
-        self.trust = Trust(frozenset(c.fingerprint for c in certificates if c not in harvest.chosen))
+        self._bundle, self._harvest, self._view = bundle, gathered, view
+        self.certificates, self.originals = certificates, gathered.originals
+        trust = Trust(frozenset(c.fingerprint for c in certificates if c not in gathered.chosen))
         self.paths, self.size, recipe = [("data", bundle.key)], len(text), f"{bundle.key}\n{text}"
-        self.stand_ins: dict[tuple[str, ...], str] = {}
+        recipes: dict[tuple[str, ...], str] = {}
         self._fields: Obj = {"data": {bundle.key: text}, "binaryData": None}
         if bundle.kind == "Secret":
             self._fields = {"type": bundle.type or "Opaque", "data": {bundle.key: _base64(text)}}
@@ -36,8 +40,9 @@ class Contents:
 
             self._store = stores.Store(certificates, settings.read_password(view), legacy=settings.legacy)
             self.paths.append(("data" if bundle.kind == "Secret" else "binaryData", settings.key))
-            self.stand_ins[self.paths[1]] = self._store.recipe
+            recipes[self.paths[1]] = self._store.recipe
             self.size, recipe = self.size + self._store.size, f"{recipe}\n{settings.key}\n{self._store.recipe}"
+        self.presentation = Presentation(trust=trust, recipes=recipes)
         self.digest = hashlib.sha256(f"{recipe}{bundle.type or ''}".encode()).hexdigest()
 
     def keeping(self, roots: Sequence[Certificate]) -> "Contents":
@@ -45,7 +50,7 @@ class Contents:
         contents = Contents(self._bundle, [*self.certificates, *roots], self._harvest, self._view)
         if contents.size > MAX_DATA:
             raise ValueError(f"that takes {contents.size:,} bytes, and a {self._bundle.kind} holds {MAX_DATA:,}")
-        contents.trust = self.trust
+        contents.presentation = replace(contents.presentation, trust=self.presentation.trust)
         return contents
 
     def is_text_of(self, copy: Obj) -> bool:
@@ -72,31 +77,36 @@ def _base64(text: str) -> str:
 
 async def assemble(bundle: Bundle, view: View) -> tuple[Contents | None, Sequence[Intent]]:
     """None if the bundle must not be published."""
-    harvest = Harvest(str(bundle))
-    await harvest.gather(bundle.sources, view)
-    contents, findings = _contents_of(harvest, bundle, view)
-    return contents, [*harvest.used, *findings]
+    gathered = GatheredCertificates(str(bundle))
+    await gathered.gather(bundle.sources, view)
+    contents, findings = _contents_of(gathered, bundle, view)
+    return contents, [*gathered.used, *findings]
 
 
-def _contents_of(harvest: Harvest, bundle: Bundle, view: View) -> tuple[Contents | None, Sequence[Intent]]:
-    if any(problem.severity == "error" for problem in harvest.problems):
-        return None, harvest.problems
-    found = list(dict.fromkeys(harvest.certificates))
+def _contents_of(
+    gathered: GatheredCertificates, bundle: Bundle, view: View
+) -> tuple[Contents | None, Sequence[Intent]]:
+    if any(problem.severity == "error" for problem in gathered.problems):
+        return None, gathered.problems
+    found = list(dict.fromkeys(gathered.certificates))
     current = [c for c in found if not (bundle.drop_expired and c.expires < view.now)]
-    not_ca = {c for c in current if c in harvest.chosen and not c.is_ca()}
+    not_ca = {c for c in current if c in gathered.chosen and not c.is_ca()}
     if not (kept := [c for c in current if not (bundle.drop_non_ca and c in not_ca)]):
         why = "none is a CA" if current else "every certificate has expired" if found else "there is no certificate"
-        return None, [*harvest.problems, error("BadSource", f"{bundle} ({'; '.join(map(str, bundle.sources))}): {why}")]
+        return None, [
+            *gathered.problems,
+            error("BadSource", f"{bundle} ({'; '.join(map(str, bundle.sources))}): {why}"),
+        ]
     try:
-        contents = Contents(bundle, kept, harvest, view)
+        contents = Contents(bundle, kept, gathered, view)
     except ValueError as cause:
         return None, [error("BadSource", f"{bundle}, pkcs12: {cause}")]
     if contents.size > MAX_DATA:
         size = f"{contents.size:,} bytes{' with its store' if bundle.pkcs12 else ''}"
         return None, [error("TooLarge", f"{bundle} has {size}, and a {bundle.kind} holds {MAX_DATA:,}: split it")]
-    watched = [c for c in kept if c in harvest.chosen]
+    watched = [c for c in kept if c in gathered.chosen]
     return contents, [
-        *harvest.problems,
+        *gathered.problems,
         *_hints(bundle, contents),
         *(
             warning("NotCA", f"{bundle}: {c.subject} is not a CA; dropNonCA would leave it out")

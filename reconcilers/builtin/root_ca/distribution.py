@@ -9,7 +9,7 @@ from reconcilers.builtin.root_ca.contents import Contents
 from reconcilers.builtin.root_ca.copies import CONTENT_HASH, Copies, is_kubernetes_own
 from reconcilers.builtin.root_ca.published import KEPT_ROOTS, certificates_in, record_of, texts_of
 from reconcilers.builtin.root_ca.sources import is_trust_managers
-from reconcilers.toolkit import Grounds, Intent, Keep, Problem, Prune, Want, error, warning
+from reconcilers.toolkit import Configured, Grounds, Intent, Keep, Problem, Prune, Takeover, Want, error, warning
 from reconcilers.toolkit.certificates import Certificate, find_certificates
 from reconcilers.toolkit.objects import Obj, data_keys, data_value, namespace_of, new, owner_reference
 from reconcilers.toolkit.slips import NamespacesAudit, chooses_nothing, missed_by_a_slip
@@ -32,6 +32,7 @@ class Distribution:
         self._bundle = bundle
         self._copies = copies
         self._staying = staying
+        self._configured = Configured(bundle.labels, bundle.annotations)
         self._plain = self._edition_of(contents)
         self._editions: dict[tuple[Certificate, ...], _Edition] = {(): self._plain}
         self._kept_by_texts: dict[tuple[str, ...], tuple[Certificate, ...]] = {}
@@ -64,18 +65,18 @@ class Distribution:
         owner = owner_reference(namespace, controller=True, blockOwnerDeletion=False)
         meta = {"ownerReferences": [owner], "annotations": annotations}
         fields = {} if name in self._copies.proven else contents.fields(copy, usual_store)
-        was_trust_managers = bool(copy and is_trust_managers(copy))
         return Want(
             new(bundle.target.kind, bundle.name, name, meta=meta, **fields),
-            labels=bundle.labels,
-            annotations=bundle.annotations,
-            legacy=was_trust_managers or bundle.is_kubernetes_bundle,
-            caveat=_caveat(copy, contents) if copy and was_trust_managers else "",
-            former_owners=TRUST_MANAGERS_OWNERS,
-            trust=contents.trust,
-            stand_ins=contents.stand_ins,
+            configured=self._configured,
+            takeover=self._takeover_of(copy, contents),
+            presentation=contents.presentation,
             verbatim=True,
         )
+
+    def _takeover_of(self, copy: Obj | None, contents: Contents) -> Takeover:
+        if copy and is_trust_managers(copy):
+            return Takeover(is_theirs=True, caveat=_caveat(copy, contents), former_owners=TRUST_MANAGERS_OWNERS)
+        return Takeover(is_theirs=self._bundle.is_kubernetes_bundle, former_owners=TRUST_MANAGERS_OWNERS)
 
     def _edition_for(self, copy: Obj | None) -> _Edition:
         """Raises ValueError."""

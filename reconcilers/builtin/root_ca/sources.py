@@ -57,7 +57,8 @@ class DataSource(Settings):
             raise Invalid("it is blank, and would trust every object in the namespace: name a label", "selector")
 
     def right(self, kind: Kind) -> Right:
-        return Right(kind, ("get" if self.name else "list",), self.namespace, self.name or "", cluster=self.cluster)
+        verb = "get" if self.name else "list"
+        return Right(kind, (verb,), namespace=self.namespace, name=self.name or "", cluster=self.cluster)
 
     def keys_of(self, obj: Obj) -> list[str]:
         return sorted(key for key in data_keys(obj) if key == self.key or self._takes_by_pattern(key))
@@ -98,7 +99,7 @@ class Source(Settings):
         return f"file {self.file}" if self.file else "publicRoots" if self.inline is None else "inline"
 
 
-class Harvest(Struct):
+class GatheredCertificates(Struct):
     """All that one bundle's sources give."""
 
     title: str  # of the bundle

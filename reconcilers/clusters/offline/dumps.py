@@ -1,6 +1,5 @@
 """Reads `kubectl get` output and plain manifests, and fills in what the API server would have."""
 
-import base64
 import logging
 import re
 from collections.abc import Iterator
@@ -14,7 +13,19 @@ from reconcilers.formats.files import read_file
 from reconcilers.formats.kubectl_yaml import meaning, typed
 from reconcilers.formats.manifests import SUFFIXES, Found, documents, objects
 from reconcilers.formats.text import BadDocument, decode_text
-from reconcilers.model.objects import CLUSTER_ROLE, CONFIG_MAP, NAMESPACE, RBAC, ROLE, SECRET, Kind, Obj, Ref, dig
+from reconcilers.model.objects import (
+    CLUSTER_ROLE,
+    CONFIG_MAP,
+    NAMESPACE,
+    RBAC,
+    ROLE,
+    SECRET,
+    Kind,
+    Obj,
+    Ref,
+    dig,
+    with_data,
+)
 from reconcilers.model.ownership import LAST_APPLIED
 from reconcilers.model.problems import BadInput
 from reconcilers.model.shapes import check_shape, kind_of
@@ -104,8 +115,8 @@ def as_stored(obj: Obj) -> Obj:
     if kind == NAMESPACE:
         meta.setdefault("labels", {})["kubernetes.io/metadata.name"] = meta["name"]
     elif kind == SECRET:
-        plain = obj.pop("stringData", None) or {}
-        obj["data"] = (obj.get("data") or {}) | {k: base64.b64encode(v.encode()).decode() for k, v in plain.items()}
+        obj = with_data(obj)
+        obj["data"] = obj.get("data") or {}
         obj["type"] = obj.get("type") or "Opaque"
     elif kind.group == RBAC and "roleRef" in obj:
         for entry in (obj["roleRef"], *(obj.get("subjects") or [])):

@@ -38,11 +38,11 @@ class Credentials:
         elif credential is self._credential and not self._unproven and self._login and self._login.done():
             self._unproven = self._refused = True
 
-    def forgive(self) -> None:
+    def allow_retry(self) -> None:
         """Lets a plugin that failed, or whose credential was refused, be run again."""
         self._unproven = False
         if self._endpoint.plugin:
-            self._logins.forgive(self._endpoint.plugin)
+            self._logins.allow_retry(self._endpoint.plugin)
         if self._login and has_failed(self._login):
             self._login = None
 

@@ -65,7 +65,7 @@ class Logins:
                 self._loop.call_soon_threadsafe(self._begin, login, plugin, timeout)
             return login
 
-    def forgive(self, plugin: Plugin) -> None:
+    def allow_retry(self, plugin: Plugin) -> None:
         with self._lock:
             if (login := self._latest.get(plugin)) and has_failed(login):
                 del self._latest[plugin]

@@ -190,7 +190,7 @@ class Comparison:
         return parts if isinstance(live, dict) else list(parts.values())
 
 
-class Lesson(Comparison):
+class FactFinder(Comparison):
     """Compares content with the server's answer to writing it, where each difference is the server's doing."""
 
     def __init__(self, content: Content, answer: Obj) -> None:

@@ -1,10 +1,9 @@
 """The part of a wanted object that is compared with the live one: all but its identity, our marks and its status."""
 
-import base64
 from collections.abc import Collection
 from typing import Any, Self
 
-from reconcilers.model.objects import SECRET, Obj, Redacted, annotations_of, labels_of
+from reconcilers.model.objects import SECRET, Obj, Redacted, annotations_of, labels_of, with_data
 from reconcilers.model.ownership import LAST_APPLIED, is_mark
 from reconcilers.plan.any_kind.record import RECORD
 
@@ -57,7 +56,7 @@ def _count(value: Any) -> int:
     )
 
 
-def without_leavings(manifest: Obj) -> Obj:
+def without_server_fields(manifest: Obj) -> Obj:
     """Less its nulls and what only Kubernetes and kubectl write, so that the output of `kubectl get` will do."""
     obj = {key: value for key, value in _without_nulls(manifest).items() if key != "status"}
     if isinstance(obj.get("metadata"), dict):
@@ -68,16 +67,8 @@ def without_leavings(manifest: Obj) -> Obj:
 
 
 def writable(obj: Obj) -> Obj:
-    obj = without_leavings(obj)
+    obj = without_server_fields(obj)
     return with_data(obj) if "stringData" in obj and SECRET.includes(obj) else obj
-
-
-def with_data(secret: Obj) -> Obj:
-    """In place of stringData, which never comes back, so that no edit would be seen. It may be a merge patch."""
-    rest = {key: value for key, value in secret.items() if key != "stringData"}
-    texts = secret.get("stringData") or {}
-    encoded = {key: text and base64.b64encode(text.encode()).decode() for key, text in texts.items()}
-    return rest | {"data": (rest.get("data") or {}) | encoded} if encoded else rest
 
 
 def marks_of(obj: Obj) -> Obj:

@@ -25,8 +25,8 @@ class ContentNotes:
             edits = [edit for key in ("data", "status") for edit in compare((key,), before.get(key), after.get(key))]
         for edit in leaves(edits):
             key, found = edit.path[-1], []
-            if change.trust or not secret or key.endswith(".crt"):
-                public = change.trust.public if change.trust else frozenset()
+            if change.presentation.trust or not secret or key.endswith(".crt"):
+                public = change.presentation.trust.public if change.presentation.trust else frozenset()
                 found = self._certificates(key if secret else "", _text(edit.before), _text(edit.after), public)
             yield from found
             if secret and edit.path[0] == "data" and not found:

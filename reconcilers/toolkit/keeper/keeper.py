@@ -13,7 +13,7 @@ from reconcilers.toolkit.keeper.doubts import Doubts
 from reconcilers.toolkit.keeper.lookup import SourceLookup
 from reconcilers.toolkit.keeper.unwanted import Maker, Unwanted
 from reconcilers.toolkit.keeper.wishes import Wish
-from reconcilers.toolkit.reconciler import Right
+from reconcilers.toolkit.rights import Right
 from reconcilers.toolkit.view import View
 
 

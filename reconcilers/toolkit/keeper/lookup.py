@@ -15,7 +15,7 @@ from reconcilers.model.problems import ClusterError, MissingKind, Problem
 from reconcilers.model.queries import Query
 from reconcilers.model.selectors import named
 from reconcilers.model.text import quoted
-from reconcilers.toolkit.reconciler import Right
+from reconcilers.toolkit.rights import Right
 from reconcilers.toolkit.view import View
 
 T = TypeVar("T")

@@ -96,7 +96,7 @@ class Unwanted:
 
     def _may_need_guard(self, fates: Sequence[_Fate]) -> bool:
         """Looking for a slip takes requests, which are spared if the guard could hold nothing for it."""
-        if not self._view.surveying and all(fate.leftover for fate in fates):
+        if not self._view.for_prune and all(fate.leftover for fate in fates):
             return False
         namespaces = {place_of(Ref.of(fate.live)) for fate in fates}
         sources = {source_of(fate.live) for fate in fates}

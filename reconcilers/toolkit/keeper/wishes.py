@@ -5,7 +5,7 @@ from typing import Self
 
 from msgspec import Struct
 
-from reconcilers.model.intents import Origin, Want
+from reconcilers.model.intents import Origin, Presentation, Want
 from reconcilers.model.objects import (
     NAMESPACE,
     Obj,
@@ -17,12 +17,13 @@ from reconcilers.model.objects import (
     namespace_of,
     owner_reference,
     owners_of,
+    with_data,
 )
 from reconcilers.model.ownership import DELETION, RULES, names_source, source_mark
-from reconcilers.plan.any_kind.content import with_data
 from reconcilers.plan.deletion import Deletion, deletion_mark, strictest
 
 UNNAMED = ""  # the one rule of a reconciler that has no rules. It is not recorded.
+_PLAIN = Presentation()
 
 
 class Wish(Struct, gc=False):
@@ -78,7 +79,6 @@ class Wish(Struct, gc=False):
         self._mark({*self.rules, *doubting} - {UNNAMED})
         self._set_owner(source)
         is_local = source is None and self.has_source_within and not self.from_outside
-        hides_more = self.confidential and is_secret(Ref.of(self.obj))
         return Want(
             self.obj,
             source,
@@ -86,9 +86,14 @@ class Wish(Struct, gc=False):
             source_cluster=self.source_cluster if source else "",
             after=(*self.after, *prerequisites),
             ignore=self.ignored,
-            inherited=annotations_of(self.obj).keys() - {RULES, DELETION} if hides_more else (),
-            stand_ins=_unreviewed(self.obj, self.ignored) if hides_more else _NONE,
+            presentation=self._presentation(),
         )
+
+    def _presentation(self) -> Presentation:
+        if not self.confidential or not is_secret(Ref.of(self.obj)):
+            return _PLAIN
+        annotations = annotations_of(self.obj).keys() - {RULES, DELETION}
+        return Presentation(secret_annotations=annotations, recipes=_unreviewed(self.obj, self.ignored))
 
     def _mark(self, rules: Collection[str]) -> None:
         metadata = self.obj["metadata"]
@@ -120,9 +125,6 @@ def may_go_with(obj: Obj, owner: Ref, deletion: Deletion) -> bool:
     if deletion is Deletion.WITH_SOURCE:
         return owner == Ref.to(NAMESPACE, namespace_of(obj))
     return deletion is Deletion.WHEN_UNWANTED
-
-
-_NONE: dict[tuple[str, ...], str] = {}
 
 
 def _unreviewed(secret: Obj, ignored: Collection[str]) -> dict[tuple[str, ...], str]:

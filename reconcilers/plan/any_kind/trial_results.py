@@ -6,20 +6,20 @@ from typing import Any
 import msgspec
 
 from reconcilers.model.objects import Obj, Ref
-from reconcilers.plan.any_kind.comparison import Comparison, Lesson
+from reconcilers.plan.any_kind.comparison import Comparison, FactFinder
 from reconcilers.plan.any_kind.content import Content
 from reconcilers.plan.any_kind.record import Record, fact, identity
 from reconcilers.plan.changes import Change
 from reconcilers.plan.diff import FieldPath, patched
 
 
-class Forecast:
+class TrialResult:
     """What the server made of one write."""
 
     def __init__(self, content: Content, answer: Obj) -> None:
-        lesson = Lesson(content, answer)
-        self.facts, self._named = frozenset(lesson.facts), lesson.named
-        self._rewritten = {path: list(_values_at(content.fields, path)) for path in lesson.rewritten}
+        found = FactFinder(content, answer)
+        self.facts, self._named = frozenset(found.facts), found.named
+        self._rewritten = {path: list(_values_at(content.fields, path)) for path in found.rewritten}
 
     def covers(self, content: Content) -> bool:
         """For a write of the same sort. What the server rewrites in one value says nothing about another."""
@@ -38,7 +38,7 @@ def as_sent(change: Change, live: Obj | None) -> Obj:
     obj: Obj = change.body or patched(live, change.payload)
     if not change.recorded:
         return obj
-    return Forecast(change.content, obj).record(change.ref, change.content).put_into(obj)
+    return TrialResult(change.content, obj).record(change.ref, change.content).put_into(obj)
 
 
 def sort_of(change: Change, content: Content) -> Hashable:

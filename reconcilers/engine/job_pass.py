@@ -1,0 +1,79 @@
+"""One job's pass: read, plan, apply, report. Start reading the engine here.
+
+`scheduling.py` decides when a job takes a pass. `previews.py` is for the runs that stop at the plan, or apply only
+what a person has seen.
+"""
+
+import asyncio
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import datetime
+
+from reconcilers.engine.applying import Progress, apply_plan
+from reconcilers.engine.events import record_events
+from reconcilers.engine.history import History
+from reconcilers.engine.outcomes import JobReport
+from reconcilers.engine.passes import Pass
+from reconcilers.engine.planning import plan_job
+from reconcilers.engine.scope import Scope
+from reconcilers.engine.writing import Writer
+from reconcilers.kube.client import Client
+from reconcilers.kube.gate import Gate
+from reconcilers.model.problems import Stopped
+from reconcilers.plan.changes import Job
+from reconcilers.plan.guard import Guard
+from reconcilers.plan.plans import Plan
+from reconcilers.toolkit.view import View
+
+
+class Worker:
+    """A worker takes the passes of one job in one run."""
+
+    def __init__(self, job: Job, scope: Scope, gate: Gate, progress: Progress) -> None:
+        self.job = job
+        self.history = History(job, may_waver=scope.may_waver(job))
+        self._scope = scope
+        self._gate = gate
+        self._progress = progress
+
+    async def take_pass(self, shared: Pass, clients: Mapping[str, Client]) -> View:
+        """Takes one pass, and gives the view with all that it read."""
+        view = shared.view(self.job)
+        plan = await self.plan(view)
+        await self.apply(plan, view, clients[self.job.cluster])
+        shared.leave(self.job)
+        if not self.history.needs_pass:
+            await self.record_events(clients, view.now)
+        return view
+
+    async def plan(self, view: View) -> Plan:
+        """The reconciler reads through the view and yields intents, which are compared with what it has read."""
+        reconciler = self._scope.config.reconcilers[self.job.reconciler]
+        try:
+            return await self._gate.unless_stopped(plan_job(reconciler, view, self._guard))
+        except Stopped:
+            return Plan()
+
+    async def apply(self, plan: Plan, view: View, client: Client) -> None:
+        """Makes the plan's changes, and notes what became of each."""
+        writer = Writer(client, view, self.history.lasting)
+        outcomes = await apply_plan(plan, writer, self._guard, self._scope.config.concurrency, self._progress)
+        self.history.add_pass(plan, outcomes)
+
+    async def record_events(self, clients: Mapping[str, Client], now: datetime) -> None:
+        """Records each new error on its object, but only on the clusters that this run writes to."""
+        errors = self.history.take_new_errors()
+        if not errors:
+            return
+        writable = {self.job.cluster, *(job.cluster for job in self._scope.jobs)}
+        clusters = [name for name in writable if any(error.cluster == name for error in errors)]
+        recording = (record_events(clients[name], errors, self._scope.config.instance, now) for name in clusters)
+        with suppress(Stopped):
+            await self._gate.unless_stopped(asyncio.gather(*recording))
+
+    def report(self) -> JobReport:
+        return self.history.report()
+
+    @property
+    def _guard(self) -> Guard:
+        return self._scope.guard.distrusting(self.history.plan.guarded)
