@@ -28,8 +28,8 @@ from tests.rig.cluster import wait_for
 from tests.rig.command import root_ca
 from tests.rig.crds import shipped
 from tests.rig.kubermatic import CRDS, project, user_cluster
+from tests.rig.objects import tls_secret
 from tests.rig.proxy import proxied
-from tests.rig.states import tls_secret
 
 TWO_LISTS = (("/api/v1/namespaces?", True), ("/api/v1/configmaps?fieldSelector=metadata.name%3Dcompany-ca", False))
 SECRET_LISTS = (

@@ -13,8 +13,8 @@ from reconcilers.sandbox.pki import Pair, issue
 from tests.rig.cluster import wait_for
 from tests.rig.command import root_ca
 from tests.rig.crds import shipped
+from tests.rig.objects import b64, tls_secret
 from tests.rig.proxy import proxied
-from tests.rig.states import b64, tls_secret
 
 PROD = {"env": "prod"}
 SELECTOR = {"selector": [{"labelselector": {"matchLabels": PROD}}]}

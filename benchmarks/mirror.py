@@ -11,8 +11,8 @@ from reconcilers.model.objects import NAMESPACE, SECRET, new
 from reconcilers.sandbox.pki import issue
 from reconcilers.sandbox.programs import program
 from tests.rig.mirroring import TRUSTING, holder, pushing, rule
+from tests.rig.objects import b64, tls_secret
 from tests.rig.proxy import proxied
-from tests.rig.states import b64, tls_secret
 
 COPIABLE = ",".join(f"type!%3D{name}" for name in NEVER_COPIED)
 OURS, OTHERS = (f"labelSelector=reconcile/owner{sign}default.mirror" for sign in ("%3D", "!%3D"))

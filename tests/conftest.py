@@ -14,8 +14,8 @@ pytest.register_assert_rewrite("tests.rig")
 
 from tests.rig.cluster import Cluster  # noqa: E402
 from tests.rig.command import Command, root_ca  # noqa: E402
-from tests.rig.states import namespace  # noqa: E402
-from tests.rig.worlds import World  # noqa: E402
+from tests.rig.memory import World  # noqa: E402
+from tests.rig.objects import namespace  # noqa: E402
 
 settings.register_profile("quick", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow])
 settings.register_profile("thorough", settings.get_profile("quick"), derandomize=False, max_examples=5000)

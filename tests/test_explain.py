@@ -7,10 +7,10 @@ from reconcilers.builtin.ssh_key_owner import PROJECT, SSH_KEY
 from reconcilers.inventory.kinds import meant_by
 from reconcilers.model.objects import CONFIG_MAP, Kind, Resource, new
 from tests.rig.command import root_ca
+from tests.rig.memory import team_policy
 from tests.rig.mirroring import annotated, holder, pushing, rule
+from tests.rig.objects import ACCOUNT, DELETING, PAUSED, namespace, tls_secret
 from tests.rig.scenario import pair_of
-from tests.rig.states import DELETING, PAUSED, namespace, tls_secret
-from tests.rig.worlds import ACCOUNT, team_policy
 
 TEAMS = {"selector": "team"}
 

@@ -12,9 +12,11 @@ from reconcilers.sandbox.pki import Pair, issue
 from reconcilers.sandbox.samples import loose_crd
 from tests.rig.cluster import wait_for
 from tests.rig.crds import shipped
+from tests.rig.findings import reasons
 from tests.rig.logins import BAD_BLOCK
+from tests.rig.memory import Failing, decoded, plan_for
+from tests.rig.objects import b64, stored, tls_secret
 from tests.rig.proxy import proxied, status
-from tests.rig.states import Failing, b64, decoded, plan_for, reasons, stored, tls_secret
 
 CA = issue("kubernetes")
 SERVED = [Resource(PINNIPED, "credentialissuerconfigs", namespaced=True)]

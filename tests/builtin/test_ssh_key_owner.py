@@ -4,8 +4,10 @@ from reconcilers.clusters.offline.snapshot import Snapshot
 from reconcilers.model.objects import CONFIG_MAP, EVENT, SECRET, name_of, new, owner_reference, owners_of
 from reconcilers.model.problems import BadInput
 from tests.rig.cluster import wait_for
+from tests.rig.findings import reasons
 from tests.rig.kubermatic import SERVED, member, project
-from tests.rig.states import DELETING, decoded, plan_for, reasons, stored
+from tests.rig.memory import decoded, plan_for
+from tests.rig.objects import DELETING, stored
 
 APOLLO, OLD = stored(project("apollo")), stored(project("old"))
 BY_LABEL = {"dependent": "v1/Secret", "owner": "v1/ConfigMap", "field": "metadata.labels.a.example/owner"}

@@ -13,10 +13,10 @@ from reconcilers.model.objects import CLUSTER_ROLE_BINDING, CONFIG_MAP, new
 from reconcilers.model.problems import BadInput
 from reconcilers.model.topology import Topology
 from tests.rig.command import root_ca
+from tests.rig.findings import results
 from tests.rig.fleets import ARGO, secret
 from tests.rig.mirroring import holder, rule
-from tests.rig.states import DELETING, namespace
-from tests.rig.worlds import ACCOUNT, results
+from tests.rig.objects import ACCOUNT, DELETING, namespace
 
 HOME = Topology(("main",), "main", {"main": {"env": "prod"}})
 DOWN = Identity(failure="no answer")

@@ -13,9 +13,9 @@ from tests.rig.cluster import wait_for
 from tests.rig.command import root_ca
 from tests.rig.doors import Door
 from tests.rig.fleets import ARGO, argo, kubeconfig_of, secret, seed_objects
+from tests.rig.objects import b64
 from tests.rig.proxy import proxied, status
 from tests.rig.scenario import run_here
-from tests.rig.states import b64
 
 CAPI, KUBERMATIC = {"clusterAPI": {"namespace": "default"}}, {"kubermatic": {"namespace": "default"}}
 SECRETS = {"secrets": {"namespace": "default", "selector": "fleet"}}

@@ -12,8 +12,8 @@ from reconcilers.sandbox.control_plane import kubeconfig
 from tests.rig.cluster import wait_for
 from tests.rig.command import root_ca
 from tests.rig.logins import contexts, entry_of
+from tests.rig.objects import b64
 from tests.rig.proxy import proxied, status
-from tests.rig.states import b64
 
 pytestmark = pytest.mark.usefixtures("ca")
 

@@ -8,9 +8,9 @@ import yaml
 
 from reconcilers.model.objects import CONFIG_MAP, SECRET, Kind, new
 from tests.rig.command import root_ca
+from tests.rig.findings import blamed, results
 from tests.rig.proxy import proxied, status
 from tests.rig.scenario import run_here
-from tests.rig.worlds import blamed, results
 
 ENDPOINTS = Kind("v1", "Endpoints")
 

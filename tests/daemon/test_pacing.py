@@ -15,12 +15,12 @@ from reconcilers.engine.scheduling import Run
 from reconcilers.engine.scope import Scope
 from reconcilers.kube.gate import Gate
 from reconcilers.model.objects import CONFIG_MAP, NAMESPACE, new
-from tests.daemon.test_probes import Door
 from tests.rig.cluster import wait_for
 from tests.rig.command import root_ca
+from tests.rig.doors import Door
 from tests.rig.items import binding, item, policy
+from tests.rig.objects import stored
 from tests.rig.proxy import Answer, proxied
-from tests.rig.states import stored
 
 
 @contextmanager

@@ -7,9 +7,9 @@ from reconcilers.model.objects import CONFIG_MAP, EVENT, NAMESPACE, SECRET, Kind
 from reconcilers.sandbox.pki import issue
 from tests.rig.cluster import INITIAL_NAMESPACES, wait_for
 from tests.rig.command import root_ca
+from tests.rig.objects import b64
 from tests.rig.proxy import proxied, status
 from tests.rig.scenario import arrange, run_here
-from tests.rig.states import b64
 
 COPY = new(CONFIG_MAP, "company-ca", "default")
 

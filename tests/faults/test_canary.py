@@ -12,9 +12,9 @@ from reconcilers.sandbox.pki import Pair, issue
 from reconcilers.sandbox.processes import free_port
 from tests.rig.command import root_ca
 from tests.rig.fleets import ARGO, argo, kubeconfig_of, secret
+from tests.rig.objects import b64, tls_secret
 from tests.rig.proxy import DROP, Answer, proxied, status
 from tests.rig.scenario import arrange, leave_behind, pair_of
-from tests.rig.states import b64, tls_secret
 
 MARKER = "canary-4f9c1d7e-must-never-be-seen"
 

@@ -27,8 +27,8 @@ from tests.rig.cluster import wait_for
 from tests.rig.command import root_ca
 from tests.rig.crds import shipped
 from tests.rig.items import ITEM, SHARED, item, names_in, policy
+from tests.rig.objects import tls_secret
 from tests.rig.proxy import proxied
-from tests.rig.states import tls_secret
 
 SEEDS, STEPS = (range(8), 1000) if os.environ.get("CHURN") == "long" else ([0], 150)
 GATEWAY = new(CERT_MERGE, "gateway", "default", spec={"selector": [{"labelselector": {"matchLabels": {"tls": "on"}}}]})

@@ -15,9 +15,9 @@ from reconcilers.config.catalog import RECONCILERS
 from reconcilers.model.objects import CONFIG_MAP, name_of, namespace_of, new
 from reconcilers.model.ownership import marked_owner, source_of
 from reconcilers.model.problems import BadInput
+from tests.rig.memory import CA, World
 from tests.rig.mirroring import holder, pushing
-from tests.rig.states import namespace
-from tests.rig.worlds import CA, World
+from tests.rig.objects import namespace
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SAMPLE = None if os.environ.get("SLIPS") == "all" else 25  # for each example

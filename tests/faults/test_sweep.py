@@ -1,24 +1,62 @@
-"""Fails each request of the scenario in turn, in each way. `make sweep` runs all of it; otherwise a seeded sample."""
+"""Fails each request of the scenario in turn, in each way.
+
+`make sweep` runs all of it. Otherwise it runs a sample that the commit seeds, or that SWEEP_SEED does.
+"""
 
 import json
 import os
 import random
 import re
+import subprocess
 import threading
 from collections import Counter
 from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
 
+from reconcilers.config import catalog
 from reconcilers.kube import retrying
 from reconcilers.model.objects import CONFIG_MAP, ROLE, new
 from reconcilers.report.json import render_json
+from tests.rig.objects import ACCOUNT
 from tests.rig.proxy import DROP, Answer, proxied, status
 from tests.rig.scenario import RECONCILERS, arrange, leave_behind, rights, run_here, state
-from tests.rig.worlds import ACCOUNT
 
 WHOLE = os.environ.get("SWEEP") == "all"
+PLUGIN = """
+from reconcilers.api import Patch, Reconciler, Want
+
+class Badges(Reconciler):
+    key = "badges"
+    manages = ["v1/ConfigMap"]
+    patches = ["v1/Namespace"]
+
+    async def reconcile(self, view):
+        for namespace in await view.list("v1/Namespace", labels="ca"):
+            metadata = {"name": "badge", "namespace": namespace["metadata"]["name"]}
+            data = {"ca": namespace["metadata"]["labels"]["ca"]}
+            badge = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}
+            yield Want(badge, source=namespace)
+            yield Patch(namespace, {"metadata": {"annotations": {"badge": data["ca"]}}}, after=[badge])
+"""
+WITH_PLUGIN = RECONCILERS | {"badges": {"clusters": ["master"]}}
+
+
+@cache
+def sample_seed():
+    """Each commit tries other faults, and one commit always tries the same."""
+    head = subprocess.run(["git", "rev-parse", "HEAD"], cwd=Path(__file__).parent, capture_output=True, text=True)
+    return os.environ.get("SWEEP_SEED", head.stdout.strip())
+
+
+@pytest.fixture
+def plugin(reconcile):
+    catalog.RECONCILERS.load([reconcile.write("badges.py", PLUGIN)])
+    yield
+    catalog.RECONCILERS.load([])
 
 
 def lose_the_answer(request):
@@ -85,14 +123,14 @@ def reviewed(reconcile):
 
 def prune(reconcile):
     leave_behind(reconcile)
-    return {"leftovers": True, "only": list(RECONCILERS)}
+    return {"leftovers": True, "only": list(WITH_PLUGIN)}
 
 
 def victims_among(clean, mode, fault):
     victims = sorted(request for request in clean if fault != "lost answer" or request[0][1] != "GET")
     if mode is prune:  # it lists and discovers some ninety kinds and groups alike, most of which hold nothing of ours
         victims = [v for v in victims if v[0][1] != "GET" or re.search(OF_INTEREST, v[0][2])]
-    return victims if WHOLE else random.Random(fault).sample(victims, 2 if mode is once else 1)
+    return victims if WHOLE else random.Random(f"{sample_seed()} {fault}").sample(victims, 2 if mode is once else 1)
 
 
 OF_INTEREST = r"^/apis$|^/api/v1$|rbac|certmerge|/(namespaces|configmaps|secrets|pods)\b"
@@ -100,6 +138,7 @@ ACTIONS = {once: {"create", "update", "replace", "delete"}, prune: {"update", "d
 ACTIONS[reviewed] = ACTIONS[once]
 
 
+@pytest.mark.usefixtures("plugin")
 @pytest.mark.parametrize("mode", [once, reviewed, prune])
 @pytest.mark.parametrize("faults", [[fault] for fault in FAULTS] if WHOLE else [list(FAULTS)], ids="/".join)
 def test_no_fault_loses_anything_or_grants_too_much(cluster, seed, reconcile, monkeypatch, mode, faults):
@@ -111,13 +150,13 @@ def test_no_fault_loses_anything_or_grants_too_much(cluster, seed, reconcile, mo
         assert run_here(reconcile, **({} if mode is reviewed else options)).problems == []
         return state(*clusters)
 
-    arrange(*clusters, reconcile)
+    arrange(*clusters, reconcile, WITH_PLUGIN)
     before, options = state(*clusters), mode(reconcile)
     with watched(reconcile, clusters) as clean:
         report = run_here(reconcile, **options)
     final, settled, usual = state(*clusters), finished(), {problem.reason for problem in report.problems}
     assert usual == ({"NotReviewed", "NoProject"} if mode is reviewed else set())
-    assert len({job.reconciler for job, _ in report.outcomes}) == (4 if mode is prune else len(RECONCILERS))
+    assert len({job.reconciler for job, _ in report.outcomes}) == (5 if mode is prune else len(WITH_PLUGIN))
     assert {outcome.change.action for _, outcome in report.outcomes} == ACTIONS[mode]
     lasting = {key for key in before.keys() & final.keys() if before[key].get("roleRef") == final[key].get("roleRef")}
 
@@ -126,7 +165,7 @@ def test_no_fault_loses_anything_or_grants_too_much(cluster, seed, reconcile, mo
         fault, victim = case
         for each in clusters:
             each.reset()
-        arrange(*clusters, reconcile)
+        arrange(*clusters, reconcile, WITH_PLUGIN)
         options = mode(reconcile)
         with watched(reconcile, clusters, victim, FAULTS[fault]) as seen:
             report = run_here(reconcile, **options)

@@ -8,7 +8,7 @@ import pytest
 from reconcilers.formats.certificates import read_certificates
 from reconcilers.formats.chains import Roots
 from reconcilers.sandbox.pki import issue
-from tests.formats.test_lax_certificates import ODD, PAIR, named, pem, swapped
+from tests.rig.odd_certificates import ODD, PAIR, named, pem, swapped
 from tests.rig.references import openssl
 
 

@@ -4,7 +4,7 @@ from reconcilers.config.catalog import RECONCILERS
 from reconcilers.config.file import read_config
 from reconcilers.install.init import write_configuration
 from reconcilers.model.problems import BadInput
-from tests.rig.states import namespace
+from tests.rig.objects import namespace
 
 LABELS = {"example.com/team": "a", "example.com/self-service": "true"}
 

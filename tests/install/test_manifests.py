@@ -10,8 +10,8 @@ from reconcilers.sandbox.pki import issue
 from reconcilers.sandbox.processes import free_port
 from tests.rig.cluster import kind_of, wait_for
 from tests.rig.command import root_ca
+from tests.rig.objects import b64
 from tests.rig.scenario import POLICY, RECONCILERS, arrange, rehearsed, state
-from tests.rig.states import b64
 
 LEASE = {"namespace": "ops"}
 # The command as a pod starts it, except for where the service account is mounted.

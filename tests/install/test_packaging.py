@@ -11,8 +11,8 @@ import yaml
 
 from reconcilers.builtin.project_rbac import POLICIES
 from tests.rig.kubermatic import project
+from tests.rig.objects import ACCOUNT
 from tests.rig.scenario import ALL_CRDS, RECONCILERS
-from tests.rig.worlds import ACCOUNT
 
 ROOT = Path(__file__).parents[2]
 EXAMPLE = (ROOT / "config.example.yaml").read_text()

@@ -4,10 +4,11 @@ import pytest
 
 from reconcilers.model.objects import CONFIG_MAP, CRD, NAMESPACE, new
 from tests.rig.command import root_ca
-from tests.rig.keeping import ORDERS, load_plugin, messages, order, rule, section, teams
+from tests.rig.findings import blamed, messages, results
+from tests.rig.keeping import ORDERS, load_plugin, order, rule, section, teams
+from tests.rig.memory import SERVED, Failing
 from tests.rig.mirroring import holder, pushing
-from tests.rig.states import Failing, namespace
-from tests.rig.worlds import DATABASE, POLICY, SERVED, blamed, results
+from tests.rig.objects import DATABASE, POLICY, namespace
 
 MAIN_AND_TUNNEL = {"default": {}, "tunnel": {}}
 
@@ -113,8 +114,8 @@ def test_a_cluster_that_is_another_is_pruned(tunnelled):
 
 
 def test_an_entry_that_does_not_answer_may_be_the_same_cluster(tunnelled, monkeypatch):
-    readers = tunnelled._readers() | {"default": Failing([], SERVED, plurals=["namespaces"])}
-    monkeypatch.setattr(tunnelled, "_readers", lambda: readers)
+    readers = tunnelled.readers() | {"default": Failing([], SERVED, plurals=["namespaces"])}
+    monkeypatch.setattr(tunnelled, "readers", lambda: readers)
     assert results(tunnelled.prune(clusters=["tunnel"])) == {}
 
 

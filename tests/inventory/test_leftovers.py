@@ -6,10 +6,11 @@ from reconcilers.builtin.cert_merge.spec import CERT_MERGE
 from reconcilers.model.objects import CONFIG_MAP, CRD, NAMESPACE, SECRET, new, owner_reference
 from reconcilers.model.ownership import Claim
 from tests.rig.command import root_ca
+from tests.rig.findings import blamed, notes, results
+from tests.rig.memory import CA, team_policy
 from tests.rig.mirroring import holder, pushing, rule
+from tests.rig.objects import ACCOUNT, DELETING, PAUSED, namespace, tls_secret
 from tests.rig.scenario import pair_of
-from tests.rig.states import DELETING, PAUSED, namespace, tls_secret
-from tests.rig.worlds import ACCOUNT, CA, blamed, notes, results, team_policy
 
 TEAMS = {"selector": "team"}
 OLD = ["ConfigMap blog/old", "ConfigMap shop/old"]

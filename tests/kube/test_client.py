@@ -27,8 +27,8 @@ from reconcilers.model.objects import (
 )
 from reconcilers.model.problems import BadInput, ReadFailed, Stopped
 from reconcilers.model.queries import Query
+from tests.rig.objects import b64
 from tests.rig.proxy import Answer, proxied
-from tests.rig.states import b64
 
 MAPS, SECRETS = BUILT_IN[CONFIG_MAP], BUILT_IN[SECRET]
 

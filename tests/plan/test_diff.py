@@ -8,7 +8,7 @@ from reconcilers.model.objects import Kind, annotations_of, labels_of, new, owne
 from reconcilers.model.ownership import Claim
 from reconcilers.plan.decisions import decide_want
 from reconcilers.plan.diff import compare, merge_patch, patched, same
-from tests.rig.states import stored
+from tests.rig.objects import stored
 
 THING = Kind("test.example/v1", "Thing")
 CLAIM = Claim("default.test", adopt=True)

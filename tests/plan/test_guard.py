@@ -12,7 +12,8 @@ from reconcilers.model.ownership import Claim
 from reconcilers.plan.draft import Draft
 from reconcilers.plan.guard import Guard
 from reconcilers.plan.observed import Observed
-from tests.rig.states import reasons, stored
+from tests.rig.findings import reasons
+from tests.rig.objects import stored
 
 CLAIM = Claim("default.test")
 

@@ -12,8 +12,10 @@ from reconcilers.model.objects import ROLE_BINDING, Resource, name_of, new, owne
 from reconcilers.plan.changes import change_to
 from reconcilers.plan.diff import Edit, patched
 from reconcilers.sandbox.pki import issue
+from tests.rig.findings import fingerprint
 from tests.rig.kubermatic import SERVED, member, project, user_cluster
-from tests.rig.states import created, fingerprint, namespace, plan_for, stored, tls_secret
+from tests.rig.memory import created, plan_for
+from tests.rig.objects import namespace, stored, tls_secret
 
 OLD, NEW, KEPT = issue("Old"), issue("New", hosts=["a.example", "192.0.2.1"]), issue("Kept")
 MAPLE = user_cluster("maple", "apollo")

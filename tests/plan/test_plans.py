@@ -10,7 +10,8 @@ from reconcilers.model.ownership import Claim
 from reconcilers.plan.draft import Draft
 from reconcilers.plan.observed import Observed
 from reconcilers.plan.secrecy import shown
-from tests.rig.states import DELETING, PAUSED, actions, namespace, reasons, stored
+from tests.rig.findings import actions, reasons
+from tests.rig.objects import DELETING, PAUSED, namespace, stored
 
 CLAIM = Claim("default.test")
 OTHERS = Claim("other.test").marks

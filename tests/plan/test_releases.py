@@ -10,10 +10,11 @@ from reconcilers.model.problems import BadInput
 from reconcilers.plan.diff import patched
 from reconcilers.plan.secrecy import shown
 from tests.rig.command import root_ca
+from tests.rig.findings import blamed, notes, results
+from tests.rig.memory import team_policy
 from tests.rig.mirroring import holder, pushing, rule
+from tests.rig.objects import ACCOUNT, PAUSED, tls_secret
 from tests.rig.scenario import pair_of
-from tests.rig.states import PAUSED, tls_secret
-from tests.rig.worlds import ACCOUNT, blamed, notes, results, team_policy
 
 THEIRS = {"apiVersion": "v1", "kind": "Pod", "name": "theirs", "uid": "1"}
 GENERATE = {"kinds": ["v1/ConfigMap"], "rules": [{"name": "team", "templates": ["team.yaml"]}]}

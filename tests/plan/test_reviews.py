@@ -14,9 +14,10 @@ from reconcilers.report.json import render_json
 from reconcilers.report.reviewed import read_review
 from reconcilers.toolkit import Want
 from tests.rig.command import root_ca
+from tests.rig.findings import blamed, fingerprint, results
+from tests.rig.memory import team_policy
+from tests.rig.objects import ACCOUNT, b64, namespace, tls_secret
 from tests.rig.scenario import pair_of
-from tests.rig.states import b64, fingerprint, namespace, tls_secret
-from tests.rig.worlds import ACCOUNT, blamed, results, team_policy
 
 
 def approved(world, *, less=(), encoding="utf-8"):

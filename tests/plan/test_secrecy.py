@@ -9,8 +9,7 @@ from reconcilers.plan.secrecy import without_credentials_of
 from reconcilers.report.markdown import render_markdown
 from tests.rig.generating import Generating, manifest
 from tests.rig.keeping import generate, rule, section, teams
-from tests.rig.states import namespace
-from tests.rig.worlds import DATABASE, POLICY
+from tests.rig.objects import DATABASE, POLICY, namespace
 
 PASSWORD = "hunter22"
 

@@ -7,8 +7,8 @@ import yaml
 from reconcilers.model.objects import ROLE_BINDING, SECRET, new
 from tests.rig.cluster import wait_for
 from tests.rig.command import root_ca
+from tests.rig.objects import b64
 from tests.rig.plugins import BODY, HEAD
-from tests.rig.states import b64
 
 PLUGIN = ("--plugin", "mine.py")
 CANARY = "canary-4f1c9e"

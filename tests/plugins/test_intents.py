@@ -20,8 +20,10 @@ from reconcilers.model.objects import (
     owner_reference,
 )
 from reconcilers.testing import run
+from tests.rig.findings import fingerprint
+from tests.rig.memory import plan_of
+from tests.rig.objects import PAUSED, b64, namespace, stored
 from tests.rig.plugins import config_map, mine, yielding
-from tests.rig.states import PAUSED, b64, fingerprint, namespace, plan_of, stored
 
 TEAMS = [namespace("blog"), namespace("shop")]
 TEAM = Kind("acme.example/v1", "Team")

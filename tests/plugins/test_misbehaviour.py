@@ -16,8 +16,10 @@ from reconcilers.model.objects import NAMESPACE, SECRET, new
 from reconcilers.model.problems import Misbehaved
 from reconcilers.plugins import running, wishes
 from reconcilers.testing import run
+from tests.rig.findings import actions, reasons
+from tests.rig.memory import Failing, plan_of
+from tests.rig.objects import namespace
 from tests.rig.plugins import config_map, mine, yielding
-from tests.rig.states import Failing, actions, namespace, plan_of, reasons
 
 CANARY = "canary-4f1c9e"
 STATE = run(yielding(Want(config_map("shop", "old"))), [namespace("shop"), config_map("shop", "theirs")]).objects

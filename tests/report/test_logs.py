@@ -7,7 +7,8 @@ from reconcilers.model.objects import CONFIG_MAP, new
 from reconcilers.model.problems import ReadFailed, error, placed
 from reconcilers.plan.changes import Job
 from reconcilers.report import logs
-from tests.rig.worlds import ACCOUNT, team_policy
+from tests.rig.memory import team_policy
+from tests.rig.objects import ACCOUNT
 
 JOB = Job("main", "root-ca")
 COPY = new(CONFIG_MAP, "ca", "shop")

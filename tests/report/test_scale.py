@@ -18,7 +18,8 @@ from reconcilers.report.markdown import render_markdown
 from reconcilers.report.text import print_text
 from reconcilers.sandbox.pki import issue
 from tests.rig.kubermatic import SERVED, user_cluster
-from tests.rig.states import created, namespace, plan_for, stored
+from tests.rig.memory import created, plan_for
+from tests.rig.objects import namespace, stored
 
 
 def report_of(plan, *remarks, cluster="main"):

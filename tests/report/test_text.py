@@ -3,8 +3,8 @@ import threading
 
 from reconcilers.model.objects import CONFIG_MAP, new
 from reconcilers.sandbox.pki import issue
+from tests.rig.objects import b64
 from tests.rig.proxy import proxied
-from tests.rig.states import b64
 from tests.rig.terminal import on_terminal
 
 COPY = new(CONFIG_MAP, "company-ca", "default")

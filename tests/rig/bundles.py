@@ -1,7 +1,8 @@
 """Settings and plans for root-ca, with one bundle named ca."""
 
 from reconcilers.sandbox.pki import issue
-from tests.rig.states import created, namespace, plan_for
+from tests.rig.memory import created, plan_for
+from tests.rig.objects import namespace
 
 ROOT, OTHER = issue("Root"), issue("Other").certificate
 SPACES = [namespace("shop", labels={"env": "prod"}), namespace("lab", labels={"env": "dev"}), namespace("kube-x")]

@@ -7,7 +7,7 @@ import yaml
 from reconcilers.config.discovery import SEED
 from reconcilers.model.objects import SECRET, new
 from reconcilers.sandbox.control_plane import kubeconfig
-from tests.rig.states import b64
+from tests.rig.objects import b64
 
 ARGO = {"argoCD": {"namespace": "default"}}
 

@@ -5,8 +5,7 @@ from textwrap import dedent
 from reconcilers.config.catalog import RECONCILERS
 from reconcilers.model.objects import CONFIG_MAP, CRD, NAMESPACE, ROLE_BINDING, SECRET, new
 from reconcilers.model.ownership import marked_owner
-from tests.rig.states import namespace
-from tests.rig.worlds import ACCOUNT, DATABASE, POLICY, STATEFUL_SET
+from tests.rig.objects import ACCOUNT, DATABASE, POLICY, STATEFUL_SET, namespace
 
 KINDS = [ACCOUNT, CONFIG_MAP, CRD, DATABASE, NAMESPACE, POLICY, ROLE_BINDING, SECRET, STATEFUL_SET]
 BY_SOURCE = "${{ source.metadata.name }}"
@@ -64,7 +63,3 @@ def ours(world, kind):
     """Gives the paths of our objects of a kind."""
     found = world.clusters["default"].items()
     return sorted(ref.path for ref, obj in found if ref.of_kind == kind and marked_owner(obj))
-
-
-def messages(report, reason):
-    return [problem.message for problem in report.problems if problem.reason == reason]

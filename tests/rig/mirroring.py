@@ -4,7 +4,8 @@ from reconcilers.builtin.mirror.annotations import PREFIX
 from reconcilers.model.objects import SECRET, Ref, new
 from reconcilers.model.ownership import Claim
 from reconcilers.plan.diff import patched
-from tests.rig.states import b64, namespace, plan_for, stored
+from tests.rig.memory import after, plan_for
+from tests.rig.objects import b64, namespace, stored
 
 MARKS = Claim("default.mirror").marks
 TEAMS = {"include": ["team-*"]}
@@ -43,17 +44,6 @@ def left_by_reflector(source, version="1"):
 
 def mirrored(objects, *rules, options=None, **settings):
     return plan_for("mirror", {"rules": list(rules), **settings}, [*NAMESPACES, *objects], **options or {})
-
-
-def after(plan, objects):
-    """The objects, once the plan is carried out."""
-    state = {Ref.of(obj): obj for obj in objects}
-    for change in plan.changes:
-        if change.action == "delete":
-            del state[change.ref]
-        else:
-            state[change.ref] = stored(patched(state.get(change.ref, {}), change.payload))
-    return list(state.values())
 
 
 def settled(objects, *rules, **settings):

@@ -15,7 +15,7 @@ from reconcilers.startup.setup import prepare
 from tests.rig.crds import shipped
 from tests.rig.kubermatic import CRDS, FINALIZER, member, project
 from tests.rig.mirroring import annotated, holder, left_by_reflector, pushing
-from tests.rig.states import b64, tls_secret
+from tests.rig.objects import b64, tls_secret
 
 pair_of = cache(issue)
 ALL_CRDS = [shipped("certmerge"), shipped("credentialissuerconfig"), *CRDS]
@@ -108,12 +108,12 @@ def _cluster_info(server):
     return {"data": {"kubeconfig": yaml.safe_dump({"clusters": [{"name": "", "cluster": cluster}]})}}
 
 
-def arrange(master, seed, reconcile):
+def arrange(master, seed, reconcile, reconcilers=RECONCILERS):
     """Settles one state, and then changes what it derives from."""
     for cluster in (master, seed):
         cluster.serve(*ALL_CRDS)
     reconcile.write("team.yaml", TEMPLATE)
-    reconcile.configure(RECONCILERS)
+    reconcile.configure(reconcilers)
     _, dropped, _ = master.create_all(new(NAMESPACE, n, meta={"labels": {"ca": ""}}) for n in ("edge", "old", "shop"))
     registry, pushed, root, info, leaving, b, retired, *_ = master.create_all(
         [

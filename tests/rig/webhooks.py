@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from reconcilers.model.objects import Kind, new
 from reconcilers.sandbox.pki import issue
 from tests.rig.cluster import wait_for
-from tests.rig.states import b64
+from tests.rig.objects import b64
 
 CONFIGURATION = Kind("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration")
 

@@ -4,21 +4,10 @@ import pytest
 
 from reconcilers.model.objects import CONFIG_MAP, SECRET, new
 from tests.rig.command import root_ca
-from tests.rig.keeping import (
-    BY_SOURCE,
-    ORDERS,
-    generate,
-    load_plugin,
-    messages,
-    order,
-    ours,
-    relabel,
-    rule,
-    section,
-    teams,
-)
+from tests.rig.findings import blamed, messages
+from tests.rig.keeping import BY_SOURCE, ORDERS, generate, load_plugin, order, ours, relabel, rule, section, teams
 from tests.rig.mirroring import holder, pushing
-from tests.rig.worlds import ACCOUNT, DATABASE, POLICY, blamed
+from tests.rig.objects import ACCOUNT, DATABASE, POLICY
 
 MADE = (CONFIG_MAP, SECRET, POLICY, ACCOUNT)
 ALL_FOUR = ["generate", "mine", "mirror", "root-ca"]

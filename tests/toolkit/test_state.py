@@ -4,21 +4,9 @@ import pytest
 
 from reconcilers.model.objects import CONFIG_MAP, ROLE, ROLE_BINDING, SECRET, Kind, new, owner_reference, owners_of
 from reconcilers.plan.deletion import Deletion, usual_deletion
-from tests.rig.keeping import (
-    BY_SOURCE,
-    ORDERS,
-    generate,
-    load_plugin,
-    messages,
-    order,
-    ours,
-    relabel,
-    rule,
-    section,
-    teams,
-)
-from tests.rig.states import DELETING
-from tests.rig.worlds import DATABASE, POLICY, STATEFUL_SET, blamed, results
+from tests.rig.findings import blamed, messages, results
+from tests.rig.keeping import BY_SOURCE, ORDERS, generate, load_plugin, order, ours, relabel, rule, section, teams
+from tests.rig.objects import DATABASE, DELETING, POLICY, STATEFUL_SET
 
 BINDING = new(
     ROLE_BINDING, "devs", roleRef={"kind": "ClusterRole", "name": "edit"}, subjects=[{"kind": "User", "name": "a"}]

@@ -3,7 +3,9 @@ from reconcilers.model.objects import CONFIG_MAP, new
 from reconcilers.model.ownership import Claim
 from reconcilers.plan.observed import Observed
 from reconcilers.toolkit import Keep, Patch, Prune, Reconciler
-from tests.rig.states import plan_of, reasons, stored
+from tests.rig.findings import reasons
+from tests.rig.memory import plan_of
+from tests.rig.objects import stored
 
 OURS = stored(new(CONFIG_MAP, "a", "ns", data={"k": "old"}), labels=Claim("default.test").marks)
 

@@ -9,11 +9,12 @@ from reconcilers.clusters.offline.snapshot import Snapshot
 from reconcilers.model.objects import EVENT, SECRET, Kind, new
 from reconcilers.sandbox.pki import Pair, issue
 from reconcilers.sandbox.samples import loose_crd
-from tests.builtin.cert_merge.test_plans import SERVED
 from tests.rig.cluster import wait_for
 from tests.rig.crds import shipped
+from tests.rig.memory import plan_for
+from tests.rig.merging import SERVED
+from tests.rig.objects import b64, tls_secret
 from tests.rig.proxy import proxied, status
-from tests.rig.states import b64, plan_for, tls_secret
 
 OURS, LOOSE = shipped("certmerge"), loose_crd(CERT_MERGE, status=False)
 TARGET = new(SECRET, "gateway", "edge")

@@ -1,69 +1,33 @@
 """cert-merge as state in, plan out."""
 
-from functools import cache
-
 import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
 from hypothesis import given
 from hypothesis import strategies as st
 
 from reconcilers.builtin.cert_merge.spec import CERT_MERGE
-from reconcilers.clusters.offline.snapshot import Snapshot
 from reconcilers.model.names import label_value
-from reconcilers.model.objects import SECRET, Ref, Resource, new, owners_of
-from reconcilers.plan.diff import patched
+from reconcilers.model.objects import SECRET, Ref, new, owners_of
 from reconcilers.plan.plans import Plan
 from reconcilers.sandbox.pki import Pair, issue
-from tests.rig.states import DELETING, PAUSED, Failing, actions, b64, plan_for, reasons, stored, tls_secret
-
-SERVED = [Resource(CERT_MERGE, "certmerges", namespaced=True, has_status=True)]
-SHARED = {"annotations": {"reconcile/share-with": "other, ed*"}}
-PROD = {"labels": {"env": "prod"}}
-BY_LABEL = [{"labelselector": {"matchLabels": {"env": "prod"}}}]
-OLDER = {"creationTimestamp": "2020-01-01T00:00:00Z"}
-pair_of = cache(issue)
-
-
-def tls(path, pair=None, **meta):
-    namespace, name = path.split("/")
-    return stored(tls_secret(name, namespace, pair or pair_of(path[:60])), **meta)
-
-
-def merge(*paths, called="gateway", meta=None, **spec):
-    listed = [dict(zip(("namespace", "name"), path.split("/"), strict=True)) for path in paths]
-    return stored(new(CERT_MERGE, called, "edge", spec={"name": "merged", "secretlist": listed} | spec), **(meta or {}))
-
-
-def plan(*state, trusted=(), **options):
-    return plan_for("cert-merge", {"trustedNamespaces": list(trusted)}, Snapshot(state, SERVED), **options)
-
-
-def secret_actions(result):
-    return sorted((c.action, c.ref.path) for c in result.changes if c.ref.kind == "Secret" and not c.held)
-
-
-def after(result, obj):
-    """An object as the plan would leave it."""
-    return next((patched(obj, c.payload) for c in result.changes if c.ref == Ref.of(obj)), obj)
-
-
-def target(*state, **options):
-    [body] = [change.body for change in plan(*state, **options).changes if change.action == "create"]
-    return stored(body)
-
-
-def stems(secret):
-    keys = set(secret.get("data", {}))
-    found = sorted(key.removesuffix(".crt") for key in keys if key.endswith(".crt"))
-    assert keys == {f"{stem}.{part}" for stem in found for part in ("crt", "key")}
-    return found
-
-
-def ready(result, obj):
-    status = after(result, obj)["status"]
-    [condition] = status["conditions"]
-    assert condition["status"] == str(status["uptodate"])
-    return status["uptodate"], condition["reason"]
+from tests.rig.findings import actions, reasons
+from tests.rig.memory import Failing, plan_for
+from tests.rig.merging import (
+    BY_LABEL,
+    OLDER,
+    PROD,
+    SERVED,
+    SHARED,
+    after,
+    merge,
+    plan,
+    ready,
+    secret_actions,
+    stems,
+    target,
+    tls,
+)
+from tests.rig.objects import DELETING, PAUSED, b64, stored
 
 
 def test_the_target_holds_exactly_the_pairs_and_inherits_nothing():

@@ -9,7 +9,9 @@ from reconcilers.builtin.cert_merge.spec import CERT_MERGE, MAX_SOURCES
 from reconcilers.clusters.offline.snapshot import Snapshot
 from reconcilers.model.objects import annotations_of, new
 from reconcilers.sandbox.pki import Pair
-from tests.builtin.cert_merge.test_plans import (
+from tests.rig.findings import reasons
+from tests.rig.memory import created, plan_for
+from tests.rig.merging import (
     BY_LABEL,
     OLDER,
     PROD,
@@ -25,7 +27,7 @@ from tests.builtin.cert_merge.test_plans import (
     target,
     tls,
 )
-from tests.rig.states import DELETING, b64, created, namespace, plan_for, reasons, stored
+from tests.rig.objects import DELETING, b64, namespace, stored
 
 GATEWAY = merge(selector=BY_LABEL)
 SHOP = tls("shop/web", **PROD, **SHARED)

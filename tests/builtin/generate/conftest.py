@@ -4,7 +4,7 @@ import yaml
 from reconcilers.config.file import read_config
 from reconcilers.model.objects import Kind, Resource
 from tests.rig.generating import WIDGET
-from tests.rig.states import Failing, plan_of
+from tests.rig.memory import Failing, plan_of
 
 SERVED = [
     Resource(WIDGET, "widgets", namespaced=True),

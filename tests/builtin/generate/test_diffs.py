@@ -4,7 +4,8 @@ from reconcilers.engine.outcomes import Outcome
 from reconcilers.model.objects import CONFIG_MAP, ROLE_BINDING
 from reconcilers.report.blocks import blocks
 from tests.rig.generating import WIDGET, manifest
-from tests.rig.states import created, namespace
+from tests.rig.memory import created
+from tests.rig.objects import namespace
 
 TEAMS = [namespace(f"team-{number:02}") for number in range(40)]
 KINDS = [CONFIG_MAP, ROLE_BINDING, WIDGET]

@@ -1,8 +1,10 @@
 import pytest
 
 from reconcilers.model.objects import CONFIG_MAP, NAMESPACE, ROLE, ROLE_BINDING, SECRET, Kind, new, owners_of
+from tests.rig.findings import actions, reasons
 from tests.rig.generating import WIDGET, manifest
-from tests.rig.states import DELETING, actions, created, namespace, reasons, stored
+from tests.rig.memory import created
+from tests.rig.objects import DELETING, namespace, stored
 
 CLAIM = Kind("v1", "PersistentVolumeClaim")
 BY_APP = manifest(CONFIG_MAP, meta="name: '${{ source.metadata.labels.app }}'")

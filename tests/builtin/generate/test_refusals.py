@@ -5,9 +5,9 @@ import pytest
 from reconcilers.model.objects import CONFIG_MAP, SYSTEM_NAMESPACES, new
 from reconcilers.model.problems import BadInput
 from tests.rig.command import root_ca
-from tests.rig.keeping import BY_SOURCE, ORDERS, generate, messages, order, ours, rule, section, teams
-from tests.rig.states import namespace
-from tests.rig.worlds import POLICY, STATEFUL_SET, blamed
+from tests.rig.findings import blamed, messages
+from tests.rig.keeping import BY_SOURCE, ORDERS, generate, order, ours, rule, section, teams
+from tests.rig.objects import POLICY, STATEFUL_SET, namespace
 
 TEMPLATES = (
     new(STATEFUL_SET, "web", spec={"replicas": 1, "maxReplicas": 3}),

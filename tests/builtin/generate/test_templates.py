@@ -7,8 +7,10 @@ import pytest
 
 from reconcilers.model.objects import CONFIG_MAP, SECRET, new
 from reconcilers.model.problems import BadInput
+from tests.rig.findings import reasons
 from tests.rig.generating import WIDGET, manifest
-from tests.rig.states import created, namespace, reasons
+from tests.rig.memory import created
+from tests.rig.objects import namespace
 
 PLAIN = manifest(CONFIG_MAP, "data:\n  a: é ${{ source.metadata.name }}")
 AS_DICT = new(CONFIG_MAP, "web", data={"a": "é ${{ source.metadata.name }}"})

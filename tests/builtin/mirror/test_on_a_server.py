@@ -6,9 +6,9 @@ from reconcilers.model.objects import CONFIG_MAP, EVENT, NAMESPACE, ROLE_BINDING
 from reconcilers.sandbox.pki import issue
 from tests.rig.cluster import wait_for
 from tests.rig.mirroring import MARKS, TEAMS, TRUSTING, annotated, holder, left_by_reflector, pushing, rule
+from tests.rig.objects import b64, tls_secret
 from tests.rig.proxy import proxied, status
 from tests.rig.scenario import run_here
-from tests.rig.states import b64, tls_secret
 
 STRANGER = "a stranger's password"
 

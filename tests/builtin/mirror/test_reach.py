@@ -3,7 +3,7 @@ import pytest
 from reconcilers.builtin.mirror.annotations import AUTO_NAMESPACES
 from reconcilers.builtin.mirror.reach import MAX_DRAW, MAX_LENGTH, RESERVE, Reach
 from tests.rig.mirroring import holder
-from tests.rig.states import namespace
+from tests.rig.objects import namespace
 
 LONG = "a" * 60 + "-x"
 NAMESPACES = {name: namespace(name) for name in ("team-a", "team-b", "dev", "dev-2", LONG)}

@@ -7,6 +7,7 @@ from reconcilers.engine.outcomes import Outcome
 from reconcilers.model.objects import CONFIG_MAP
 from reconcilers.report.blocks import blocks
 from reconcilers.toolkit import Finding
+from tests.rig.findings import actions, reasons
 from tests.rig.mirroring import (
     MARKS,
     TRUSTING,
@@ -21,7 +22,7 @@ from tests.rig.mirroring import (
     rule,
     settled,
 )
-from tests.rig.states import PAUSED, actions, b64, reasons
+from tests.rig.objects import PAUSED, b64
 
 SOURCE = existing("ops/s", annotations=pushing())
 COPIES = ["team-a/s", "team-b/s"]

@@ -6,20 +6,10 @@ from reconcilers.clusters.offline.snapshot import Snapshot
 from reconcilers.model.objects import CONFIG_MAP, SECRET
 from reconcilers.model.ownership import LAST_APPLIED
 from reconcilers.model.problems import BadInput
-from tests.rig.mirroring import (
-    MARKS,
-    NAMESPACES,
-    after,
-    annotated,
-    at,
-    blamed,
-    edited,
-    existing,
-    mirrored,
-    rule,
-    settled,
-)
-from tests.rig.states import DELETING, Failing, actions, b64, decoded, namespace, plan_for, reasons
+from tests.rig.findings import actions, reasons
+from tests.rig.memory import Failing, after, decoded, plan_for
+from tests.rig.mirroring import MARKS, NAMESPACES, annotated, at, blamed, edited, existing, mirrored, rule, settled
+from tests.rig.objects import DELETING, b64, namespace
 
 SOURCE = existing("ops/s")
 COPIES = ["team-a/s", "team-b/s"]

@@ -8,8 +8,8 @@ import pytest
 from reconcilers.model.objects import CLUSTER_ROLE, CLUSTER_ROLE_BINDING, ROLE_BINDING, new
 from tests.rig.cluster import wait_for
 from tests.rig.kubermatic import CRDS, FINALIZER, KINDS, member, project, user_cluster
+from tests.rig.objects import b64
 from tests.rig.proxy import proxied, status
-from tests.rig.states import b64
 
 # What access should be, written down apart from the preset. Columns are ROLES.
 ROLES = ("owners", "editors", "viewers", "projectmanagers")

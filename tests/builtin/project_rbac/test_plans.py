@@ -6,8 +6,10 @@ from reconcilers.clusters.offline.snapshot import Snapshot
 from reconcilers.model.objects import CLUSTER_ROLE, CLUSTER_ROLE_BINDING, Ref, labels_of, name_of, new, owners_of
 from reconcilers.model.problems import Unreachable
 from reconcilers.plan.diff import patched
+from tests.rig.findings import reasons
 from tests.rig.kubermatic import FINALIZER, SERVED, member, project, user_cluster
-from tests.rig.states import DELETING, PAUSED, Failing, created, plan_for, reasons, stored
+from tests.rig.memory import Failing, created, plan_for
+from tests.rig.objects import DELETING, PAUSED, stored
 
 MAPLE = user_cluster("maple", "apollo", mla={"loggingEnabled": True})
 OWNERS = "kubermatic:cluster-maple:owners-apollo"

@@ -11,7 +11,9 @@ from reconcilers.clusters.offline.snapshot import Snapshot
 from reconcilers.config.file import read_config
 from reconcilers.model.objects import CONFIG_MAP, Kind, Resource, name_of, new, owners_of
 from reconcilers.model.problems import BadInput
-from tests.rig.states import Failing, created, decoded, plan_for, reasons, stored
+from tests.rig.findings import reasons
+from tests.rig.memory import Failing, created, decoded, plan_for
+from tests.rig.objects import stored
 
 TENANT = {"kind": "v1/Namespace", "label": "team"}
 GRANT = {

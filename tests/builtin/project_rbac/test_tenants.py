@@ -3,8 +3,10 @@
 import pytest
 
 from reconcilers.model.objects import owner_reference
+from tests.rig.findings import actions, reasons
 from tests.rig.items import ITEM, SHARED, binding, item, names_in, policy
-from tests.rig.states import DELETING, PAUSED, actions, created, namespace, plan_for, reasons, stored
+from tests.rig.memory import created, plan_for
+from tests.rig.objects import DELETING, PAUSED, namespace, stored
 
 ACCOUNT = {"kind": "ServiceAccount", "namespace": "{data.space}", "name": "{data.account}"}
 SOURCE = stored(item())

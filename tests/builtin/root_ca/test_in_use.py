@@ -8,9 +8,10 @@ from reconcilers.model.objects import CONFIG_MAP, SECRET, new
 from reconcilers.sandbox.pki import Pair, issue
 from tests.rig.bundles import SPACES, bundle, plan, published
 from tests.rig.command import root_ca
+from tests.rig.findings import reasons
+from tests.rig.objects import b64, stored, tls_secret
 from tests.rig.proxy import proxied, status
 from tests.rig.scenario import run_here
-from tests.rig.states import b64, reasons, stored, tls_secret
 
 KEY = ec.generate_private_key(ec.SECP256R1())
 OLD, NEW = issue("Old", key=KEY), issue("New")

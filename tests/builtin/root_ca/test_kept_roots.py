@@ -6,8 +6,8 @@ from reconcilers.formats.certificates import find_certificates
 from reconcilers.model.objects import data_value
 from reconcilers.sandbox.pki import issue
 from tests.rig.command import root_ca
-from tests.rig.states import namespace, tls_secret
-from tests.rig.worlds import blamed, results
+from tests.rig.findings import blamed, results
+from tests.rig.objects import namespace, tls_secret
 
 OLD, IDLE, NEW, EVIL = map(issue, ("Old", "Idle", "New", "Evil"))
 SERVED = tls_secret("web", "shop", issue("web", hosts=["web.example"], issuer=OLD))

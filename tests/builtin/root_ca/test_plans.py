@@ -7,8 +7,10 @@ from reconcilers.model.objects import CONFIG_MAP, SECRET, new
 from reconcilers.sandbox.pki import issue
 from tests.rig.bundles import OTHER, ROOT, SPACES, bundle, plan, published
 from tests.rig.command import root_ca
+from tests.rig.findings import actions, reasons
+from tests.rig.memory import Failing, created
+from tests.rig.objects import DELETING, b64, namespace, stored
 from tests.rig.proxy import proxied
-from tests.rig.states import DELETING, Failing, actions, b64, created, namespace, reasons, stored
 
 DESCRIBED = {"annotations": {"kubernetes.io/description": ""}}
 

@@ -12,7 +12,9 @@ from reconcilers.plan.changes import Job
 from reconcilers.report.markdown import render_markdown
 from reconcilers.sandbox.pki import issue
 from tests.rig.bundles import OTHER, ROOT, SPACES, bundle, plan, published
-from tests.rig.states import actions, b64, created, decoded, reasons, stored, tls_secret
+from tests.rig.findings import actions, reasons
+from tests.rig.memory import created, decoded
+from tests.rig.objects import b64, stored, tls_secret
 
 A, B, C = (issue(name).certificate for name in "ABC")
 TRUSTED = {"trust": "yes"}

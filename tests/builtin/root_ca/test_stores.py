@@ -13,12 +13,14 @@ from reconcilers.model.objects import CONFIG_MAP, SECRET, data_value, new
 from reconcilers.model.problems import BadInput
 from reconcilers.sandbox.pki import issue
 from reconcilers.sandbox.programs import common_program
-from tests.formats.test_lax_certificates import ODD, pem
 from tests.rig.bundles import OTHER, ROOT, SPACES, bundle, plan, published
 from tests.rig.command import root_ca
+from tests.rig.findings import actions, fingerprint, reasons
+from tests.rig.memory import created
+from tests.rig.objects import namespace
+from tests.rig.odd_certificates import ODD, pem
 from tests.rig.proxy import proxied
 from tests.rig.scenario import run_here
-from tests.rig.states import actions, created, fingerprint, namespace, reasons
 
 KEY = "truststore.p12"
 LONG = "a password of more than one block of 64 bytes"

@@ -13,10 +13,10 @@ from reconcilers.kube.faults import Fault
 from reconcilers.sandbox.control_plane import SERVER_NAME
 from reconcilers.sandbox.pki import issue
 from tests.rig.logins import BAD_BLOCK, agreed_user, kubectl, log_in
+from tests.rig.objects import b64
 from tests.rig.proxy import Answer, proxied
 from tests.rig.references import openssl
 from tests.rig.scenario import arrange
-from tests.rig.states import b64
 from tests.rig.tunnels import tunnel
 
 pytestmark = pytest.mark.usefixtures("cluster", "ca")

@@ -18,8 +18,8 @@ from reconcilers.sandbox.pki import issue
 from tests.rig.cluster import INITIAL_NAMESPACES, wait_for
 from tests.rig.command import root_ca
 from tests.rig.logins import BAD_BLOCK, V1BETA1, agreed_user, kubectl, log_in, plugin
+from tests.rig.objects import b64
 from tests.rig.proxy import proxied
-from tests.rig.states import b64
 from tests.rig.tunnels import tunnel
 
 pytestmark = pytest.mark.usefixtures("cluster", "ca")
