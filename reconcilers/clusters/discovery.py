@@ -11,8 +11,8 @@ from contextlib import aclosing
 from msgspec.structs import replace
 
 from reconcilers.clusters.census import Census, Identity, Member
+from reconcilers.clusters.identities import MARKER, uid_of
 from reconcilers.clusters.registries import Entry, Undialled, read_entries
-from reconcilers.clusters.roster import MARKER, uid_of
 from reconcilers.config.discovery import Discover
 from reconcilers.config.file import Config
 from reconcilers.kube.auth.endpoint import Endpoint

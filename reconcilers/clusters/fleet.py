@@ -58,7 +58,7 @@ class Fleet:
         await self._keep_only(())
 
     @asynccontextmanager
-    async def reach(
+    async def for_run(
         self, config: Config, endpoints: dict[str, Endpoint], gate: Gate, named: Set[str], *, patient: bool
     ) -> AsyncIterator[RunClusters]:
         """`named` are the clusters that are asked for by name. If it is patient, it waits for every entry's uid."""

@@ -5,22 +5,18 @@ A gateway such as Teleport serves many clusters at one address. The uid of kube-
 
 import asyncio
 from collections.abc import Mapping
-from typing import Any
 
 from msgspec import Struct
 
 from reconcilers.clusters.configured import stored_endpoints
+from reconcilers.clusters.identities import MARKER, uid_of
 from reconcilers.config.file import Config
 from reconcilers.kube.auth.endpoint import Endpoint
 from reconcilers.kube.client import Client
-from reconcilers.model.objects import BUILT_IN, NAMESPACE, name_of
 from reconcilers.model.problems import ClusterError, ReadFailed, SameCluster, Unreachable
-from reconcilers.model.queries import Query, Reader
 from reconcilers.model.text import some
 from reconcilers.toolkit.settings import require_home
 from reconcilers.toolkit.tasks import SharedTasks
-
-MARKER = "kube-system"
 
 
 class LastSeen(Struct):
@@ -102,20 +98,3 @@ class Roster:
             raise ReadFailed(name, f"{doubt}: {failure}", failure.code) from None
         self._last.uids[name] = endpoint, uid
         return uid
-
-
-async def uid_of(client: Reader) -> str:
-    """Either right will do, to list or to get. Without one there is no uid, and the entry counts as different."""
-
-    async def listed() -> Any:
-        found = await client.list(BUILT_IN[NAMESPACE], Query(fields=f"metadata.name={MARKER}", metadata_only=True))
-        return next((obj for obj in found.objects if name_of(obj) == MARKER), None)
-
-    for read in (listed, lambda: client.get(BUILT_IN[NAMESPACE], MARKER, "", True)):
-        try:
-            namespace = await read()
-            return str(namespace["metadata"]["uid"]) if namespace else ""
-        except ReadFailed as failure:
-            if failure.code != 403:
-                raise
-    return ""

@@ -18,7 +18,7 @@ async def read_only(setup: Setup) -> AsyncIterator[tuple[Setup, RunClusters]]:
     async with (
         aclosing(Logins()) as logins,
         aclosing(Fleet(logins)) as fleet,
-        fleet.reach(setup.config, setup.endpoints, Gate(dry_run=True), setup.named, patient=True) as reach,
+        fleet.for_run(setup.config, setup.endpoints, Gate(dry_run=True), setup.named, patient=True) as reach,
     ):
         yield setup.on(reach.topology, reach.problems), reach
 

@@ -52,7 +52,7 @@ async def _on_clusters(setup: Setup, progress: Progress, planner: Planner | None
 async def _run(setup: Setup, fleet: Fleet, gate: Gate, progress: Progress, planner: Planner | None) -> Report:
     """Where all jobs wait for each other anyway, discovery waits for every entry too."""
     one_pass = bool(gate.dry_run or planner or setup.options.expect_plan or setup.options.reviewed)
-    async with fleet.reach(setup.config, setup.endpoints, gate, setup.named, patient=one_pass) as reach:
+    async with fleet.for_run(setup.config, setup.endpoints, gate, setup.named, patient=one_pass) as reach:
         setup = setup.on(reach.topology, reach.problems)
         if gate.dry_run:
             report = await preview(setup.scope, gate, reach.clients, planner)

@@ -72,7 +72,7 @@ class Loop:
             return
         setup, now = self._setup, time.monotonic()
         async with AsyncExitStack() as stack:
-            reaching = self._fleet.reach(setup.config, setup.endpoints, gate, setup.named, patient=False)
+            reaching = self._fleet.for_run(setup.config, setup.endpoints, gate, setup.named, patient=False)
             reach = await stack.enter_async_context(reaching)
             self._follow(setup := setup.on(reach.topology, reach.problems), reach)
             jobs, free = self._due(setup, time.monotonic()), setup.config.discover or not setup.jobs

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from reconcilers.clusters.roster import MARKER
+from reconcilers.clusters.identities import MARKER
 from reconcilers.config.file import Config
 from reconcilers.model.objects import EVENT, LEASE, NAMESPACE, Kind, Obj, Resource
 from reconcilers.plan.changes import Job

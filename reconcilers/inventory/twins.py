@@ -8,7 +8,7 @@ import asyncio
 from collections.abc import Iterable
 from contextlib import suppress
 
-from reconcilers.clusters.roster import uid_of
+from reconcilers.clusters.identities import uid_of
 from reconcilers.engine.passes import Pass
 from reconcilers.inventory.leftovers import LeftoverFinder
 from reconcilers.inventory.marks import Marked
