@@ -35,7 +35,8 @@ def decide_want(want: Want, live: Obj | None, claim: Claim) -> Decision:
         want = replace(want, obj=writable(want.obj))
     if live is None:
         return _completed(Change("create", Ref.of(want.obj), body=marked_body(want, claim)), want, claim)
-    if not claim.owns(live) and (objection := _objection_to_adopting(want, live, claim)):
+    objection = "" if claim.owns(live) else _objection_to_adopting(want, live, claim)
+    if objection:
         return Decision(problem=error("Conflict", objection, live))
     if is_deleting(live):
         return Decision(rbac.while_deleting(live, want.obj), being_deleted(live))

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple, Self
 
 from msgspec.structs import replace
@@ -50,7 +51,7 @@ class Guard(NamedTuple):
         holds = self.holds(due, plan)
         if not holds:
             return plan
-        held = {ref for hold in holds for ref in hold.refs}
+        held = set(chain.from_iterable(hold.refs for hold in holds))
         changes = tuple(replace(change, held=True) if change.ref in held else change for change in plan.changes)
         problems = [hold.problem for hold in holds]
         guarded = plan.guarded.union(problem.about.name for problem in problems if problem.about)
@@ -70,7 +71,7 @@ class Guard(NamedTuple):
         slips = self._slips(deletions, _spared(plan))
         enough = max(tally.deleted.total() - tally.created.total(), *map(len, slips.values()), 0)
 
-        suspected = {ref for refs in slips.values() for ref in refs}
+        suspected = set(chain.from_iterable(slips.values()))
         others = [change.ref for change in deletions if change.ref not in suspected]
         return [
             *(_for_slip(suspicion, refs, enough) for suspicion, refs in slips.items()),
