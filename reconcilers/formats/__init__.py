@@ -1,1 +1,1 @@
-"""Reads YAML, JSON, kubeconfigs, PEM and X.509, and the files that they come in."""
+"""Reads YAML, JSON, kubeconfigs, PEM and X.509, and the files that they come in. Nothing here contacts a cluster."""

@@ -1,8 +1,8 @@
-"""Follows a certificate's signatures to the roots that vouch for it."""
+"""Follows a certificate's signatures to the roots that vouch for it, which tells whether a root is still in use."""
 
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 
 from cryptography import x509
@@ -14,41 +14,52 @@ from reconcilers.formats.certificates import Certificate
 
 class Roots:
     def __init__(self, roots: Iterable[Certificate], now: datetime) -> None:
-        self._subjects = {root: lax_certificates.party(root.der, "subject") for root in roots if root.expires >= now}
+        self._subjects = {root: _subject_of(root) for root in roots if root.expires >= now}
         self._now = now
 
     def of(self, chain: Sequence[Certificate]) -> list[Certificate]:
-        """Those that the first certificate leads to, through the others in any order, with no link expired.
+        """Gives the roots that a chain's first certificate leads to, through the others in any order.
 
-        It works down from the roots, so no key is ever used that they do not vouch for.
+        No link on the way may have expired.
         """
-        leaf, by_issuer = chain[0], defaultdict(list)
+        leaf = chain[0]
+        by_issuer: dict[str, list[Certificate]] = defaultdict(list)
         for link in dict.fromkeys(chain):
             if link.expires >= self._now and (link == leaf or link.is_ca()):
-                by_issuer[lax_certificates.party(link.der, "issuer")].append(link)
+                by_issuer[_issuer_of(link)].append(link)
+        return [root for root in self._subjects if self._vouches_for(root, leaf, by_issuer)]
 
-        def serves(root: Certificate) -> bool:
-            reached, signers = {root}, [(root, self._subjects[root])]
-            while signers and leaf not in reached:
-                signer, name = signers.pop()
-                for link in by_issuer.get(name, ()):
-                    if link not in reached and _is_signed_by(link, signer):
-                        reached.add(link)
-                        signers.append((link, lax_certificates.party(link.der, "subject")))
-            return leaf in reached
-
-        return list(filter(serves, self._subjects))
+    def _vouches_for(self, root: Certificate, leaf: Certificate, by_issuer: Mapping[str, list[Certificate]]) -> bool:
+        """Works down from the root, so that no key is ever used which the root does not vouch for."""
+        reached = {root}
+        signers = [(root, self._subjects[root])]
+        while signers and leaf not in reached:
+            signer, subject = signers.pop()
+            for link in by_issuer.get(subject, ()):
+                if link not in reached and _is_signed_by(link, signer):
+                    reached.add(link)
+                    signers.append((link, _subject_of(link)))
+        return leaf in reached
 
 
 def can_serve(root: Certificate, now: datetime) -> bool:
-    """Whether clients would take it as the end of another's chain today."""
+    """Tells whether clients would take a root as the end of another certificate's chain today."""
     return root.is_ca() and lax_certificates.has_begun(root.der, now)
+
+
+def _subject_of(certificate: Certificate) -> str:
+    return lax_certificates.comparable_name(certificate.der, "subject")
+
+
+def _issuer_of(certificate: Certificate) -> str:
+    return lax_certificates.comparable_name(certificate.der, "issuer")
 
 
 def _is_signed_by(link: Certificate, signer: Certificate) -> bool:
     with warnings.catch_warnings(action="ignore"):
         try:
-            signed, issuer = (x509.load_der_x509_certificate(each.der) for each in (link, signer))
+            signed = x509.load_der_x509_certificate(link.der)
+            issuer = x509.load_der_x509_certificate(signer.der)
             signed.verify_directly_issued_by(issuer)
         except InvalidSignature:
             return False

@@ -2,7 +2,6 @@
 
 import errno
 from collections.abc import Callable, Iterator
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from stat import S_ISDIR
@@ -16,29 +15,40 @@ T = TypeVar("T")
 
 MAX_BYTES = 8 * 1024 * 1024
 MAX_FILES = 1000
+_CHUNK_BYTES = 1024 * 1024
 
 
 def read_file(path: Path | int, limit: int = MAX_BYTES) -> bytes:
-    """Takes a descriptor too. Raises ValueError with the cause, and the caller says which file it was."""
+    """Reads a path or a descriptor. Raises ValueError with the cause, and the caller says which file it was."""
     content = bytearray()
     try:
         with open(path, "rb", closefd=isinstance(path, Path)) as file:
-            for chunk in iter(partial(file.read, 1 << 20), b""):  # one read would reserve the whole limit
+            while chunk := file.read(_CHUNK_BYTES):  # one read would reserve the whole limit
                 content += chunk
                 if len(content) > limit:
                     raise ValueError(f"it is larger than the limit of {limit >> 20} MiB")
     except FileNotFoundError:
         raise ValueError("it does not exist") from None
     except OSError as failure:
-        cause = "it is closed" if failure.errno == errno.EBADF else (failure.strerror or "unknown cause").lower()
-        raise ValueError(f"it cannot be read: {cause}") from None
+        raise ValueError(f"it cannot be read: {_why_unreadable(failure)}") from None
     return bytes(content)
 
 
+def _why_unreadable(failure: OSError) -> str:
+    if failure.errno == errno.EBADF:
+        return "it is closed"
+    return (failure.strerror or "unknown cause").lower()
+
+
 def manifest_files(path: Path) -> list[Path]:
-    """A file, or those under a folder. One that is passed over would cost its objects, so any doubt is a ValueError."""
+    """Gives the file at a path, or the manifests under a folder.
+
+    A file that is passed over would cost its objects, so any doubt is a ValueError.
+    """
     try:
-        found = list(islice(_under(path), MAX_FILES + 1)) if S_ISDIR(path.stat().st_mode) else [path]
+        if not S_ISDIR(path.stat().st_mode):
+            return [path]
+        found = list(islice(_manifests_under(path), MAX_FILES + 1))
     except OSError as failure:
         raise ValueError(f"{failure.filename} cannot be read: {str(failure.strerror).lower()}") from None
     if not 0 < len(found) <= MAX_FILES:
@@ -47,16 +57,18 @@ def manifest_files(path: Path) -> list[Path]:
     return found
 
 
-def _under(folder: Path) -> Iterator[Path]:
-    """Hidden entries are editors' leftovers, or the workings of a mounted ConfigMap."""
-    for entry in sorted(entry for entry in folder.iterdir() if not entry.name.startswith(".")):
+def _manifests_under(folder: Path) -> Iterator[Path]:
+    """Hidden entries are left out: they are editors' temporary files, or the workings of a mounted ConfigMap."""
+    visible = (entry for entry in folder.iterdir() if not entry.name.startswith("."))
+    for entry in sorted(visible):
         if entry.is_dir():
-            yield from _under(entry)
+            yield from _manifests_under(entry)
         elif entry.suffix.lower() in SUFFIXES:
             yield entry
 
 
 def read_document(path: Path, parse: Callable[[bytes], T]) -> T:
+    """Reads and parses a file. Any fault is a BadInput that names the file, and the line if that is known."""
     try:
         return parse(read_file(path))
     except BadDocument as fault:

@@ -1,4 +1,7 @@
-"""Parses a kubeconfig, wherever it comes from. Nothing that it names is opened, run or contacted here."""
+"""Parses a kubeconfig, wherever it comes from.
+
+Nothing that it names is opened, run or contacted here. `kube/auth/kubeconfig.py` makes an endpoint of one context.
+"""
 
 from typing import Any
 
@@ -9,7 +12,7 @@ from reconcilers.model.text import quoted
 
 
 class Kubeconfig(Redacted, frozen=True):
-    """Its entries are as they were written, and unchecked: a broken one does no harm unless it is used."""
+    """The entries are as they were written, and unchecked: a broken one does no harm unless it is used."""
 
     current_context: Any
     entries: dict[str, Obj]  # by "cluster", "user" or "context", and then by name
@@ -25,12 +28,15 @@ def parse_kubeconfig(content: bytes) -> Kubeconfig:
 
 
 def _by_name(document: Any, what: str) -> Obj:
-    if not isinstance(entries := dig(document, [f"{what}s"]) or [], list):
+    entries = dig(document, [f"{what}s"]) or []
+    if not isinstance(entries, list):
         raise ValueError(f"{what}s: this must be a list")
     found: Obj = {}
     for entry in entries:
-        if isinstance(name := dig(entry, ["name"]) or "", str):
-            if name in found:
-                raise ValueError(f"two {what}s are named {quoted(name)}: remove or rename one")
-            found[str(name)] = dig(entry, [what])
+        name = dig(entry, ["name"]) or ""
+        if not isinstance(name, str):
+            continue
+        if name in found:
+            raise ValueError(f"two {what}s are named {quoted(name)}: remove or rename one")
+        found[str(name)] = dig(entry, [what])
     return found

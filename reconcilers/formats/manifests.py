@@ -1,4 +1,7 @@
-"""Splits a file of manifests into its objects, as kubectl does: YAML or JSON, several documents, and Lists."""
+"""Splits a file of manifests into its objects, as kubectl does: YAML or JSON, several documents, and Lists.
+
+Templates are read in this way, and so are the dumps that stand in for a cluster.
+"""
 
 import re
 from collections.abc import Iterator
@@ -14,9 +17,12 @@ from reconcilers.model.objects import Redacted
 
 SUFFIXES = (".yaml", ".yml", ".json")
 
+_QUOTING = r"""[\s'"\\]*"""  # what quoting or folding may put between any two characters of a text
+_COMMENT_LINE = re.compile(r"(?m)^ *#.*")
+
 
 class Found(NamedTuple):
-    """A document, or an item of one."""
+    """This is a document of a file, or an item of a List, with words for its place."""
 
     value: Any
     place: str
@@ -25,7 +31,7 @@ class Found(NamedTuple):
 
 
 class Manifest(Redacted, frozen=True):
-    """One object in a file that the configuration names. Nothing in it is checked yet."""
+    """A manifest is one object in a file that the configuration names. Nothing in it is checked yet."""
 
     value: Any
     file: Path
@@ -33,11 +39,11 @@ class Manifest(Redacted, frozen=True):
     text: str  # of the whole file
 
     def place(self, fragment: str = "") -> str:
-        """File and line of some of its text, however that is quoted or folded in the file."""
-        noise = r"""[\s'"\\]*"""
-        rest = self.text.split("\n", self.line - 1)[-1]
-        pattern = noise.join(map(re.escape, re.sub(noise, "", fragment)[:200]))
-        uncommented = re.sub(r"(?m)^ *#.*", lambda comment: " " * len(comment[0]), rest)
+        """Gives the file and the line of a fragment of the manifest, however that is quoted or folded in the file."""
+        characters = re.sub(_QUOTING, "", fragment)[:200]
+        pattern = _QUOTING.join(map(re.escape, characters))
+        rest = self.text.split("\n", self.line - 1)[-1]  # from the manifest's first line on
+        uncommented = _COMMENT_LINE.sub(lambda comment: " " * len(comment[0]), rest)
         found = re.search(pattern, uncommented) or re.search(pattern, rest)  # a script's comment is no YAML comment
         lines_before = rest.count("\n", 0, found.start()) if found else 0
         return f"{self.file}:{self.line + lines_before}"
@@ -47,36 +53,59 @@ def parse_manifests(file: Path, content: bytes) -> list[Manifest]:
     text = decode_text(content)
     if not text.strip():  # as a failed command leaves the file that it was to write
         raise ValueError("it is empty: if it is meant to have no templates, put a comment in it")
-    found = (each for document in documents(text) if document.value is not None for each in objects(document))
-    return [Manifest(typed(each.value), file, each.line, text) for each in found]
+    parsed: list[Manifest] = []
+    for document in documents(text):
+        if document.value is not None:
+            parsed += (Manifest(typed(found.value), file, found.line, text) for found in objects(document))
+    return parsed
 
 
 def documents(text: str) -> Iterator[Found]:
+    """Gives the documents of a text, which is read as JSON if it can be, and else as YAML."""
     try:
         values = msgspec.json.Decoder().decode_lines(capped(text.encode()))  # any white space may part them
     except (msgspec.DecodeError, RecursionError) as fault:
-        byte = re.search(r"byte (\d+)", str(fault))
-        return _yaml_documents(text, text.encode().count(b"\n", 0, int(byte[1]) if byte else None) + 1)
+        return _yaml_documents(text, _line_of_json_fault(text, fault))
     return (Found(value, f"document {number}", is_yaml=False) for number, value in enumerate(values, 1))
 
 
-def _yaml_documents(text: str, json_ends: int) -> Iterator[Found]:
-    """If it is neither, the fault is that of the reading which got further."""
+def _line_of_json_fault(text: str, fault: Exception) -> int:
+    """Gives the line of the byte that msgspec's message names, or the last line if it names none."""
+    byte = re.search(r"byte (\d+)", str(fault))
+    end = int(byte[1]) if byte else None
+    return text.encode().count(b"\n", 0, end) + 1
+
+
+def _yaml_documents(text: str, json_fault_line: int) -> Iterator[Found]:
+    """If the text is neither YAML nor JSON, the fault is that of the reading which got further."""
     try:
-        yield from (Found(value, f"line {line}", is_yaml=True, line=line) for line, value in manifests(text))
+        for line, value in manifests(text):
+            yield Found(value, f"line {line}", is_yaml=True, line=line)
     except BadDocument as fault:
-        raise BadDocument("not valid JSON", json_ends) if json_ends > fault.line else fault from None
+        if json_fault_line > fault.line:
+            raise BadDocument("not valid JSON", json_fault_line) from None
+        raise
 
 
 def objects(found: Found) -> Iterator[Found]:
-    """A kind that merely ends in List, such as AllowList, is an object like any other."""
-    document = found.value if isinstance(found.value, dict) else {}
-    kind = document.get("kind")
-    items = document.get("items", None if kind == "List" else "absent")
-    if isinstance(kind, str) and kind.endswith("List") and isinstance(items, list | None):
-        implied = {"apiVersion": document.get("apiVersion"), "kind": kind.removesuffix("List")}
-        for number, item in enumerate(items or [], 1):
-            whole = implied | item if kind != "List" and isinstance(item, dict) else item
-            yield from objects(found._replace(value=whole, place=f"{found.place}, item {number}"))
-    else:
+    """Gives the items of a List, or else the document itself."""
+    document = found.value
+    if not _is_list(document):
         yield found
+        return
+    kind = document["kind"]
+    implied = {"apiVersion": document.get("apiVersion"), "kind": kind.removesuffix("List")}
+    for number, item in enumerate(document.get("items") or [], 1):
+        if kind != "List" and isinstance(item, dict):  # the items of a SecretList need not say that they are Secrets
+            item = implied | item
+        yield from objects(found._replace(value=item, place=f"{found.place}, item {number}"))
+
+
+def _is_list(document: Any) -> bool:
+    """A kind that merely ends in List, such as AllowList, has no `items`, and is an object like any other."""
+    kind = document.get("kind") if isinstance(document, dict) else None
+    if not isinstance(kind, str) or not kind.endswith("List"):
+        return False
+    if "items" not in document:
+        return kind == "List"
+    return isinstance(document["items"], list | None)

@@ -1,4 +1,4 @@
-"""Caps the nesting of JSON. The API server stores 10,000 levels, which no Python decoder survives.
+"""Caps the nesting of JSON before it is decoded. The API server stores 10,000 levels, which no Python decoder survives.
 
 Without this, anyone who may create one custom resource could break the list of them all.
 """
@@ -7,26 +7,20 @@ import re
 
 MAX_DEPTH = 64
 
-_BRACKET = re.compile(rb'(?:[^"\[\]{}]++|"(?:[^"\\]++|\\.)*+")*+([\[\]{}])')
-_SQUARE = bytes.maketrans(b"{}", b"[]")
-_NO_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
-
-
-def _is_shallow(content: bytes) -> bool:
-    """Peels off the innermost brackets, a level at a time, which is ten times as fast as visiting each."""
-    skeleton = content.replace(b"\\\\", b"").replace(b'\\"', b"").translate(_SQUARE, _NO_STRUCTURE)
-    brackets = b"".join(skeleton.replace(b'""', b"").split(b'"')[::2])  # less those in strings
-    for _ in range(MAX_DEPTH):
-        brackets = brackets.replace(b"[]", b"")
-    return not brackets
+_NEXT_BRACKET = re.compile(rb'(?:[^"\[\]{}]++|"(?:[^"\\]++|\\.)*+")*+([\[\]{}])')  # outside any string
+_CURLY_TO_SQUARE = bytes.maketrans(b"{}", b"[]")
+_ALL_BUT_QUOTES_AND_BRACKETS = bytes(set(range(256)) - set(b'"[]{}'))
 
 
 def capped(content: bytes) -> bytes:
-    """The same JSON, with null for each list or mapping that lies too deep."""
+    """Gives the same JSON, with null for each list or mapping that lies too deep."""
     if _is_shallow(content):
         return content
-    kept, keep_from, position, depth = [], 0, 0, 0
-    while bracket := _BRACKET.match(content, position):
+    kept = []
+    keep_from = 0
+    position = 0
+    depth = 0
+    while bracket := _NEXT_BRACKET.match(content, position):
         position = bracket.end()
         if bracket[1] in b"[{":
             depth += 1
@@ -37,4 +31,24 @@ def capped(content: bytes) -> bytes:
             if depth == MAX_DEPTH:
                 kept.append(b"null")
                 keep_from = position
-    return b"".join([*kept, content[keep_from:]]) if kept else content
+    if not kept:
+        return content
+    kept.append(content[keep_from:])
+    return b"".join(kept)
+
+
+def _is_shallow(content: bytes) -> bool:
+    """Removes the innermost brackets, a level at a time, which is ten times as fast as visiting each."""
+    brackets = _brackets_outside_strings(content)
+    for _ in range(MAX_DEPTH):
+        brackets = brackets.replace(b"[]", b"")
+    return not brackets
+
+
+def _brackets_outside_strings(content: bytes) -> bytes:
+    """Gives just the brackets that make up the structure, all as square ones."""
+    content = content.replace(b"\\\\", b"").replace(b'\\"', b"")  # each quote that is left opens or closes a string
+    content = content.translate(_CURLY_TO_SQUARE, _ALL_BUT_QUOTES_AND_BRACKETS)
+    content = content.replace(b'""', b"")  # most strings hold no bracket, and this leaves little to split
+    outside_strings = content.split(b'"')[::2]
+    return b"".join(outside_strings)

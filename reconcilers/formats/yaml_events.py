@@ -1,4 +1,6 @@
-"""Turns the events of PyYAML's parser into values, within limits. A subclass says what each kind of node means.
+"""Turns the events of PyYAML's parser into values, within limits.
+
+A subclass says what each kind of node means: `documents.py` has one for our files, and `kubectl_yaml.py` for kubectl's.
 
 PyYAML's own loaders will not do. They have no limits, crash on deep nesting, quote the source (a token, perhaps) in
 their errors, and hold a whole document as a graph of nodes, which takes gigabytes for a large dump.
@@ -13,6 +15,8 @@ import yaml
 from reconcilers.formats.text import BadDocument
 
 T = TypeVar("T")
+Event = Any  # one of PyYAML's, whose attributes depend on its class
+Pair = tuple[Event, T, T]  # an entry of a mapping: the event of its key, the key and the value
 
 MAX_DEPTH = 64
 MAX_NODES = 250_000  # counted with aliases expanded
@@ -25,34 +29,37 @@ _PARSER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 class _Anchored(NamedTuple):
+    """This is a value that aliases can repeat, with what each of them counts for against the limits."""
+
     value: Any
     nodes: int
-    height: int
+    height: int  # how many levels it has below itself
 
 
-def line_of(event: Any) -> int:
+def line_of(event: Event) -> int:
     return int(event.start_mark.line) + 1
 
 
 class YamlReader(ABC, Generic[T]):
     def __init__(self, text: str, max_nodes: int = MAX_NODES) -> None:
-        self._text, self._max_nodes = text, max_nodes
-        self._events: Iterator[Any] = yaml.parse(text, _PARSER)
+        self._text = text
+        self._max_nodes = max_nodes
+        self._events: Iterator[Event] = yaml.parse(text, _PARSER)
         self._anchors: dict[str, _Anchored] = {}
-        self._nodes = self._deepest = 0
+        self._nodes = 0
+        self._deepest = 0
 
     @abstractmethod
-    def scalar(self, event: Any) -> T: ...
+    def scalar(self, event: Event) -> T: ...
 
     @abstractmethod
-    def sequence(self, event: Any, items: list[T]) -> T: ...
+    def sequence(self, event: Event, items: list[T]) -> T: ...
 
     @abstractmethod
-    def mapping(self, event: Any, pairs: Iterator[tuple[Any, T, T]], depth: int) -> T:
-        """Each pair comes after the event of its key."""
+    def mapping(self, event: Event, pairs: Iterator[Pair[T]], depth: int) -> T: ...
 
     def documents(self) -> Iterator[tuple[int, T]]:
-        """Each with its first line. The text after a document is parsed only when the next is asked for."""
+        """Gives the first line and the value of each document. The next is parsed only when it is asked for."""
         try:
             for event in self._events:
                 if isinstance(event, yaml.NodeEvent):
@@ -60,39 +67,61 @@ class YamlReader(ABC, Generic[T]):
             return
         except yaml.YAMLError as failure:
             problem = _syntax_error(failure, self._text)
-        raise problem
+        raise problem  # outside the except block, so that PyYAML's excerpt of the source is not chained to it
 
-    def _value(self, event: Any, depth: int) -> T:
+    def _value(self, event: Event, depth: int) -> T:
         if not event.anchor:
             return self._build(event, depth)
-        if not isinstance(event, yaml.AliasEvent):
-            nodes, deepest, self._deepest = self._nodes, self._deepest, depth
-            value = self._build(event, depth)
-            self._anchors[event.anchor] = _Anchored(value, self._nodes - nodes, self._deepest - depth)
-            self._deepest = max(self._deepest, deepest)
-            return value
-        if not (anchored := self._anchors.get(event.anchor)):
-            raise BadDocument("an alias names no earlier anchor: quote text that starts with *", line_of(event))
-        self._count(event, anchored.nodes, depth + anchored.height)
-        repeated: T = anchored.value
-        return repeated
+        if isinstance(event, yaml.AliasEvent):
+            return self._repeat(event, depth)
+        return self._build_anchored(event, depth)
 
-    def _build(self, event: Any, depth: int) -> T:
+    def _build(self, event: Event, depth: int) -> T:
         if isinstance(event, yaml.ScalarEvent):
             # Long text counts for more, or a few aliases of it would fill the memory.
             self._count(event, 1 + len(event.value) // 256, depth)
             return self.scalar(event)
         self._count(event, 1, depth)
         if isinstance(event, yaml.SequenceStartEvent):
-            return self.sequence(event, [self._value(child, depth + 1) for child in self._children()])
-        pairs = ((k, self._value(k, depth + 1), self._value(next(self._events), depth + 1)) for k in self._children())
-        return self.mapping(event, pairs, depth)
+            return self.sequence(event, self._items(depth + 1))
+        return self.mapping(event, self._pairs(depth + 1), depth)
 
-    def _children(self) -> Iterator[Any]:
-        while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
-            yield event
+    def _build_anchored(self, event: Event, depth: int) -> T:
+        """Builds a value, and measures it for the aliases that may follow."""
+        nodes_before = self._nodes
+        deepest_before = self._deepest
+        self._deepest = depth
+        value = self._build(event, depth)
+        self._anchors[event.anchor] = _Anchored(value, self._nodes - nodes_before, self._deepest - depth)
+        self._deepest = max(self._deepest, deepest_before)
+        return value
 
-    def _count(self, event: Any, nodes: int, depth: int) -> None:
+    def _repeat(self, alias: Event, depth: int) -> T:
+        anchored = self._anchors.get(alias.anchor)
+        if not anchored:
+            raise BadDocument("an alias names no earlier anchor: quote text that starts with *", line_of(alias))
+        self._count(alias, anchored.nodes, depth + anchored.height)
+        value: T = anchored.value
+        return value
+
+    def _items(self, depth: int) -> list[T]:
+        items = []
+        for event in self._events:
+            if isinstance(event, yaml.SequenceEndEvent):
+                break
+            items.append(self._value(event, depth))
+        return items
+
+    def _pairs(self, depth: int) -> Iterator[Pair[T]]:
+        for key_event in self._events:
+            if isinstance(key_event, yaml.MappingEndEvent):
+                break
+            key = self._value(key_event, depth)
+            value = self._value(next(self._events), depth)
+            yield key_event, key, value
+
+    def _count(self, event: Event, nodes: int, depth: int) -> None:
+        """Counts some nodes at a depth against the limits."""
         self._nodes += nodes
         if depth > self._deepest:
             self._deepest = depth
@@ -104,20 +133,29 @@ class YamlReader(ABC, Generic[T]):
 
 
 def _syntax_error(failure: yaml.YAMLError, text: str) -> BadDocument:
-    """PyYAML's complaint, without its excerpt of the source."""
+    """Words PyYAML's complaint without its excerpt of the source, and with advice for the usual mistakes."""
+    rows = text.split("\n")
     if not isinstance(failure, yaml.MarkedYAMLError) or failure.problem_mark is None:
-        lines = text.split("\n")
-        line = next((n for n, row in enumerate(lines, 1) if yaml.reader.Reader.NON_PRINTABLE.search(row)), 1)
-        return BadDocument("not valid YAML: it holds a control character", line)
-    mark, start = failure.problem_mark, failure.context_mark
+        return BadDocument("not valid YAML: it holds a control character", _line_of_control_character(rows))
+    mark = failure.problem_mark
+    line = mark.line + 1
     if text[mark.index : mark.index + 1] == "\t":
-        return BadDocument("not valid YAML: indent with spaces, not tabs", mark.line + 1)
-    for number, row in enumerate(text.split("\n")[: mark.line + 1], 1):
+        return BadDocument("not valid YAML: indent with spaces, not tabs", line)
+    for number, row in enumerate(rows[:line], 1):
         if "\xa0" in row.partition("#")[0]:  # as pasted from a web page
             return BadDocument("not valid YAML: there is a no-break space here, where a plain one belongs", number)
     if "while scanning an alias" in str(failure.context):
-        return BadDocument("not valid YAML: quote text that starts with *", mark.line + 1)
-    if "${{" in text.split("\n")[min(mark.line, text.count("\n"))]:
-        return BadDocument(f"not valid YAML: {failure.problem}; quote the value that has ${{{{ in it", mark.line + 1)
+        return BadDocument("not valid YAML: quote text that starts with *", line)
+    faulty_row = rows[min(mark.line, len(rows) - 1)]
+    if "${{" in faulty_row:
+        return BadDocument(f"not valid YAML: {failure.problem}; quote the value that has ${{{{ in it", line)
+    start = failure.context_mark
     context = f" ({failure.context} from line {start.line + 1})" if start and failure.context else ""
-    return BadDocument(f"not valid YAML: {failure.problem}{context}", mark.line + 1)
+    return BadDocument(f"not valid YAML: {failure.problem}{context}", line)
+
+
+def _line_of_control_character(rows: list[str]) -> int:
+    for number, row in enumerate(rows, 1):
+        if yaml.reader.Reader.NON_PRINTABLE.search(row):
+            return number
+    return 1

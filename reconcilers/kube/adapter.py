@@ -1,4 +1,4 @@
-"""Seats lightkube directly on our transport.
+"""Makes lightkube send its requests directly through our transport.
 
 lightkube's usual place for a transport is beneath an httpx2 client, whose URL parsing, cookies and streams take more
 CPU than all the rest of a write. So this replaces that client, which lightkube names in `AdapterClient`.
@@ -28,7 +28,7 @@ class _Success(NamedTuple):
 
 
 class _Adapter(NamedTuple):
-    """As much of an httpx2 client as lightkube calls."""
+    """This has as much of an httpx2 client as lightkube calls."""
 
     transport: Transport
 
@@ -60,8 +60,12 @@ class Lightkube(GenericAsyncClient):
     @staticmethod
     @cache
     def class_of(resource: Resource) -> Any:
-        """lightkube's registry is process-wide, while two clusters may serve one kind in different ways."""
+        """Gives the class with which lightkube addresses a resource.
+
+        Its name holds all that discovery said, because lightkube's registry is process-wide, while two clusters may
+        serve one kind in different ways.
+        """
         group, _, version = resource.kind.api_version.rpartition("/")
         create = create_namespaced_resource if resource.namespaced else create_global_resource
-        unique = f"{resource.kind.name}:{resource.plural}:{resource.namespaced}:{resource.has_status}"
-        return create(group, version, unique, resource.plural)
+        unique_name = f"{resource.kind.name}:{resource.plural}:{resource.namespaced}:{resource.has_status}"
+        return create(group, version, unique_name, resource.plural)

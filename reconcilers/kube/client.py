@@ -1,4 +1,8 @@
-"""One cluster as a run sees it. Every request goes through here: gated, paced, retried and explained."""
+"""Gives a run its access to one cluster. Every request goes through here: gated, paced, retried and explained.
+
+`connection.py` makes each single attempt. A failed attempt travels through this module as a Fault in place of the
+answer, and becomes a ClusterError only when no retry is left.
+"""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -23,7 +27,7 @@ HINT_TIMEOUT = 5  # seconds
 
 
 class Urgency(Enum):
-    """Of a write."""
+    """This says whether a write goes before others."""
 
     NONE = auto()
     REVOKING = auto()  # it takes something away, so it does not queue behind those that add
@@ -37,7 +41,7 @@ class WriteFailed(ClusterError):
 
 
 class Client:
-    """A write gives the server's answer."""
+    """A client serves one cluster for one run. It is a `Reader`, and its writes give the server's answer."""
 
     def __init__(
         self,
@@ -46,77 +50,96 @@ class Client:
         gate: Gate,
         confirm: Callable[[], Awaitable[None]] | None = None,
     ) -> None:
-        self.name, self._connect, self._gate, self._unconfirmed = name, connect, gate, confirm
+        self.name = name
+        self._connect = connect
+        self._gate = gate
+        self._pending_confirmation = confirm
         self._connection: Connection | None = None
-        self._given_up = ""  # why, once the cluster is unreachable
+        self._why_unreachable = ""  # set once the cluster is given up
         self._probing = asyncio.Lock()
 
     async def confirm(self) -> None:
-        if self._unconfirmed:
-            await self._unconfirmed()
-            self._unconfirmed = None
+        """Raises ClusterError if the cluster may be read, but not be worked on. One success holds for the run."""
+        if self._pending_confirmation:
+            await self._pending_confirmation()
+            self._pending_confirmation = None
 
     async def log_in(self) -> None:
-        await self._read("log in", await self._send(Connection.log_in))
+        answer = await self._attempt(Connection.log_in)
+        await self._result_of_read("log in", answer)
 
     async def address(self) -> str:
-        return (await self._connected()).endpoint.address
+        connection = await self._connected()
+        return connection.endpoint.address
 
     async def default_namespace(self) -> str:
-        return (await self._connected()).endpoint.namespace or "default"
+        connection = await self._connected()
+        return connection.endpoint.namespace or "default"
 
     async def version(self) -> str:
-        return await self._read("get the version", await self._ask(Connection.version))
+        answer = await self._ask(Connection.version)
+        return await self._result_of_read("get the version", answer)
 
     async def review(self, resource: Resource, spec: Obj) -> Obj:
         """Asks the server about ourselves. It is a POST, but stores nothing."""
-        return await self._read(f"ask for a {resource.kind.name}", await self._ask(lambda c: c.review(resource, spec)))
+        answer = await self._ask(lambda connection: connection.review(resource, spec))
+        return await self._result_of_read(f"ask for a {resource.kind.name}", answer)
 
     async def api_versions(self) -> Sequence[str]:
-        return await self._read("discover the API groups", await self._ask(Connection.api_versions))
+        answer = await self._ask(Connection.api_versions)
+        return await self._result_of_read("discover the API groups", answer)
 
     async def resources(self, api_version: str) -> Sequence[Resource]:
-        answer = await self._ask(lambda c: c.resources(api_version))
-        unknown = isinstance(answer, Fault) and answer.code == 404
-        return [] if unknown else await self._read(f"discover {api_version}", answer)
+        answer = await self._ask(lambda connection: connection.resources(api_version))
+        if isinstance(answer, Fault) and answer.code == 404:
+            return []
+        return await self._result_of_read(f"discover {api_version}", answer)
 
     async def plurals(self, core: bool) -> Mapping[str, set[str] | None] | None:
-        return await self._hint(lambda c: c.plurals(core))
+        return await self._hint(lambda connection: connection.plurals(core))
 
     async def drops(self, kind: Kind, path: tuple[str, ...]) -> bool:
-        return bool(await self._hint(lambda c: c.drops(kind, path)))
+        return bool(await self._hint(lambda connection: connection.drops(kind, path)))
 
     async def list(self, resource: Resource, query: Query) -> Listing:
         """Each page is sized by the one before, so that large objects never come many at a time."""
-        listing, token, restarts, limit = Listing(query.budget), "", 0, PAGE_BYTES // (query.object_size + 1)
+        listing = Listing(query.budget)
+        token = ""
+        restarts = 0
+        limit = PAGE_BYTES // (query.object_size + 1)
         while True:
             limit = max(1, min(limit, PAGE_SIZE))
-            page = partial(Connection.page, resource=resource, query=query, token=token, limit=limit, into=listing)
-            match await self._ask(page, resource):
+            call = partial(Connection.page, resource=resource, query=query, token=token, limit=limit, into=listing)
+            match await self._ask(call, resource):
                 case Fault(cause=Cause.TOO_LARGE):
                     limit //= 8
                 case Fault(code=410) if token and restarts < RETRIES:  # the token has expired
-                    listing, token, restarts = Listing(query.budget), "", restarts + 1
+                    listing = Listing(query.budget)
+                    token = ""
+                    restarts += 1
                 case answer:
-                    token, size = await self._read(f"list {resource.plural}", answer)
-                    if not token:
+                    page = await self._result_of_read(f"list {resource.plural}", answer)
+                    if not page.next_token:
                         return listing
-                    limit = limit * PAGE_BYTES // size
+                    token = page.next_token
+                    limit = limit * PAGE_BYTES // page.size
 
     async def get(self, resource: Resource, name: str, namespace: str, metadata_only: bool) -> Obj | None:
-        answer = await self._ask(lambda c: c.get(resource, name, namespace, metadata_only), resource)
-        if isinstance(answer, Fault) and answer.cause is Cause.ABSENT:
+        answer = await self._ask(lambda connection: connection.get(resource, name, namespace, metadata_only), resource)
+        if _is_absent(answer):
             return None
-        return await self._read(f"get {Ref(resource.kind.api_version, resource.kind.name, namespace, name)}", answer)
+        return await self._result_of_read(f"get {Ref.to(resource.kind, name, namespace)}", answer)
 
     async def create(
         self, resource: Resource, body: Obj, mode: WriteMode = WriteMode.PLAIN, urgency: Urgency = Urgency.NONE
     ) -> Obj:
-        return await self._write("create", resource, lambda c: c.create(resource, body, mode), urgency)
+        answer = await self._ask(lambda connection: connection.create(resource, body, mode), resource, urgency)
+        return await self._result_of_write("create", answer)
 
     async def replace(self, resource: Resource, body: Obj) -> Obj:
         """The body must be as it was read, with its uid and resourceVersion."""
-        return await self._write("update", resource, lambda c: c.replace(resource, body), Urgency.NONE)
+        answer = await self._ask(lambda connection: connection.replace(resource, body), resource, Urgency.NONE)
+        return await self._result_of_write("update", answer)
 
     async def validate(self, resource: Resource, body: Obj) -> None:
         """Has the server check a create without storing it."""
@@ -136,54 +159,92 @@ class Client:
         urgency: Urgency = Urgency.NONE,
         status: bool = False,
     ) -> Obj:
-        if not version:  # the server would take "" as leave to overwrite anything
+        """Patches an object, but only if it still has this version."""
+        if not version:  # the server would take "" as permission to overwrite anything
             raise WriteFailed(self.name, "it was listed without a resourceVersion")
-        body = patch | {"metadata": patch.get("metadata", {}) | {"resourceVersion": version}}
-        return await self._write(
-            "patch", resource, lambda c: c.patch(resource, ref, body, mode, status=status), urgency
+        metadata = patch.get("metadata", {}) | {"resourceVersion": version}
+        body = patch | {"metadata": metadata}
+        answer = await self._ask(
+            lambda connection: connection.patch(resource, ref, body, mode, status=status), resource, urgency
         )
+        return await self._result_of_write("patch", answer)
 
     async def amend(self, resource: Resource, obj: Obj, patch: Obj, urgency: Urgency) -> Obj:
-        """For what stays true whoever has written since. It never lands on a successor of the same name."""
-        body = patch | {"metadata": patch["metadata"] | {"uid": obj["metadata"]["uid"]}}
-        return await self._write(
-            "patch", resource, lambda c: c.patch(resource, Ref.of(obj), body, WriteMode.PLAIN), urgency
+        """Patches an object whatever its version, which suits a patch that stays right whoever has written since.
+
+        It never lands on a later object of the same name.
+        """
+        metadata = patch["metadata"] | {"uid": obj["metadata"]["uid"]}
+        body = patch | {"metadata": metadata}
+        answer = await self._ask(
+            lambda connection: connection.patch(resource, Ref.of(obj), body, WriteMode.PLAIN), resource, urgency
         )
+        return await self._result_of_write("patch", answer)
 
     async def delete(self, resource: Resource, ref: Ref, uid: str, version: str, missing_ok: bool = False) -> None:
-        answer = await self._ask(lambda c: c.delete(resource, ref, uid, version), resource, Urgency.REVOKING)
-        if not (missing_ok and isinstance(answer, Fault) and answer.cause is Cause.ABSENT):
-            await self._written("delete", answer)
-
-    async def _write(self, verb: str, resource: Resource, call: Call[T], urgency: Urgency) -> T:
-        return await self._written(verb, await self._ask(call, resource, urgency))
-
-    async def _written(self, verb: str, answer: T | Fault) -> T:
-        if not isinstance(answer, Fault):
-            return answer
-        await self._give_up_if_down(answer)
-        gone = answer.cause is Cause.ABSENT and verb != "create"
-        raise WriteFailed(self.name, f"cannot {verb} it: {answer}", Cause.STALE if gone else answer.cause, answer.code)
-
-    async def _read(self, action: str, answer: T | Fault) -> T:
-        if not isinstance(answer, Fault):
-            return answer
-        await self._give_up_if_down(answer)
-        raise ReadFailed(self.name, f"cannot {action}: {answer}", answer.code)
+        answer = await self._ask(
+            lambda connection: connection.delete(resource, ref, uid, version), resource, Urgency.REVOKING
+        )
+        if missing_ok and _is_absent(answer):
+            return
+        await self._result_of_write("delete", answer)
 
     async def _hint(self, call: Call[T]) -> T | None:
-        """A read that only improves a message. It gets one short try, and its failure costs nothing."""
+        """Makes a read that only improves a message. It gets one short try, and its failure costs nothing."""
 
         async def briefly(connection: Connection) -> T | None:
             with suppress(*EXPECTED):
                 return await asyncio.wait_for(call(connection), HINT_TIMEOUT)
             return None
 
-        answer = await self._send(briefly)
+        answer = await self._attempt(briefly)
         return None if isinstance(answer, Fault) else answer
 
-    async def _ask(self, call: Call[T], about: Resource | None = None, write: Urgency | None = None) -> T | Fault:
-        return await retried(partial(self._send, call, about, write), self._pause)
+    async def _ask(self, call: Call[T], about: Resource | None = None, urgency: Urgency | None = None) -> T | Fault:
+        """Makes a request, with retries. Every write has an urgency, and no read has one."""
+        return await retried(partial(self._attempt, call, about, urgency), self._pause)
+
+    async def _attempt(self, call: Call[T], about: Resource | None = None, urgency: Urgency | None = None) -> T | Fault:
+        """Makes a request once. A fault is returned, not raised, so that no traceback keeps hold of the request."""
+        is_write = urgency is not None
+        finishing = urgency is Urgency.FINISHING
+        connection = await self._connected()
+        if is_write:
+            await self.confirm()
+        slot_for_adding = connection.slots_for_adding if urgency is Urgency.NONE else nullcontext()
+        async with slot_for_adding, connection.slots:
+            delay = 0 if finishing else connection.delay()
+            if delay:
+                await self._pause(delay)
+            if self._why_unreachable:
+                raise Unreachable(self.name, self._why_unreachable)
+            try:
+                if is_write:
+                    await connection.log_in()  # first, as a slow plugin could outlast the lease
+                    self._gate.admit_write(finishing=finishing)
+                return await call(connection)
+            except EXPECTED as failure:
+                is_about_secret = about is not None and about.kind == SECRET
+                fault = classify(failure, secret=is_about_secret, timeout=connection.limits.timeout)
+        if fault.cause is Cause.TIMEOUT and not is_write:
+            await self._give_up(fault)  # at once, before the reads that wait for a slot take their turn
+        return fault
+
+    async def _result_of_read(self, action: str, answer: T | Fault) -> T:
+        """Passes an answer on, and raises a ClusterError for a fault."""
+        if not isinstance(answer, Fault):
+            return answer
+        await self._give_up_if_down(answer)
+        raise ReadFailed(self.name, f"cannot {action}: {answer}", answer.code)
+
+    async def _result_of_write(self, verb: str, answer: T | Fault) -> T:
+        """Passes an answer on, and raises a ClusterError for a fault."""
+        if not isinstance(answer, Fault):
+            return answer
+        await self._give_up_if_down(answer)
+        has_gone = answer.cause is Cause.ABSENT and verb != "create"
+        cause = Cause.STALE if has_gone else answer.cause
+        raise WriteFailed(self.name, f"cannot {verb} it: {answer}", cause, answer.code)
 
     async def _give_up_if_down(self, fault: Fault) -> None:
         """Tells one bad request from a dead cluster, which must not cost a wait and an error for each object."""
@@ -191,16 +252,19 @@ class Client:
             await self._give_up(fault)
         if fault.cause in (Cause.BROKEN, Cause.TIMEOUT):
             async with self._probing:
-                answer = await self._send(Connection.version)
-                if isinstance(answer, Fault) and answer.cause not in (Cause.REFUSED, Cause.INVALID):
+                answer = await self._attempt(Connection.version)
+                is_up = not isinstance(answer, Fault) or answer.cause in (Cause.REFUSED, Cause.INVALID)
+                if not is_up:
                     await self._give_up(fault)
 
     async def _give_up(self, fault: Fault) -> None:
-        self._given_up = self._given_up or f"cannot reach {await self.address()}: {fault}"
-        raise Unreachable(self.name, self._given_up)
+        if not self._why_unreachable:
+            self._why_unreachable = f"cannot reach {await self.address()}: {fault}"
+        raise Unreachable(self.name, self._why_unreachable)
 
     async def _connected(self) -> Connection:
-        self._connection = self._connection or await self._connect()
+        if not self._connection:
+            self._connection = await self._connect()
         return self._connection
 
     async def _pause(self, seconds: float) -> None:
@@ -208,25 +272,6 @@ class Client:
         if self._gate.stop.is_set():
             raise Stopped
 
-    async def _send(self, call: Call[T], about: Resource | None = None, write: Urgency | None = None) -> T | Fault:
-        """A fault is returned, not raised, so that no traceback keeps hold of the request."""
-        connection = await self._connected()
-        if write:
-            await self.confirm()
-        finishing = write is Urgency.FINISHING
-        async with connection.slots_for_adding if write is Urgency.NONE else nullcontext(), connection.slots:
-            if not finishing and (delay := connection.delay()):
-                await self._pause(delay)
-            if self._given_up:
-                raise Unreachable(self.name, self._given_up)
-            try:
-                if write:
-                    await connection.log_in()  # first, as a slow plugin could outlast the lease
-                    self._gate.admit_write(finishing=finishing)
-                return await call(connection)
-            except EXPECTED as failure:
-                secret = about is not None and about.kind == SECRET
-                fault = classify(failure, secret=secret, timeout=connection.limits.timeout)
-        if fault.cause is Cause.TIMEOUT and not write:
-            await self._give_up(fault)  # at once, before the reads that wait for a slot take their turn
-        return fault
+
+def _is_absent(answer: object) -> bool:
+    return isinstance(answer, Fault) and answer.cause is Cause.ABSENT

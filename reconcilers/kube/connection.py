@@ -1,4 +1,4 @@
-"""The requests that we know how to make of an API server, each tried once. It outlives a pass.
+"""Builds the requests that we make of an API server, and tries each once. `client.py` does the retrying.
 
 lightkube gets, creates, patches and replaces. It has no discovery and no preconditions on a delete,
 and takes any `items` for a list, so those go raw over the same transport.
@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Sequence
 from enum import Enum
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import quote
 
 import msgspec
@@ -29,7 +29,7 @@ from reconcilers.model.queries import Query
 if TYPE_CHECKING:
     from reconcilers.kube.adapter import Lightkube
 
-PAGE_SIZE = 500  # objects, unless they come to more than this:
+PAGE_SIZE = 500  # objects, unless they come to more than PAGE_BYTES
 PAGE_BYTES = 4 * 1024 * 1024
 _JSON = "application/json"
 _MERGE_PATCH = "application/merge-patch+json"
@@ -39,7 +39,7 @@ _METADATA_LIST = f"{_JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{_JSO
 
 
 class WriteMode(Enum):
-    """Of a write, with its parameters."""
+    """This says how the server is to treat a write. Each value is the parameters that ask for it."""
 
     PLAIN = ()  # only the metadata comes back, which spares the echo of a large bundle or of a key
     STRICT = (("fieldValidation", "Strict"),)  # an unknown field is an error, and the whole object comes back
@@ -52,9 +52,19 @@ class Limits(msgspec.Struct, frozen=True):
     qps: float = 0
 
 
+class Page(NamedTuple):
+    """This is what one page of a list tells about how to ask for the next."""
+
+    next_token: str  # empty after the last page
+    size: int  # bytes
+
+
 class Connection:
+    """A connection leads to one API server as one user. It outlives a pass, and holds no object."""
+
     def __init__(self, endpoint: Endpoint, limits: Limits, count: Callable[[str, str], None], logins: Logins) -> None:
-        self.endpoint, self.limits = endpoint, limits
+        self.endpoint = endpoint
+        self.limits = limits
         self.slots = asyncio.Semaphore(limits.concurrency)
         # One slot stays free for reads and for taking access away, however many other writes hang.
         self.slots_for_adding = asyncio.Semaphore(max(limits.concurrency - 1, 1))
@@ -63,7 +73,7 @@ class Connection:
 
     @cached_property
     def _lightkube(self) -> "Lightkube":
-        """Loaded on first use: it would take a fifth of a settled run, which often sends nothing but lists."""
+        """Loads lightkube on first use: that would take a fifth of a settled run, which often sends only lists."""
         from reconcilers.kube.adapter import Lightkube
 
         return Lightkube(self._transport)
@@ -89,46 +99,35 @@ class Connection:
         return turn - now
 
     async def version(self) -> str:
-        answer = msgspec.json.decode(await self._transport.send(Request("GET", "/version")), type=Obj)
+        content = await self._transport.send(Request("GET", "/version"))
+        answer = msgspec.json.decode(content, type=Obj)
         return str(answer.get("gitVersion", "unknown"))
 
     async def api_versions(self) -> list[str]:
-        return discovery.decode_api_versions(await self._transport.send(Request("GET", "/apis")))
+        content = await self._transport.send(Request("GET", "/apis"))
+        return discovery.decode_api_versions(content)
 
     async def resources(self, api_version: str) -> list[Resource]:
-        return discovery.decode_resources(await self._transport.send(Request("GET", _root(api_version))), api_version)
+        content = await self._transport.send(Request("GET", _root(api_version)))
+        return discovery.decode_resources(content, api_version)
 
     async def plurals(self, core: bool) -> dict[str, set[str] | None]:
-        request = Request("GET", "/api" if core else "/apis", headers={"Accept": discovery.AGGREGATED})
-        return discovery.decode_plurals(await self._transport.send(request))
+        path = "/api" if core else "/apis"
+        content = await self._transport.send(Request("GET", path, headers={"Accept": discovery.AGGREGATED}))
+        return discovery.decode_plurals(content)
 
     async def drops(self, kind: Kind, path: Sequence[str]) -> bool:
-        request = Request("GET", f"/openapi/v3{_root(kind.api_version)}")
-        return discovery.schema_drops(await self._transport.send(request), kind, path)
+        content = await self._transport.send(Request("GET", f"/openapi/v3{_root(kind.api_version)}"))
+        return discovery.schema_drops(content, kind, path)
 
-    async def page(self, resource: Resource, query: Query, token: str, limit: int, into: Listing) -> tuple[str, int]:
-        """Adds one page of a list. Gives the token for the next one, and this one's bytes."""
-        params: dict[str, str | int] = {
-            "limit": limit,
-            "labelSelector": query.labels,
-            "fieldSelector": query.fields,
-            "continue": token,
-        }
-        everywhere = f"{_root(resource.kind.api_version)}/{resource.plural}"
-        request = Request(
-            "GET",
-            _path(resource, query.namespace) if query.namespace else everywhere,
-            {key: value for key, value in params.items() if value},
-            {"Accept": _METADATA_LIST if query.metadata_only else _JSON},
-            max_answer=2 * PAGE_BYTES if limit > 1 else math.inf,
-            quiet=query.sweeping,
-        )
-        content = await self._transport.send(request)
+    async def page(self, resource: Resource, query: Query, token: str, limit: int, into: Listing) -> Page:
+        """Reads one page of a list, and adds its objects to the listing."""
+        content = await self._transport.send(_page_request(resource, query, token, limit))
         items, next_token = decode_page(content, resource, query)
         if token and next_token == token:  # something in between ignores the query, and this would never end
             raise not_kubernetes()
         into.extend(items)
-        return next_token, len(content)
+        return Page(next_token, len(content))
 
     async def get(self, resource: Resource, name: str, namespace: str, metadata_only: bool) -> Obj:
         lightkube = self._lightkube
@@ -142,7 +141,8 @@ class Connection:
         return received(answer, resource, metadata_only, managers=not metadata_only)
 
     async def create(self, resource: Resource, body: Obj, mode: WriteMode) -> Obj:
-        return await self._write("post", resource, Ref.of(body), mode, obj=self._lightkube.class_of(resource)(body))
+        obj = self._lightkube.class_of(resource)(body)
+        return await self._write("post", resource, Ref.of(body), mode, obj=obj)
 
     async def replace(self, resource: Resource, body: Obj) -> Obj:
         obj = self._lightkube.class_of(resource)(body)
@@ -150,24 +150,28 @@ class Connection:
 
     async def patch(self, resource: Resource, ref: Ref, patch: Obj, mode: WriteMode, *, status: bool = False) -> Obj:
         whole = self._lightkube.class_of(resource)
-        return await self._write("patch", resource, ref, mode, res=whole.Status if status else whole, obj=patch)
+        target = whole.Status if status else whole
+        return await self._write("patch", resource, ref, mode, res=target, obj=patch)
 
     async def review(self, resource: Resource, spec: Obj) -> Obj:
-        body = {"apiVersion": resource.kind.api_version, "kind": resource.kind.name, **({"spec": spec} if spec else {})}
+        body: Obj = {"apiVersion": resource.kind.api_version, "kind": resource.kind.name}
+        if spec:
+            body["spec"] = spec
         return await self._raw("POST", _path(resource, ""), body)
 
     async def delete(self, resource: Resource, ref: Ref, uid: str, version: str) -> None:
         path = f"{_path(resource, ref.namespace)}/{_segment(ref.name)}"
         # Without the policy, a Job's pods would be orphaned.
         options = {"preconditions": {"uid": uid, "resourceVersion": version}, "propagationPolicy": "Background"}
-        if "kind" not in await self._raw("DELETE", path, options):
+        answer = await self._raw("DELETE", path, options)
+        if "kind" not in answer:
             raise not_kubernetes()
 
     async def _write(self, verb: str, resource: Resource, ref: Ref, mode: WriteMode, **request: Any) -> Obj:
         plain = mode is WriteMode.PLAIN
         answer = await self._lightkube.request(
             verb,
-            name=_segment(ref.name),  # of a create too: what could not be addressed later is not made
+            name=_segment(ref.name),  # checked for a create too, so that nothing is made that cannot be addressed
             namespace=_scope(resource, ref.namespace),
             headers={
                 "Content-Type": _MERGE_PATCH if verb == "patch" else _JSON,
@@ -180,11 +184,30 @@ class Connection:
 
     async def _raw(self, method: str, path: str, body: Obj) -> Obj:
         request = Request(method, path, headers={"Content-Type": _JSON}, body=msgspec.json.encode(body))
-        return msgspec.json.decode(await self._transport.send(request), type=Obj)
+        content = await self._transport.send(request)
+        return msgspec.json.decode(content, type=Obj)
+
+
+def _page_request(resource: Resource, query: Query, token: str, limit: int) -> Request:
+    params: dict[str, str | int] = {
+        "limit": limit,
+        "labelSelector": query.labels,
+        "fieldSelector": query.fields,
+        "continue": token,
+    }
+    in_all_namespaces = f"{_root(resource.kind.api_version)}/{resource.plural}"
+    return Request(
+        "GET",
+        _path(resource, query.namespace) if query.namespace else in_all_namespaces,
+        params={key: value for key, value in params.items() if value},
+        headers={"Accept": _METADATA_LIST if query.metadata_only else _JSON},
+        max_answer=2 * PAGE_BYTES if limit > 1 else math.inf,  # a page of one object cannot be made smaller
+        quiet=query.sweeping,
+    )
 
 
 def _segment(name: str) -> str:
-    """lightkube puts names into the URL as they are, where `x#y` would address `x`."""
+    """Checks and quotes a name for a URL. lightkube would put it in as it is, and `x#y` would then address `x`."""
     try:
         return quote(path_segment(name), safe="")
     except ValueError as cause:
@@ -192,7 +215,7 @@ def _segment(name: str) -> str:
 
 
 def _scope(resource: Resource, namespace: str) -> str | None:
-    """Always explicit: to lightkube, no namespace means the context's."""
+    """Gives the namespace for lightkube, which would take the context's for a namespaced kind if it got none."""
     return _segment(namespace) if resource.namespaced else None
 
 

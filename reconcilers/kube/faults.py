@@ -1,6 +1,7 @@
 """Turns whatever went wrong with a request into a Fault: classified, and safe to show.
 
-A Fault keeps no request, response or cause, as any of them may hold a token or a Secret's values.
+The client goes by a Fault's `Cause` when it retries or gives a cluster up. A Fault keeps no request, response or
+earlier exception, as any of them may hold a token or a Secret's values.
 """
 
 import os
@@ -21,11 +22,14 @@ from reconcilers.model.text import shorten
 
 
 class Rejected(Exception):
-    """An answer that is no success. Its text may quote a Secret, so it is only ever classified."""
+    """The server's answer was no success. Its text may quote a Secret, so it is only ever classified."""
 
     def __init__(self, method: str, code: int, text: str, retry_after: str) -> None:
         super().__init__(code)
-        self.method, self.code, self.text, self.retry_after = method, code, text, retry_after
+        self.method = method
+        self.code = code
+        self.text = text
+        self.retry_after = retry_after
 
 
 class Cause(Enum):
@@ -33,8 +37,8 @@ class Cause(Enum):
     ABSENT = auto()  # the API server itself says that this object does not exist
     NO_NAMESPACE = auto()
     TERMINATING = auto()
-    REFUSED = auto()  # and it would be again
-    INVALID = auto()  # the same, by validation or admission, for the values that were sent
+    REFUSED = auto()  # another try would be refused too
+    INVALID = auto()  # validation or admission refuses the values that were sent, and would do so again
     PASSING = auto()  # the server answers, and another try may work
     BROKEN = auto()  # another try may work, but the whole cluster may be down
     NO_CONNECTION = auto()
@@ -46,20 +50,22 @@ class Cause(Enum):
 class Fault(Exception):
     def __init__(self, cause: Cause, message: str, code: int = 0, retry_after: float = 0) -> None:
         super().__init__(message)
-        self.cause, self.code, self.retry_after = cause, code, retry_after
+        self.cause = cause
+        self.code = code
+        self.retry_after = retry_after
 
 
-# Everything that a request can raise without it being a bug of ours.
 _UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+# A request can raise any of these without it being a bug of ours.
 EXPECTED = (Fault, Rejected, aiohttp.ClientError, OSError, EOFError, NoCredential, *_UNDECODABLE)
-
 
 _UNKNOWN_FIELDS = re.compile(r'strict decoding error: (?:(?:unknown|duplicate) field "[^"\\]*"(?:, )?)+$')
 _NOT_ABOUT_VALUES = re.compile(" is forbidden: [Uu]ser |exceeded quota")
 _WHOLE_OBJECT = re.compile(r'Invalid value: (?:"(?:[^"\\]|\\.){200,}+"|[\w.]*[{\[].{200,}[}\]]): ')
+_FIELD_PATH = re.compile(r"[\w.\[\]/-]{1,80}")
 
 
-class _Reason(msgspec.Struct):
+class _StatusCause(msgspec.Struct):
     reason: str = ""
     field: str = ""
 
@@ -67,7 +73,7 @@ class _Reason(msgspec.Struct):
 class _Details(msgspec.Struct):
     name: str = ""
     kind: str = ""
-    causes: list[_Reason] = []
+    causes: list[_StatusCause] = []
 
 
 class _Status(msgspec.Struct):
@@ -81,6 +87,7 @@ def not_kubernetes() -> Fault:
 
 
 def classify(failure: Exception, *, secret: bool, timeout: float) -> Fault:
+    """Gives a new Fault for any of the EXPECTED exceptions. `secret` says that the request was about Secrets."""
     match failure:
         case Fault():
             return Fault(failure.cause, str(failure))
@@ -92,49 +99,65 @@ def classify(failure: Exception, *, secret: bool, timeout: float) -> Fault:
             return Fault(Cause.NO_ACCESS, str(failure))
         case msgspec.DecodeError() | UnicodeDecodeError() | RecursionError():
             return not_kubernetes()
-        case _ if isinstance(refusal := _tls_failure(failure), ssl.SSLCertVerificationError):
-            return Fault(Cause.NO_ACCESS, f"its certificate is not trusted: {openssl_reason(refusal)}")
-        case aiohttp.ClientHttpProxyError():
-            return Fault(Cause.NO_CONNECTION, f"the proxy answered {failure.status}")
-        case aiohttp.ClientConnectorError():
-            proxy = " to the proxy" if isinstance(failure, aiohttp.ClientProxyConnectionError) else ""
-            return Fault(Cause.NO_CONNECTION, f"no connection{proxy} ({_system_wording(failure.os_error)})")
+    return _from_network(failure)
+
+
+def _from_network(failure: Exception) -> Fault:
+    tls_failure = _tls_failure(failure)
+    if isinstance(tls_failure, ssl.SSLCertVerificationError):
+        return Fault(Cause.NO_ACCESS, f"its certificate is not trusted: {openssl_reason(tls_failure)}")
+    if isinstance(failure, aiohttp.ClientHttpProxyError):
+        return Fault(Cause.NO_CONNECTION, f"the proxy answered {failure.status}")
+    if isinstance(failure, aiohttp.ClientConnectorError):
+        to_proxy = " to the proxy" if isinstance(failure, aiohttp.ClientProxyConnectionError) else ""
+        return Fault(Cause.NO_CONNECTION, f"no connection{to_proxy} ({_system_wording(failure.os_error)})")
     return Fault(Cause.BROKEN, f"the connection broke ({_system_wording(failure)})")
 
 
 def _tls_failure(failure: BaseException | None) -> ssl.SSLError | None:
-    """aiohttp wraps it in several ways, by when it struck and by the kind of proxy."""
-    while failure and (isinstance(failure, aiohttp.ClientError) or not isinstance(failure, ssl.SSLError)):
+    """Finds OpenSSL's own error, which aiohttp wraps in several ways, by when it struck and by the kind of proxy."""
+    while failure:
+        is_wrapper = isinstance(failure, aiohttp.ClientError)  # some of these are SSLErrors too
+        if isinstance(failure, ssl.SSLError) and not is_wrapper:
+            return failure
         failure = failure.__cause__
-    return failure if isinstance(failure, ssl.SSLError) else None
+    return None
 
 
 def _system_wording(failure: Exception) -> str:
-    """A library's own text is not used: that of a protocol error quotes what was sent or received."""
-    if refusal := _tls_failure(failure):
-        return f"TLS: {openssl_reason(refusal)}"
+    """Words a failure without the library's own text, which for a protocol error quotes what was sent or received."""
+    if tls_failure := _tls_failure(failure):
+        return f"TLS: {openssl_reason(tls_failure)}"
     if isinstance(failure, socket.gaierror):
         return "the host name does not resolve"
-    return os.strerror(failure.errno) if isinstance(failure, OSError) and failure.errno else type(failure).__name__
+    if isinstance(failure, OSError) and failure.errno:
+        return os.strerror(failure.errno)
+    return type(failure).__name__
 
 
 def _from_rejection(rejection: Rejected, secret: bool) -> Fault:
     code = rejection.code
-    try:
-        status = msgspec.json.decode(rejection.text, type=_Status)
-    except (msgspec.DecodeError, UnicodeDecodeError):
-        status = _Status()
-    if status.kind != "Status":  # a proxy's page, which may echo our headers
-        status = _Status()
-    if unknown := _UNKNOWN_FIELDS.search(status.message):  # what goes before may quote the whole object
-        return Fault(Cause.REFUSED, f"{code} {responses.get(code, 'error')}: {shorten(unknown[0], 1000)}", code)
-    detail = _outline(status) if secret else _scrubbed(status.message)
-    message = f"{code} {responses.get(code, 'error')}{f': {detail}' if detail else ''}"
+    status = _status_in(rejection.text)
+    headline = f"{code} {responses.get(code, 'error')}"
+    if unknown_fields := _UNKNOWN_FIELDS.search(status.message):  # what goes before may quote the whole object
+        return Fault(Cause.REFUSED, f"{headline}: {shorten(unknown_fields[0], 1000)}", code)
+    detail = _in_our_words(status) if secret else _without_quoted_object(status.message)
+    message = f"{headline}: {detail}" if detail else headline
     return Fault(_cause(rejection, status), message, code, _seconds(rejection.retry_after))
 
 
+def _status_in(text: str) -> _Status:
+    """Gives an empty status for anything but the API server's own, as a proxy's page may echo our headers."""
+    try:
+        status = msgspec.json.decode(text, type=_Status)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return _Status()
+    return status if status.kind == "Status" else _Status()
+
+
 def _cause(rejection: Rejected, status: _Status) -> Cause:
-    code, details = rejection.code, status.details
+    code = rejection.code
+    details = status.details
     if code == 409:
         return Cause.STALE
     if code == 404 and details.kind == "namespaces" and rejection.method == "POST":
@@ -147,34 +170,41 @@ def _cause(rejection: Rejected, status: _Status) -> Cause:
         return Cause.INVALID
     if code in (502, 503, 504):
         return Cause.BROKEN
-    return Cause.PASSING if code == 429 or code >= 500 else Cause.REFUSED
+    if code == 429 or code >= 500:
+        return Cause.PASSING
+    return Cause.REFUSED
 
 
-def _outline(status: _Status) -> str:
-    """The server's message about a Secret can quote the whole object, so only our own words are used."""
-    for phrase, meaning in (
-        ("exceeded quota", "a resource quota is exceeded"),
-        ("cannot ", "this user lacks the right" if " is forbidden: User " in status.message else ""),
-        ("admission webhook", "an admission webhook refused it"),
-        ("ValidatingAdmissionPolicy", "an admission policy refused it"),
-    ):
-        if phrase in status.message and meaning:
-            return meaning
-    fields = sorted({c.field for c in status.details.causes if re.fullmatch(r"[\w.\[\]/-]{1,80}", c.field)})
-    return f"see {', '.join(fields)}" if fields else ""
+def _in_our_words(status: _Status) -> str:
+    """The server's message about a Secret can quote the whole object, so none of its words are passed on."""
+    message = status.message
+    if "exceeded quota" in message:
+        return "a resource quota is exceeded"
+    if " is forbidden: User " in message and "cannot " in message:
+        return "this user lacks the right"
+    if "admission webhook" in message:
+        return "an admission webhook refused it"
+    if "ValidatingAdmissionPolicy" in message:
+        return "an admission policy refused it"
+    fields = {cause.field for cause in status.details.causes if _FIELD_PATH.fullmatch(cause.field)}
+    return f"see {', '.join(sorted(fields))}" if fields else ""
 
 
-def _scrubbed(message: str) -> str:
+def _without_quoted_object(message: str) -> str:
     if "PRIVATE KEY" in message or "last-applied-configuration" in message:
         return "the server's message is withheld, as it quotes the object"
     text = " ".join(_WHOLE_OBJECT.sub("", message).split())
-    return text if len(text) <= 1000 else f"{text[:700]}...{text[-297:]}"  # the cause may follow a long value
+    if len(text) <= 1000:
+        return text
+    return f"{text[:700]}...{text[-297:]}"  # the end is kept, as the cause may follow a long value
 
 
 def _seconds(retry_after: str) -> float:
+    """Reads a Retry-After header, which has either seconds or a date. Anything else means no wait."""
     try:
         if retry_after.isdecimal():
             return float(retry_after)
-        return max(0.0, (parsedate_to_datetime(retry_after) - datetime.now(UTC)).total_seconds())
+        wait = parsedate_to_datetime(retry_after) - datetime.now(UTC)
     except (ValueError, TypeError):
         return 0.0
+    return max(0.0, wait.total_seconds())

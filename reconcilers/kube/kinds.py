@@ -1,4 +1,8 @@
-"""Plurals, scopes and short names of kinds, for commands that have no cluster to ask."""
+"""Tells what can be known of a kind with no cluster to ask.
+
+That is the kind which a lightkube class or a plugin's text names, and the plural, scope and short name that discovery
+would give. lightkube is slow to load, so it is imported only where it is needed.
+"""
 
 import re
 from collections.abc import Iterable
@@ -33,34 +37,61 @@ _SHORT_NAMES = {
 }
 
 
+@lru_cache(maxsize=256)
+def kind_named(written: type | str) -> Kind | None:
+    """Gives the kind that code names by a lightkube class or by text such as "v1/Secret", or None if it names none."""
+    return _kind_of_text(written) if isinstance(written, str) else _kind_of_class(written)
+
+
+def _kind_of_text(text: str) -> Kind | None:
+    try:
+        kind = Kind.parse(text)
+    except ValueError:
+        return None
+    return Kind(kind.api_version, kind.name, guessable=True)
+
+
+def _kind_of_class(resource_class: type) -> Kind | None:
+    from lightkube.core.resource import GlobalResource, NamespacedResource, api_info
+
+    if not issubclass(resource_class, GlobalResource | NamespacedResource):
+        return None
+    info = api_info(resource_class)
+    if info.parent:  # it is a subresource, such as a Deployment's status
+        return None
+    namespaced = issubclass(resource_class, NamespacedResource)
+    return Kind(info.resource.api_version, info.resource.kind, info.plural, namespaced)
+
+
 def with_short_names(resource: Resource) -> Resource:
     name = _SHORT_NAMES.get(resource.kind.name)
     return resource._replace(aliases=(name,)) if name else resource
 
 
 def resolve_offline(kinds: Iterable[Kind], known: Iterable[Kind] = ()) -> dict[Kind, Resource]:
-    """What discovery would say of each kind. It is enough for a kind to be spelled out once."""
+    """Gives what discovery would say of each kind. It is enough for a kind's plural and scope to be written once."""
     kinds = list(kinds)
-    spelled = {
-        kind: Resource(kind, kind.plural, bool(kind.namespaced), None)
-        for kind in (*BUILT_IN, *known, *kinds)
-        if kind.plural
-    }
-    return {kind: spelled.get(kind) or _from_lightkube(kind) for kind in kinds}
+    spelled_out = {kind: _as_spelled_out(kind) for kind in (*BUILT_IN, *known, *kinds) if kind.plural}
+    return {kind: spelled_out.get(kind) or _looked_up(kind) for kind in kinds}
 
 
-def _from_lightkube(kind: Kind) -> Resource:
+def _as_spelled_out(kind: Kind) -> Resource:
+    return Resource(kind, str(kind.plural), bool(kind.namespaced), has_status=None)
+
+
+def _looked_up(kind: Kind) -> Resource:
+    """Asks lightkube about a kind. If lightkube does not know it, a guess has to do where the user cannot help."""
     from lightkube import LoadResourceError
     from lightkube.codecs import resource_registry
 
-    # The last two are for a name that only looks like one of its own.
+    # lightkube raises the last two for a name that only looks like one of its own.
     with suppress(LoadResourceError, AttributeError, ValueError):
         resource_class: type = resource_registry.load(kind.api_version, kind.name)
         known = kind_named(resource_class)
         if known and known == kind:
-            return Resource(known, str(known.plural), bool(known.namespaced), None)
+            return _as_spelled_out(known)
     if kind.guessable:
-        return Resource(kind, usual_plural(kind), True, None)
+        return Resource(kind, usual_plural(kind), namespaced=True, has_status=None)
     raise BadInput(
         f"with no cluster to ask, the plural and scope of {kind} are unknown: "
         f"write it as {{kind: {kind}, plural: ..., namespaced: true or false}}"
@@ -71,19 +102,6 @@ def usual_plural(kind: Kind) -> str:
     name = kind.name.lower()
     if re.search("[^aeiou]y$", name):
         return f"{name[:-1]}ies"
-    return f"{name}es" if name.endswith(("s", "x", "z", "ch", "sh")) else f"{name}s"
-
-
-@lru_cache(maxsize=256)
-def kind_named(written: type | str) -> Kind | None:
-    if isinstance(written, str):
-        try:
-            kind = Kind.parse(written)
-        except ValueError:
-            return None
-        return Kind(kind.api_version, kind.name, guessable=True)
-    from lightkube.core.resource import GlobalResource, NamespacedResource, api_info
-
-    if not issubclass(written, GlobalResource | NamespacedResource) or (info := api_info(written)).parent:
-        return None
-    return Kind(info.resource.api_version, info.resource.kind, info.plural, issubclass(written, NamespacedResource))
+    if name.endswith(("s", "x", "z", "ch", "sh")):
+        return f"{name}es"
+    return f"{name}s"

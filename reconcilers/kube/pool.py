@@ -1,4 +1,4 @@
-"""The open connections to one API server.
+"""Keeps the open connections to one API server, and lends one to the transport for each request.
 
 Each has an aiohttp session of its own: a shared one can drop neither just its idle connections nor one that hangs.
 """
@@ -6,7 +6,7 @@ Each has an aiohttp session of its own: a shared one can drop neither just its i
 import asyncio
 import ssl
 from collections.abc import Callable, Coroutine
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import aiohttp
 
@@ -17,40 +17,45 @@ from reconcilers.kube.auth.tls import tls_context
 T = TypeVar("T")
 
 IDLE_CONNECTION = 85  # seconds; just short of the API server's own limit
-MAX_HEADER, MAX_HEADERS = 256 * 1024, 1000  # bytes of one, and how many. A gateway's cookies pass aiohttp's defaults.
+# A gateway's cookies exceed aiohttp's defaults for these two.
+MAX_HEADER_BYTES = 256 * 1024
+MAX_HEADERS = 1000
+
+
+class _Tls(NamedTuple):
+    context: ssl.SSLContext
+    client_certificate: bytes  # the one that the context was made for
 
 
 class Pool:
     def __init__(self, endpoint: Endpoint, timeout: float) -> None:
-        self._endpoint, self._timeout = endpoint, timeout
+        self._endpoint = endpoint
+        self._timeout = timeout
         self._idle: list[aiohttp.ClientSession] = []
-        self._tls: tuple[bytes, ssl.SSLContext] | None = None  # with the client certificate that it was made for
+        self._tls: _Tls | None = None
         self._closed = False
 
     async def use(
         self, credential: Credential, exchange: Callable[[aiohttp.ClientSession], Coroutine[Any, Any, T]]
     ) -> T:
-        """One deadline is for the whole exchange: a limit on each read would never stop a trickling answer."""
-        if not self._tls or self._tls[0] != credential.certificate:
+        """Runs one exchange on an idle connection, or on a new one.
+
+        One deadline is for the whole exchange: a limit on each read would never stop a trickling answer.
+        """
+        if not self._tls or self._tls.client_certificate != credential.certificate:
             await self._drop_idle()
-            try:
-                self._tls = credential.certificate, tls_context(self._endpoint, credential)
-            except ValueError as cause:
-                raise NoCredential(str(cause)) from None
+            self._tls = _tls_for(self._endpoint, credential)
         tls = self._tls
-        session = self._idle.pop() if self._idle else _open_session(tls[1], proxy_for(self._endpoint))
+        session = self._idle.pop() if self._idle else _open_session(tls.context, proxy_for(self._endpoint))
         task = asyncio.create_task(exchange(session))
         try:
             async with asyncio.timeout(self._timeout):
                 result = await asyncio.shield(task)
         except BaseException:
-            # Closing comes first, as it cuts the socket. A cancelled request would wait for a silent peer's goodbye.
-            await session.close()
-            task.cancel()
-            await asyncio.gather(task, return_exceptions=True)
-            await self._drop_idle()  # whatever lost this connection, such as a NAT, has lost those too
+            await self._abandon(session, task)
             raise
-        if self._closed or tls is not self._tls:
+        certificate_has_changed = tls is not self._tls
+        if self._closed or certificate_has_changed:
             await session.close()
         else:
             self._idle.append(session)
@@ -61,9 +66,24 @@ class Pool:
         self._closed = True
         await self._drop_idle()
 
+    async def _abandon(self, session: aiohttp.ClientSession, exchange: asyncio.Task[Any]) -> None:
+        # Closing comes first, as it cuts the socket. A cancelled request would wait for a silent peer's goodbye.
+        await session.close()
+        exchange.cancel()
+        await asyncio.gather(exchange, return_exceptions=True)
+        await self._drop_idle()  # whatever lost this connection, such as a NAT, has lost those too
+
     async def _drop_idle(self) -> None:
-        idle, self._idle = self._idle, []
+        idle = self._idle
+        self._idle = []
         await asyncio.gather(*(session.close() for session in idle))
+
+
+def _tls_for(endpoint: Endpoint, credential: Credential) -> _Tls:
+    try:
+        return _Tls(tls_context(endpoint, credential), credential.certificate)
+    except ValueError as cause:
+        raise NoCredential(str(cause)) from None
 
 
 def _open_session(tls: ssl.SSLContext, proxy: str | None) -> aiohttp.ClientSession:
@@ -72,7 +92,7 @@ def _open_session(tls: ssl.SSLContext, proxy: str | None) -> aiohttp.ClientSessi
         from reconcilers.kube.auth.socks import socks_connector
 
         connector = socks_connector(proxy, ssl=tls, keepalive_timeout=IDLE_CONNECTION)
-        proxy = None
+        proxy = None  # the connector goes through it, so the session must not
     else:
         connector = aiohttp.TCPConnector(ssl=tls, keepalive_timeout=IDLE_CONNECTION)
     return aiohttp.ClientSession(
@@ -80,7 +100,7 @@ def _open_session(tls: ssl.SSLContext, proxy: str | None) -> aiohttp.ClientSessi
         proxy=proxy,
         cookie_jar=aiohttp.DummyCookieJar(),
         timeout=aiohttp.ClientTimeout(),
-        max_line_size=MAX_HEADER,
-        max_field_size=MAX_HEADER,
+        max_line_size=MAX_HEADER_BYTES,
+        max_field_size=MAX_HEADER_BYTES,
         max_headers=MAX_HEADERS,
     )

@@ -1,4 +1,7 @@
-"""Recognises passwords and tokens outside Secrets, by what they are called or by their place in a URL."""
+"""Recognises passwords and tokens outside Secrets, by what they are called or by their place in a URL.
+
+Diffs and messages use this to hide such values before they are shown.
+"""
 
 import re
 from collections.abc import Iterator
@@ -30,11 +33,11 @@ def is_value_key(key: Any) -> bool:
 def parts_of(value: dict[str, Any] | list[Any], is_credential: bool) -> Iterator[tuple[Any, Any, bool]]:
     """Gives each key or position with its item, and whether text there is a credential."""
     if isinstance(value, dict):
-        is_named_so = is_credential or is_credential_name(value.get("name"))
+        describes_credential = is_credential or is_credential_name(value.get("name"))
         for key, item in value.items():
-            yield key, item, is_credential_name(key) or (is_named_so and is_value_key(key))
+            yield key, item, is_credential_name(key) or (describes_credential and is_value_key(key))
         return
-    follows_flag = False
+    follows_flag = False  # as the last item of ["--password", "x"] does
     for index, item in enumerate(value):
         yield index, item, (is_credential and isinstance(item, str)) or follows_flag
         follows_flag = is_credential_name(item) and bool(_FLAG.fullmatch(item[:200]))
@@ -57,8 +60,8 @@ def _hide_value(match: re.Match[str]) -> str:
 def credentials_in(value: Any, *, is_credential: bool = False) -> Iterator[str]:
     """Gives each text in an object that is a credential, or the part of it that is."""
     if isinstance(value, dict | list):
-        for _, item, holds_one in parts_of(value, is_credential):
-            yield from credentials_in(item, is_credential=holds_one)
+        for _, item, item_is_credential in parts_of(value, is_credential):
+            yield from credentials_in(item, is_credential=item_is_credential)
     elif isinstance(value, str) and is_credential:
         yield value
     elif isinstance(value, str):

@@ -1,12 +1,13 @@
-"""Durations as Kubernetes users write them: 500ms, 30s, 1h30m, or a number of seconds."""
+"""Parses the durations in flags and settings, as Kubernetes users write them: 500ms, 30s, 1h30m, or just seconds."""
 
 import re
 
 from reconcilers.model.text import quoted
 
-_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+_SECONDS_IN = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 _NUMBER = r"(?:[0-9]++(?:\.[0-9]++)?|\.[0-9]++)"
 _PART = re.compile(rf"({_NUMBER})(ms|s|m|h)")
+_SHORTEST = 0.001
 _LONGEST = 366 * 24 * 3600
 
 
@@ -16,9 +17,9 @@ def parse_duration(text: str) -> float:
     if re.fullmatch(_NUMBER, text):
         seconds = float(text)
     elif re.fullmatch(f"(?:{_PART.pattern})+", text):
-        seconds = sum(float(number) * _UNITS[unit] for number, unit in _PART.findall(text))
+        seconds = sum(float(number) * _SECONDS_IN[unit] for number, unit in _PART.findall(text))
     else:
         raise ValueError(f"{quoted(text)} is not a duration: write 500ms, 30s, 5m, 1h30m or a number of seconds")
-    if not 0.001 <= seconds <= _LONGEST:
+    if not _SHORTEST <= seconds <= _LONGEST:
         raise ValueError(f"{quoted(text)} is out of range: a duration is between 1ms and a year")
     return seconds

@@ -1,4 +1,4 @@
-"""Dotted paths to an object's fields, as settings write them: spec.project, metadata.labels.acme.example/team."""
+"""Parses and follows the dotted paths with which settings name a field, such as metadata.labels.acme.example/team."""
 
 import re
 from difflib import get_close_matches
@@ -10,6 +10,7 @@ from reconcilers.model.objects import Obj
 from reconcilers.model.text import quoted, suggestion
 
 _PATH = re.compile(r"[\w/-]+(?:\.[\w/-]+){0,19}", re.ASCII)
+_BRACKETED_KEY = re.compile(r"""\[["'](.*?)["']\]""")  # as a diff shows a key that has dots
 _ROOTS = ("metadata", "spec", "status")
 _METADATA = ("name", "generateName", "namespace", "uid", "labels", "annotations", "creationTimestamp", "generation")
 
@@ -19,14 +20,13 @@ class Field(Struct, frozen=True):
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        text = re.sub(r"""\[["'](.*?)["']\]""", r".\1", text)  # as a diff shows a key that has dots
+        text = _BRACKETED_KEY.sub(r".\1", text)
         if not _PATH.fullmatch(text):
             raise ValueError(f"{quoted(text)} is not a field path: write keys with dots between, as in spec.project")
         keys = tuple(text.split("."))
-        if keys[0] not in _ROOTS and (meant := get_close_matches(keys[0].lower(), _ROOTS, cutoff=0.75)):
-            raise ValueError(f"objects have no field {quoted(keys[0])}; did you mean {meant[0]}?")
-        if keys[0] == "metadata" and (key := "".join(keys[1:2])) not in _METADATA:
-            raise ValueError(f"metadata has no usable field {quoted(key)}; {suggestion(key, _METADATA)}")
+        _check_root(keys[0])
+        if keys[0] == "metadata":
+            _check_metadata_key(keys[1] if len(keys) > 1 else "")
         return cls(keys)
 
     @property
@@ -38,21 +38,35 @@ class Field(Struct, frozen=True):
         return self.keys[:2] == ("metadata", "annotations")
 
     def of(self, obj: Obj) -> Any:
-        """The value, or None. A key may itself hold dots, as those of labels often do."""
+        """Gives the field's value in an object, or None. A key may itself hold dots, as those of labels often do."""
         key = ""
         for depth, part in enumerate(self.keys, 1):
             key = f"{key}.{part}" if key else part
             if depth == len(self.keys):
                 break
             if isinstance(obj.get(key), dict):
-                obj, key = obj[key], ""
+                obj = obj[key]
+                key = ""
         return obj.get(key)
 
     def patch(self, value: Any) -> Obj:
-        """The merge patch that sets it."""
+        """Gives the merge patch that sets the field to a value."""
         for key in reversed(self.keys[1:]):
             value = {key: value}
         return {self.keys[0]: value}
 
     def __str__(self) -> str:
         return ".".join(self.keys)
+
+
+def _check_root(key: str) -> None:
+    """A kind may have any top-level field, so only a near miss of a usual one is refused."""
+    if key in _ROOTS:
+        return
+    if meant := get_close_matches(key.lower(), _ROOTS, cutoff=0.75):
+        raise ValueError(f"objects have no field {quoted(key)}; did you mean {meant[0]}?")
+
+
+def _check_metadata_key(key: str) -> None:
+    if key not in _METADATA:
+        raise ValueError(f"metadata has no usable field {quoted(key)}; {suggestion(key, _METADATA)}")

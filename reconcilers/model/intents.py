@@ -1,4 +1,7 @@
-"""What a reconciler can say. It cannot write: `plan/` compares these intents with the objects that it has read."""
+"""Defines the intents, which are all that a reconciler can say.
+
+A reconciler cannot write. `plan/` compares its intents with the objects that it has read.
+"""
 
 from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
@@ -12,7 +15,7 @@ from reconcilers.model.problems import Problem
 
 
 class Origin(NamedTuple):
-    """What an object derives from: one object, or with no path all those of a kind."""
+    """An origin is what an object derives from: one object or, if the path is empty, all objects of a kind."""
 
     kind: str
     path: str = ""
@@ -91,14 +94,14 @@ class Keep(Redacted, frozen=True):
 
 
 class Suspicion(NamedTuple):
-    """Why some deletions look like a slip. The guard counts together those whose suspicions are equal."""
+    """This says why some deletions look like a mistake. The guard counts together those with equal suspicions."""
 
     cause: str  # as in "the rule team now chooses nothing"
-    edit: str = ""  # of the configuration, which lets the deletions through if they are meant
+    edit: str = ""  # the edit of the configuration that lets the deletions through, if they are meant
 
 
 class Grounds(NamedTuple):
-    """What the guard needs to know about a deletion."""
+    """This is what the deletion guard needs to know about a deletion."""
 
     suspicions: tuple[Suspicion, ...] = ()
     source_is_gone: bool = False
@@ -126,7 +129,7 @@ class Prune(Redacted, frozen=True):
 class Expiry(Struct, frozen=True):
     """This certificate is in use. It goes into the metrics."""
 
-    name: str  # of what holds it
+    name: str  # names what holds the certificate
     subject: str
     fingerprint: str
     expires: datetime
@@ -141,11 +144,11 @@ class Uses(Struct, frozen=True):
 
 
 class Answer(Struct, frozen=True):
-    """Why the object in `view.asked` is wanted, and from what, or why it is not."""
+    """This tells `reconcile explain` why the object in `view.asked` is wanted, and from what, or why it is not."""
 
     text: str
     about: Collection[Ref] = ()  # the problems of these objects are shown with it
-    sure: bool = True  # else a failed read may be why
+    sure: bool = True  # false if a failed read may be the real reason
     blocked: bool = False  # it would be wanted, but for an error
 
 

@@ -1,4 +1,7 @@
-"""The objects of one list as they arrive, within a budget for each namespace if the list has one."""
+"""Collects the objects of one list as its pages arrive.
+
+A list may have a budget of memory for each namespace, so that no single namespace can fill the process.
+"""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -16,7 +19,7 @@ class Listing:
         self.oversized: set[Ref] = set()  # each would take half the budget by itself, and is here without its spec
         self._budget = budget
         self._weights: Counter[str] = Counter()
-        self._values: dict[str, str] = {}
+        self._shared_values: dict[str, str] = {}
 
     def extend(self, objects: Iterable[Obj]) -> None:
         objects = map(self._sharing_values, objects)
@@ -24,17 +27,23 @@ class Listing:
             self.objects += objects
             return
         for obj in objects:
-            if (namespace := namespace_of(obj)) in self.unread:
+            namespace = namespace_of(obj)
+            if namespace in self.unread:
                 continue
-            if (size := weight(obj)) > self._budget / 2 and "spec" in obj:
+            size = weight(obj)
+            if size > self._budget / 2 and "spec" in obj:
                 self.oversized.add(Ref.of(obj))
-                size = weight(obj := obj | {"spec": None})
+                obj = obj | {"spec": None}
+                size = weight(obj)
             self._weights[namespace] += size
             self.objects.append(obj)
             if self._weights[namespace] > self._budget:
-                self.unread.add(namespace)
-                self.objects = [other for other in self.objects if namespace_of(other) != namespace]
-                self._values.clear()
+                self._drop(namespace)
+
+    def _drop(self, namespace: str) -> None:
+        self.unread.add(namespace)
+        self.objects = [obj for obj in self.objects if namespace_of(obj) != namespace]
+        self._shared_values.clear()  # or the dropped objects' values would stay in memory
 
     def _sharing_values(self, obj: Obj) -> Obj:
         """A thousand copies of a bundle or a Secret need its text only once."""
@@ -42,14 +51,17 @@ class Listing:
             if isinstance(data, dict):
                 for key, value in data.items():
                     if isinstance(value, str) and len(value) > _WORTH_SHARING:
-                        data[key] = self._values.setdefault(value, value)
+                        data[key] = self._shared_values.setdefault(value, value)
         return obj
 
 
 def weight(value: Any) -> int:
-    """About how many bytes of memory a value takes."""
+    """Estimates how many bytes of memory a value takes."""
     if isinstance(value, dict):
         return 128 + sum(64 + len(key) + weight(item) for key, item in value.items())
     if isinstance(value, list):
         return 64 + sum(map(weight, value))
-    return 48 + len(value) * (1 if value.isascii() else 4) if isinstance(value, str) else 32
+    if isinstance(value, str):
+        bytes_per_character = 1 if value.isascii() else 4
+        return 48 + len(value) * bytes_per_character
+    return 32

@@ -1,4 +1,4 @@
-"""Kubernetes' rules for names, labels and sizes. Each check returns its input or raises ValueError."""
+"""Checks names, keys and labels by Kubernetes' rules. Each check returns its input or raises ValueError."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -13,6 +13,9 @@ MAX_DATA = 1024 * 1024  # the values of one ConfigMap or Secret together, decode
 _DNS_LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
 _DNS_NAME = rf"{_DNS_LABEL}(?:\.{_DNS_LABEL})*"
 _WORD = r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+_KEY = rf"(?:(?=[^/]{{1,253}}/){_DNS_NAME}/)?{_WORD}"  # of a label or an annotation
+_MAX_KEY = MAX_NAME + len("/") + MAX_LABEL
+_KEY_ADVICE = "an optional domain and '/', then up to 63 letters, digits, '-', '_' and '.'"
 
 
 def _rule(what: str, pattern: str, limit: int, advice: str) -> Callable[[str], str]:
@@ -35,10 +38,8 @@ data_key_pattern = _rule(
     MAX_NAME,
     "letters, digits, '-', '_' and '.', and * for any text",
 )
-_KEY = rf"(?:(?=[^/]{{1,253}}/){_DNS_NAME}/)?{_WORD}"
-_KEY_ADVICE = "an optional domain and '/', then up to 63 letters, digits, '-', '_' and '.'"
-label_key = _rule("label key", _KEY, MAX_NAME + 1 + MAX_LABEL, _KEY_ADVICE)
-annotation_key = _rule("annotation key", f"(?ai){_KEY}", MAX_NAME + 1 + MAX_LABEL, _KEY_ADVICE)
+label_key = _rule("label key", _KEY, _MAX_KEY, _KEY_ADVICE)
+annotation_key = _rule("annotation key", f"(?ai){_KEY}", _MAX_KEY, _KEY_ADVICE)
 label_value = _rule("label value", f"(?:{_WORD})?", MAX_LABEL, "up to 63 letters, digits, '-', '_' and '.'")
 namespace_pattern = _rule(
     "namespace pattern",

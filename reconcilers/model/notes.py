@@ -1,4 +1,4 @@
-"""Notes say what a change means. They stay data until they are shown.
+"""Notes say what a change means. A plan attaches them to its changes, and they stay data until a report shows them.
 
 A note whose sign is "-" is about something that is taken away, and is never folded out of sight.
 """
@@ -9,6 +9,8 @@ from typing import Literal, NamedTuple
 from reconcilers.model.text import counted, shorten, some
 
 Sign = Literal["+", "-", "~", " "]
+
+_DONE_TO_KEY = {"+": "added", "-": "removed"}
 
 
 class Target(NamedTuple):
@@ -28,10 +30,11 @@ class AccessNote(NamedTuple):
         return "+" if self.gains else "-"
 
     def __str__(self) -> str:
+        action = "gains" if self.gains else "loses"
         verbs = f"{', '.join(self.verbs)} on " if any(self.verbs) else ""
         named = f" named {self.target.name}" if self.target.name else ""
         where = f" in namespace {self.namespace}" if self.namespace else ""
-        return f"{self.subject} {'gains' if self.gains else 'loses'} {verbs}{self.target.resource}{named}{where}"
+        return f"{self.subject} {action} {verbs}{self.target.resource}{named}{where}"
 
 
 class CertificateNote(NamedTuple):
@@ -47,9 +50,11 @@ class CertificateNote(NamedTuple):
         return "+" if self.added else "-"
 
     def __str__(self) -> str:
-        key, hosts = f"{self.key}: " if self.key else "", f", for {some(self.hosts, 20)}" if self.hosts else ""
+        key = f"{self.key}: " if self.key else ""
+        action = "adds" if self.added else "removes"
+        hosts = f", for {some(self.hosts, 20)}" if self.hosts else ""
         which = f"{shorten(self.subject, 200)}{hosts}, expires {self.expires}, SHA-256 {self.fingerprint}"
-        return f"{key}{'adds' if self.added else 'removes'} certificate {which}"
+        return f"{key}{action} certificate {which}"
 
 
 class PublicRootsNote(NamedTuple):
@@ -66,7 +71,7 @@ class KeyNote(NamedTuple):
     key: str
 
     def __str__(self) -> str:
-        return f"{self.key}: {'added' if self.sign == '+' else 'removed' if self.sign == '-' else 'changed'}"
+        return f"{self.key}: {_DONE_TO_KEY.get(self.sign, 'changed')}"
 
 
 class OwnerNote(NamedTuple):
@@ -78,11 +83,12 @@ class OwnerNote(NamedTuple):
 
     def __str__(self) -> str:
         others = ", once its other owners are gone too" if self.among_others else ""
-        return f"will {'be' if self.gained else 'no longer be'} deleted along with {self.kind} {self.name}{others}"
+        will_be = "will be" if self.gained else "will no longer be"
+        return f"{will_be} deleted along with {self.kind} {self.name}{others}"
 
 
 class CopyNote(NamedTuple):
-    """Changes that have it are shown together, with how far they reach."""
+    """Changes that copy the same source are shown together, with how far they reach."""
 
     source: str
     sign: Sign = " "
@@ -92,7 +98,7 @@ class CopyNote(NamedTuple):
 
 
 class Finding(NamedTuple):
-    """Something was amiss with the object. Each that has one is named, however many there are."""
+    """Something was wrong with the object. A report names each object with a finding, however many there are."""
 
     text: str
     sign: Sign = "~"

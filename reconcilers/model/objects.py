@@ -1,4 +1,7 @@
-"""Kubernetes objects are plain dicts here. This module says how they, and their kinds, are identified."""
+"""Kubernetes objects are plain dicts in every layer. This module has the means to work with them.
+
+It identifies objects and their kinds, reads their metadata and fields, and converts the data of Secrets and ConfigMaps.
+"""
 
 import base64
 import re
@@ -17,7 +20,7 @@ _KIND = re.compile(r"((?:[a-z0-9][-a-z0-9.]*/)?v[0-9][a-z0-9]*)/([A-Z][A-Za-z0-9
 
 
 class Redacted(Struct, frozen=True):
-    """Holds objects or credentials, so it never prints its fields."""
+    """A struct with this base holds objects or credentials, so it never prints its fields."""
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}>"
@@ -29,7 +32,7 @@ def group_of(api_version: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Kind:
-    """A kind as code or configuration names it. Plural and scope only serve where discovery cannot."""
+    """This is a kind as code or configuration names it. Its plural and scope only serve where discovery cannot."""
 
     api_version: str
     name: str
@@ -39,7 +42,8 @@ class Kind:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        if not (match := _KIND.fullmatch(text)):
+        match = _KIND.fullmatch(text)
+        if not match:
             raise ValueError(
                 f"{quoted(text)} is not a kind: write <apiVersion>/<Kind>, as in v1/Secret or acme.example/v1/Team"
             )
@@ -50,11 +54,11 @@ class Kind:
         return group_of(self.api_version)
 
     def includes(self, obj: Obj) -> bool:
-        """Whether an object or an owner reference is of this kind, in whichever API version."""
+        """Tells whether an object or an owner reference is of this kind, in whichever API version."""
         return bool(obj["kind"] == self.name and group_of(obj["apiVersion"]) == self.group)
 
     def is_like(self, other: "Kind") -> bool:
-        """Whether it is the same kind, in whichever API version."""
+        """Tells whether the other is the same kind, in whichever API version."""
         return (self.group, self.name) == (other.group, other.name)
 
     def __str__(self) -> str:
@@ -62,7 +66,7 @@ class Kind:
 
 
 class Resource(NamedTuple):
-    """A kind as one cluster serves it."""
+    """A resource is a kind as one cluster serves it."""
 
     kind: Kind
     plural: str
@@ -73,7 +77,7 @@ class Resource(NamedTuple):
 
 
 class Ref(NamedTuple):
-    """Names one object of a cluster. The namespace is empty for a cluster-scoped one."""
+    """A ref names one object of a cluster. The namespace is empty for a cluster-scoped one."""
 
     api_version: str
     kind: str
@@ -83,6 +87,7 @@ class Ref(NamedTuple):
     @classmethod
     def of(cls, obj: Obj) -> Self:
         meta = obj["metadata"]
+        # This runs several times for each object, so it spares the call of the named tuple's own constructor.
         return tuple.__new__(cls, (obj["apiVersion"], obj["kind"], meta.get("namespace") or "", meta["name"]))
 
     @classmethod
@@ -91,7 +96,7 @@ class Ref(NamedTuple):
 
     @property
     def unversioned(self) -> "Ref":
-        """With just the API group, for comparing."""
+        """Gives the ref with the API group in place of the version, so that refs of two versions compare equal."""
         return Ref(group_of(self.api_version), self.kind, self.namespace, self.name)
 
     @property
@@ -107,7 +112,7 @@ class Ref(NamedTuple):
 
 
 class Identity(NamedTuple):
-    """Tells an object from an earlier one of its name."""
+    """An identity tells an object from an earlier one of the same name."""
 
     ref: Ref
     uid: str
@@ -130,7 +135,7 @@ CRD = Kind("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourc
 SYSTEM_NAMESPACES = ("kube-system", "kube-public", "kube-node-lease")
 
 # Deleting one of these takes data, or all the objects in it or of its kind, along.
-_HOLDERS = {
+_KINDS_THAT_HOLD_DATA = {
     ("", "Namespace"),
     ("", "PersistentVolume"),
     ("", "PersistentVolumeClaim"),
@@ -184,17 +189,17 @@ def is_secret(ref: Ref) -> bool:
 
 
 def holds_data(api_version: str, kind: str) -> bool:
-    return (group_of(api_version), kind) in _HOLDERS
+    return (group_of(api_version), kind) in _KINDS_THAT_HOLD_DATA
 
 
 def owner_reference(owner: Obj, **flags: bool) -> Obj:
-    """Takes a live object, because the garbage collector deletes whatever has a wrong reference."""
+    """The owner must be a live object, because the garbage collector deletes whatever has a wrong reference."""
     meta = owner["metadata"]
     return {"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": meta["name"], "uid": meta["uid"], **flags}
 
 
 def dig(value: Any, path: Iterable[str]) -> Any:
-    """The value at a path of keys, or None if the path leads nowhere."""
+    """Gives the value at a path of keys, or None if the path leads nowhere."""
     for key in path:
         if not isinstance(value, dict):
             return None
@@ -203,32 +208,45 @@ def dig(value: Any, path: Iterable[str]) -> Any:
 
 
 def as_text(value: Any) -> str:
-    """A field's value as text. A list or a mapping is as good as missing."""
+    """Gives a field's value as text. A list or a mapping gives empty text, as a missing field does."""
     if isinstance(value, bool):
         return str(value).lower()
     return str(value) if isinstance(value, str | int | float) else ""
-
-
-def data_keys(obj: Obj) -> list[str]:
-    """Those of a Secret or a ConfigMap."""
-    return [*(obj.get("data") or ()), *(obj.get("binaryData") or ())]
-
-
-def data_value(obj: Obj, key: str) -> bytes | None:
-    """The bytes under one key of a Secret or a ConfigMap."""
-    if (text := dig(obj, ("data", key))) is not None:
-        return base64.b64decode(text) if obj["kind"] == SECRET.name else str(text).encode()
-    binary = dig(obj, ("binaryData", key))
-    return None if binary is None else base64.b64decode(binary)
 
 
 def timestamp(moment: datetime) -> str:
     return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
+def data_keys(obj: Obj) -> list[str]:
+    """Gives the keys of a Secret or a ConfigMap."""
+    data = obj.get("data") or ()
+    binary_data = obj.get("binaryData") or ()
+    return [*data, *binary_data]
+
+
+def data_value(obj: Obj, key: str) -> bytes | None:
+    """Gives the bytes under one key of a Secret or a ConfigMap."""
+    text = dig(obj, ("data", key))
+    if text is not None:
+        return base64.b64decode(text) if obj["kind"] == SECRET.name else str(text).encode()
+    binary = dig(obj, ("binaryData", key))
+    return None if binary is None else base64.b64decode(binary)
+
+
 def with_data(secret: Obj) -> Obj:
-    """In place of stringData, which never comes back, so that no edit would be seen. It may be a merge patch."""
-    rest = {key: value for key, value in secret.items() if key != "stringData"}
-    texts = secret.get("stringData") or {}
-    encoded = {key: text and base64.b64encode(text.encode()).decode() for key, text in texts.items()}
-    return rest | {"data": (rest.get("data") or {}) | encoded} if encoded else rest
+    """Gives a Secret, or a merge patch for one, with its `stringData` moved into `data` as the server would move it.
+
+    The server never sends `stringData` back, so an edit there would not be seen in a comparison with the live object.
+    """
+    converted = dict(secret)
+    texts = converted.pop("stringData", None)
+    if texts:
+        # In a merge patch None removes a key, so it stays as it is.
+        encoded = {key: _as_base64(text) if text else text for key, text in texts.items()}
+        converted["data"] = (converted.get("data") or {}) | encoded
+    return converted
+
+
+def _as_base64(text: str) -> str:
+    return base64.b64encode(text.encode()).decode()

@@ -1,4 +1,7 @@
-"""The marks that make an object ours. They are a stored format: every later version must read them."""
+"""Defines and reads the marks that make an object ours. `plan/marking.py` puts them on.
+
+They are a stored format: every later version must read them.
+"""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -16,14 +19,15 @@ LABELS = "reconcile/labels"  # the configured labels that we set, so that one th
 ANNOTATIONS = "reconcile/annotations"  # the same for annotations
 SOURCE_CLUSTER = "reconcile/source-cluster"  # only if the source is on another one
 SOURCE_KINDS = "reconcile/source-kinds"  # in place of the source, on what derives from several objects
-RULES = "reconcile/rules"  # that want the object, so that it is known what has to stay if one of them fails
+RULES = "reconcile/rules"  # the rules that want the object, so that it is known what has to stay if one of them fails
 DELETION = "reconcile/deletion"  # only if the object's kind does not tell how it may be deleted
-PAUSED, SHARE_WITH = "reconcile/paused", "reconcile/share-with"  # which users write
+PAUSED = "reconcile/paused"  # written by users
+SHARE_WITH = "reconcile/share-with"  # written by users
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"  # a copy of the object, so it is never passed on
 
 
 class Claim(NamedTuple):
-    """Who is asking for an object on one cluster, what a person has allowed taking over, and what is off limits."""
+    """A claim says who asks for objects on one cluster, whether a person allows adopting, and what is released."""
 
     owner: str  # <instance>.<reconciler>
     adopt: bool = False
@@ -41,7 +45,9 @@ class Claim(NamedTuple):
         return marked_owner(obj) == self.owner
 
     def may_take(self, obj: Obj) -> bool:
-        return self.owns(obj) or (self.adopt and self.could_adopt(obj) and Ref.of(obj) not in self.released)
+        if self.owns(obj):
+            return True
+        return self.adopt and self.could_adopt(obj) and Ref.of(obj) not in self.released
 
     def could_adopt(self, obj: Obj) -> bool:
         """Not even a person can give us a Secret, unless it is this reconciler's in another instance."""
@@ -52,7 +58,7 @@ class Claim(NamedTuple):
 
 
 def is_mark(key: str) -> bool:
-    """Whether a label or an annotation is one of ours."""
+    """Tells whether a label or an annotation is one of ours."""
     return key == MANAGED_BY or key.startswith("reconcile/")
 
 
@@ -61,12 +67,13 @@ def is_our_annotation(key: str) -> bool:
 
 
 def is_our_reference(reference: Obj, obj: Obj) -> bool:
-    """Whether an owner reference of an object of ours points at what it derives from, or else at its Namespace."""
+    """Tells whether an owner reference on an object of ours points at what it derives from, or else its Namespace."""
     if source := source_of(obj):
         return names_source(reference, source)
     if kinds := annotations_of(obj).get(SOURCE_KINDS):
         return kind_mark(reference["apiVersion"], reference["kind"]) in kinds.split(",")
-    return names_source(reference, f"Namespace/{namespace_of(obj)}") and reference.get("blockOwnerDeletion") is False
+    names_own_namespace = names_source(reference, f"Namespace/{namespace_of(obj)}")
+    return names_own_namespace and reference.get("blockOwnerDeletion") is False
 
 
 def marked_owner(obj: Obj) -> str | None:
@@ -75,18 +82,26 @@ def marked_owner(obj: Obj) -> str | None:
 
 
 def claimant(obj: Obj, sources: Iterable[Obj]) -> str:
-    """The other tool that claims an object, if any does. A controller owner does, unless the object derives from it."""
+    """Names the other tool that claims an object, or gives empty text if none does.
+
+    An owner that is the object's controller claims it too, unless that owner is one of the object's sources.
+    """
     labels = labels_of(obj)
-    if labels.get(MANAGED_BY, MANAGER) not in (MANAGER, ""):
-        return labels[MANAGED_BY]
+    manager = labels.get(MANAGED_BY, "")
+    if manager not in (MANAGER, ""):
+        return manager
     if "argocd.argoproj.io/tracking-id" in annotations_of(obj):
         return "Argo CD"
     if "kubernetes.io/bootstrapping" in labels:
         return "Kubernetes"
     for owner in owners_of(obj):
-        if owner.get("controller") and not any(names_source(owner, source_mark(Ref.of(s))) for s in sources):
+        if owner.get("controller") and not _names_any(owner, sources):
             return f"{owner['kind']} {owner['name']}"
     return ""
+
+
+def _names_any(reference: Obj, sources: Iterable[Obj]) -> bool:
+    return any(names_source(reference, source_mark(Ref.of(source))) for source in sources)
 
 
 def is_paused(obj: Obj) -> bool:
@@ -94,7 +109,7 @@ def is_paused(obj: Obj) -> bool:
 
 
 def kind_mark(api_version: str, kind: str) -> str:
-    """Kind[.group]. It has no version, so it outlives a change of API version."""
+    """Writes a kind as Kind[.group]. The mark has no version, so it outlives a change of API version."""
     group = group_of(api_version)
     return f"{kind}.{group}" if group else kind
 
@@ -108,7 +123,7 @@ def source_kind(mark: str) -> str:
 
 
 def origin_of(obj: Obj) -> Origin | None:
-    """The object in its source mark."""
+    """Gives the origin that an object's source mark names, if it has that mark."""
     kind, _, path = source_of(obj).partition("/")
     return Origin(kind.partition(".")[0], path) if kind else None
 
@@ -126,10 +141,11 @@ def rules_of(obj: Obj) -> list[str]:
 
 
 def names_source(reference: Obj, mark: str) -> bool:
-    """Whether an owner reference points at the object in a source mark."""
+    """Tells whether an owner reference points at the object in a source mark."""
     kind, _, path = mark.partition("/")
+    name = path.rpartition("/")[2]  # an owner reference has no namespace
     target = Ref(reference["apiVersion"], reference["kind"], "", reference["name"])
-    return source_mark(target) == f"{kind}/{path.rpartition('/')[2]}"
+    return source_mark(target) == f"{kind}/{name}"
 
 
 def unreserved_label(key: str) -> str:

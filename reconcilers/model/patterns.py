@@ -1,4 +1,4 @@
-"""A set of objects that is given by kind, and by patterns for the namespace and the name."""
+"""Describes a set of objects, such as the released ones, by kind and by patterns for the namespace and the name."""
 
 import re
 from collections import defaultdict
@@ -16,16 +16,16 @@ class RefPatterns:
     """An empty namespace stands for cluster-scoped objects, which no other pattern matches."""
 
     def __init__(self, entries: Iterable[Pattern] = (), perhaps: Sequence[Pattern] = ()) -> None:
-        """`perhaps` are in it too, but not in `surely`."""
+        """The patterns in `perhaps` belong to the set too, but `surely` leaves them out."""
         entries = list(entries)
         self._surely = RefPatterns(entries) if perhaps else None
         self.kinds: set[str] = set()
         self._exact: set[Pattern] = set()
-        self._wild: dict[str, list[tuple[str, str]]] = defaultdict(list)
+        self._with_wildcards: dict[str, list[tuple[str, str]]] = defaultdict(list)  # namespaces and names, by kind
         for kind, namespace, name in (*entries, *perhaps):
             self.kinds.add(kind)
             if _WILDCARD.search(namespace + name):
-                self._wild[kind].append((namespace, name))
+                self._with_wildcards[kind].append((namespace, name))
             else:
                 self._exact.add((kind, namespace, name))
 
@@ -36,9 +36,10 @@ class RefPatterns:
     def __contains__(self, ref: object) -> bool:
         if not isinstance(ref, Ref) or ref.kind not in self.kinds:
             return False
-        return ref[1:] in self._exact or any(
-            bool(namespace) == bool(ref.namespace)
-            and fnmatchcase(ref.namespace, namespace)
-            and fnmatchcase(ref.name, name)
-            for namespace, name in self._wild[ref.kind]
-        )
+        if (ref.kind, ref.namespace, ref.name) in self._exact:
+            return True
+        for namespace, name in self._with_wildcards[ref.kind]:
+            has_same_scope = bool(namespace) == bool(ref.namespace)
+            if has_same_scope and fnmatchcase(ref.namespace, namespace) and fnmatchcase(ref.name, name):
+                return True
+        return False

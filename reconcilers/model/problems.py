@@ -1,4 +1,4 @@
-"""What goes wrong: problems, which a report lists, and the exceptions that turn into them."""
+"""Defines the problems that a report lists, and the exceptions that turn into them."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -32,28 +32,30 @@ class Problem(Struct, frozen=True):
     source: Identity | None = None  # what the object derives from, which gets the Event too
 
     def on(self, cluster: str) -> "Problem":
-        """For a problem that is not on the cluster being reconciled."""
+        """Gives the problem as one on another cluster than the one being reconciled."""
         return replace(self, cluster=cluster)
 
 
 def error(reason: str, message: str, about: Obj | None = None, *, unrevoked: bool = False) -> Problem:
-    return Problem("error", reason, message, *_place(about), unrevoked=unrevoked)
+    return Problem("error", reason, message, *_ref_and_uid(about), unrevoked=unrevoked)
 
 
 def warning(reason: str, message: str, about: Obj | None = None, *, differs: bool = False) -> Problem:
-    return Problem("warning", reason, message, *_place(about), differs=differs)
+    return Problem("warning", reason, message, *_ref_and_uid(about), differs=differs)
 
 
 def internal_error(bug: BaseException) -> Problem:
     return Problem("error", "InternalError", unexpected(bug), cuts_short=True)
 
 
-def _place(about: Obj | None) -> tuple[Ref | None, str]:
-    return (Ref.of(about), about["metadata"].get("uid", "")) if about else (None, "")
+def _ref_and_uid(about: Obj | None) -> tuple[Ref | None, str]:
+    if not about:
+        return None, ""
+    return Ref.of(about), about["metadata"].get("uid", "")
 
 
 def placed(problems: Iterable[Problem], cluster: str, reconciler: str) -> list[Problem]:
-    """One job's, as they are reported."""
+    """Gives one job's problems as they are reported: each once, with the job's names, and with no password in a URL."""
     few = few_each(dict.fromkeys(problems))
     return [
         replace(
@@ -67,7 +69,7 @@ def placed(problems: Iterable[Problem], cluster: str, reconciler: str) -> list[P
 
 
 def in_order(problems: Iterable[Problem]) -> list[Problem]:
-    """Each once."""
+    """Sorts problems for a report, and drops repeated ones."""
 
     def order(problem: Problem) -> tuple[object, ...]:
         place = (problem.cluster or "", problem.reconciler or "")
@@ -77,14 +79,17 @@ def in_order(problems: Iterable[Problem]) -> list[Problem]:
 
 
 def few_each(problems: Iterable[Problem]) -> list[Problem]:
-    """Errors first, and no more about one object than a person would read. The last one counts the rest."""
+    """Puts errors first, and keeps no more about one object than a person would read. The last one counts the rest."""
     ordered = sorted(problems, key=lambda problem: problem.severity != "error")
-    totals, seen, kept = Counter(problem.about for problem in ordered), Counter[Ref | None](), []
+    totals = Counter(problem.about for problem in ordered)
+    seen: Counter[Ref | None] = Counter()
+    kept = []
     for problem in ordered:
         seen[problem.about] += 1
-        number, more = seen[problem.about], totals[problem.about] - MAX_PER_OBJECT
-        if problem.about and number == MAX_PER_OBJECT and more > 0:
-            kept.append(replace(problem, message=f"{problem.message} (and {more:,} more problems)"))
+        number = seen[problem.about]
+        left_out = totals[problem.about] - MAX_PER_OBJECT
+        if problem.about and number == MAX_PER_OBJECT and left_out > 0:
+            kept.append(replace(problem, message=f"{problem.message} (and {left_out:,} more problems)"))
         elif not problem.about or number <= MAX_PER_OBJECT:
             kept.append(problem)
     return kept
@@ -95,6 +100,7 @@ class BadInput(Exception):
 
 
 def parsed(flag: str, text: str, parse: Callable[[str], T]) -> T:
+    """Parses a flag's text, and turns a ValueError into a BadInput that names the flag."""
     try:
         return parse(text)
     except ValueError as cause:
@@ -114,7 +120,7 @@ class Undeclared(Misuse):
 
 
 class Misbehaved(Exception):
-    """A supervised reconciler did not come to a sound end. What it raised, if anything, is the cause."""
+    """A supervised reconciler did not end as it should. What it raised, if anything, is this exception's cause."""
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem.message)
@@ -126,7 +132,8 @@ class ClusterError(Exception):
 
     def __init__(self, cluster: str, message: str, code: int = 0) -> None:
         super().__init__(message)
-        self.cluster, self.code = cluster, code  # the HTTP status, if there was an answer
+        self.cluster = cluster
+        self.code = code  # the HTTP status, if there was an answer
 
     @property
     def problem(self) -> Problem:

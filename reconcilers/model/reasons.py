@@ -1,10 +1,13 @@
-"""Every reason that a problem of our own can have. A test compares this with the source, and with the manual."""
+"""Lists every reason that a problem of our own can have, so that one which a user names can be checked.
+
+A test compares the list with the source, and with the manual.
+"""
 
 import re
 
 from reconcilers.model.text import quoted, suggestion
 
-FORM = "[A-Z][A-Za-z0-9]{0,63}"  # of any reason, such as a plugin's
+FORM = "[A-Z][A-Za-z0-9]{0,63}"  # what any reason looks like, a plugin's too
 REASONS = frozenset(
     """
     BadAnnotation BadConfig BadGrant BadPair BadScope BadSource BadTarget BadTemplate Conflict CouldNotFetchKey
@@ -18,6 +21,7 @@ REASONS = frozenset(
 
 
 def known_reason(text: str, *, plugins: bool) -> str:
-    if text not in REASONS and not (plugins and re.fullmatch(FORM, text)):
+    may_be_a_plugins = plugins and re.fullmatch(FORM, text)
+    if text not in REASONS and not may_be_a_plugins:
         raise ValueError(f"there is no reason {quoted(text)}; {suggestion(text, REASONS)}")
     return text

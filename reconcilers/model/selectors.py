@@ -1,4 +1,7 @@
-"""Label and field selectors: kubectl's syntax, and the API server's rules for matching."""
+"""Parses label and field selectors in kubectl's syntax, and matches them by the API server's rules.
+
+This serves wherever we choose among objects or clusters ourselves, with no server to do it.
+"""
 
 import re
 from collections.abc import Mapping
@@ -20,6 +23,8 @@ OPERATORS: Mapping[str, Operator] = {
     **dict.fromkeys(("gt", ">"), "gt"),
     **dict.fromkeys(("lt", "<"), "lt"),
 }
+
+_ONE_VALUE_SIGNS = {"in": "=", "notin": "!="}
 
 _WORD = r"[^\s,()=!<>]"
 _TERM = re.compile(
@@ -65,27 +70,43 @@ class Requirement(Struct, frozen=True):
                 return value is None
         if value is None or not _INTEGER.fullmatch(value):
             return False
-        number, bound = int(value), int(self.values[0])
+        number = int(value)
+        bound = int(self.values[0])
         return number > bound if self.operator == "gt" else number < bound
 
+    def in_short(self) -> str:
+        """Writes the requirement as a person would: `env=prod` rather than `env in (prod)`."""
+        sign = _ONE_VALUE_SIGNS.get(self.operator)
+        if sign and len(self.values) == 1:
+            return f"{self.key}{sign}{self.values[0]}"
+        return str(self)
+
     def __str__(self) -> str:
-        if self.operator in ("in", "notin"):
-            return f"{self.key} {self.operator} ({','.join(self.values)})"
-        if self.operator in ("gt", "lt"):
-            return f"{self.key}{'>' if self.operator == 'gt' else '<'}{self.values[0]}"
-        return f"!{self.key}" if self.operator == "!" else self.key
+        match self.operator:
+            case "in" | "notin":
+                return f"{self.key} {self.operator} ({','.join(self.values)})"
+            case "gt":
+                return f"{self.key}>{self.values[0]}"
+            case "lt":
+                return f"{self.key}<{self.values[0]}"
+            case "!":
+                return f"!{self.key}"
+        return self.key
 
 
 class Selector(Struct, frozen=True):
-    """Requirements that must all hold. With none, everything matches."""
+    """A selector matches if all its requirements hold. With none, it matches everything."""
 
     requirements: tuple[Requirement, ...] = ()
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        text, position, requirements = text.strip(), 0, []
+        text = text.strip()
+        requirements = []
+        position = 0
         while position < len(text):
-            if not (term := _TERM.match(text, position)):
+            term = _TERM.match(text, position)
+            if not term:
                 raise ValueError(
                     f"cannot read the selector from {quoted(text[position:])}: "
                     "write terms such as env=prod, env in (a,b), env or !env, with commas between"
@@ -99,15 +120,14 @@ class Selector(Struct, frozen=True):
 
     @property
     def has_list(self) -> bool:
-        """Tells whether it names values, of which one could be mistyped."""
+        """Tells whether the selector names values, of which one could be mistyped."""
         return any(requirement.operator == "in" for requirement in self.requirements)
 
     def unmet(self, labels: Mapping[str, str]) -> str:
-        """The first requirement that does not hold, as a person would write it. Empty if all do."""
+        """Gives the first requirement that does not hold, as a person would write it, or empty text if all do."""
         for requirement in self.requirements:
             if not requirement.matches(labels):
-                sign = {"in": "=", "notin": "!="}.get(requirement.operator) if len(requirement.values) == 1 else None
-                return f"{requirement.key}{sign}{requirement.values[0]}" if sign else str(requirement)
+                return requirement.in_short()
         return ""
 
     def __str__(self) -> str:
@@ -115,16 +135,19 @@ class Selector(Struct, frozen=True):
 
 
 def named(name: str) -> str:
-    """The field selector for one name."""
+    """Gives the field selector that matches one name."""
     return "metadata.name=" + re.sub(r"[\\,=]", r"\\\g<0>", name)
 
 
 def matches_fields(obj: Obj, selector: str) -> bool:
-    """To the server every field is text, and one that is missing is empty."""
-    return all(
-        (as_text(dig(obj, path.split("."))) == re.sub(r"\\(.)", r"\1", value)) == (sign != "!=")
-        for path, sign, value in _FIELD_TERM.findall(selector)
-    )
+    """Tells whether an object matches a field selector. To the server a field is text, and a missing one is empty."""
+    for path, sign, escaped in _FIELD_TERM.findall(selector):
+        actual = as_text(dig(obj, path.split(".")))
+        value = re.sub(r"\\(.)", r"\1", escaped)
+        holds = actual != value if sign == "!=" else actual == value
+        if not holds:
+            return False
+    return True
 
 
 def _requirement(term: re.Match[str]) -> Requirement:

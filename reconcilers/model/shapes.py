@@ -1,4 +1,8 @@
-"""What the engine takes for granted in an object. The API server has checked that, but a file or a template has not."""
+"""Checks what the engine takes for granted in an object that comes from a file, a template or a plugin.
+
+The API server has checked this for a live object. Each function here raises a ValueError whose message has types and
+places, but no values.
+"""
 
 from typing import Any
 
@@ -80,7 +84,6 @@ _SHAPES: dict[str, type[_Object]] = {
 
 
 def kind_of(obj: Any) -> Kind:
-    """This and `check_shape` raise a ValueError, whose message has types and places, but no values."""
     head = msgspec.convert(obj, _Head)
     return Kind(head.api_version, head.kind)
 
@@ -90,5 +93,7 @@ def check_metadata(obj: Any) -> None:
 
 
 def check_shape(obj: Any) -> None:
+    """Checks the metadata and, for a Secret, a ConfigMap, a role or a binding, the other fields that we read."""
     kind = kind_of(obj)
-    msgspec.convert(obj, _SHAPES.get(kind.name, _Object) if kind in BUILT_IN else _Object)
+    shape = _SHAPES.get(kind.name, _Object) if kind in BUILT_IN else _Object
+    msgspec.convert(obj, shape)

@@ -1,4 +1,4 @@
-"""Text in and out: how bytes become text, how foreign text is made safe to show, and wording that messages share."""
+"""Makes other people's text safe to show, and has the wording that the messages of all layers share."""
 
 import difflib
 import re
@@ -13,7 +13,7 @@ def printable(text: str) -> str:
     """Spells out control characters, so that text cannot move the cursor or forge a line."""
     if text.isprintable():
         return text
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
 
 
 def shorten(text: str, limit: int) -> str:
@@ -21,8 +21,9 @@ def shorten(text: str, limit: int) -> str:
 
 
 def quoted(text: str) -> str:
-    """A user's value, for a message: only its start, in case a key was pasted in the wrong place."""
-    limit = 20 if "-----" in text else 70
+    """Quotes a user's value for a message. Only its start is shown, in case a key was pasted in the wrong place."""
+    looks_like_pem = "-----" in text
+    limit = 20 if looks_like_pem else 70
     return f'"{printable(shorten(without_url_passwords(text), limit))}"'
 
 
@@ -31,19 +32,19 @@ def counted(number: int, noun: str) -> str:
 
 
 def some(names: Sequence[str], limit: int = 3) -> str:
-    """The first few names, and how many more there are."""
+    """Lists the first few names, and says how many more there are."""
     if len(names) <= limit + 1:
         return ", ".join(names)
     return f"{', '.join(names[:limit])} and {len(names) - limit:,} more"
 
 
 def mentions(text: str, name: str) -> bool:
-    """Whether a name is a part of a longer one, and not just of one of its words."""
+    """Tells whether a name occurs in a text as whole words: "shop" does in "shop-dev", but not in "workshop"."""
     return name in text and bool(re.search(rf"(?<![a-z0-9]){re.escape(name)}(?![a-z0-9])", text))
 
 
 def suggestion(word: str, known: Collection[str]) -> str:
-    """The likely spelling of a near miss, or else the choices."""
+    """Suggests the likely spelling of a near miss, or else lists the choices."""
     by_lower_case = {name.lower(): name for name in known}
     if close := difflib.get_close_matches(word.lower()[:100], by_lower_case, n=1):
         return f"did you mean {by_lower_case[close[0]]}?"

@@ -1,4 +1,7 @@
-"""Which clusters there are in one run, as far as a reconciler needs to know."""
+"""Says which clusters there are in one run, as far as a reconciler needs to know.
+
+The configuration gives the first topology, and discovery adds the clusters that it finds in registries.
+"""
 
 from collections.abc import Mapping, Set
 from typing import NamedTuple
@@ -13,14 +16,14 @@ class Topology(NamedTuple):
     names: tuple[str, ...]
     home: str | None
     labels: Mapping[str, Mapping[str, str]] = {}  # by cluster
-    released: Mapping[str, RefPatterns] = {}  # the same
+    released: Mapping[str, RefPatterns] = {}  # by cluster
     # The rest comes with discovery.
     aliases: Mapping[str, str] = {}  # the further names of a cluster that was found more than once
     missing: Set[str] = frozenset()  # these were asked for by name, and not found. They are not among the names.
     unidentified: Set[str] = frozenset()  # each of these may yet turn out to be one of the others
     unlabelled: Set[str] = frozenset()  # their labels are not known, so every selector matches them
     seeds: Set[str] = frozenset()  # those that are registered as a platform's seeds
-    complete: bool = True  # else a source could not be read, so there may be more clusters, names and labels
+    complete: bool = True  # false if a registry could not be read, so there may be more clusters, names and labels
 
     def resolve(self, name: str) -> str:
         return self.aliases.get(name, name)

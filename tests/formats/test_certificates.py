@@ -10,14 +10,17 @@ from hypothesis import strategies as st
 from reconcilers.formats.certificates import BadCertificate, read_certificates
 from reconcilers.sandbox.pki import issue
 
-ONE, TWO = issue("One"), issue("Two")
+ONE = issue("One")
+TWO = issue("Two")
 CLEAN = ONE.certificate + TWO.certificate
 LOADED = x509.load_pem_x509_certificate(ONE.certificate.encode())
 DER = LOADED.public_bytes(Encoding.DER)
 
 
 def clean(content):
-    return "".join(c.pem for c in read_certificates(content.encode() if isinstance(content, str) else content))
+    if isinstance(content, str):
+        content = content.encode()
+    return "".join(certificate.pem for certificate in read_certificates(content))
 
 
 def block(der, label="CERTIFICATE", width=64):
@@ -63,28 +66,27 @@ def test_a_negative_serial_number_is_published_without_a_warning(recwarn):
     assert not recwarn
 
 
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        (CLEAN + ONE.key, "private key"),
-        ((CLEAN + ONE.key).encode("utf-16"), "private key"),
-        (CLEAN + ONE.key[40:], "private key"),
-        (CLEAN + block(b"x", "OPENSSH PRIVATE KEY"), "private key"),
-        (CLEAN[:-40], "cut off"),
-        (CLEAN[:-5], "cut off"),
-        (CLEAN[40:], "cut off"),
-        (CLEAN + "-----BEGIN CERTIF", "cut off"),
-        (ONE.certificate[:200] + TWO.certificate, "line 1 is cut off"),
-        (block(DER[:-9]), "damaged"),
-        (CLEAN + block(b"x", "CERTIFICATE REQUEST"), "a certificate request"),
-        (CLEAN + block(b"x", "X509 CRL"), "revocation list"),
-        (base64.b64encode(CLEAN.encode()), "decode it first"),
-        ("<html>Sign in</html>", "no certificate"),
-        (DER[:-1], "no certificate"),
-        ("\ufeff\r\n", "empty"),
-    ],
-    ids=range(16),
-)
+REFUSED = {
+    "with a key": (CLEAN + ONE.key, "private key"),
+    "with a key, in utf-16": ((CLEAN + ONE.key).encode("utf-16"), "private key"),
+    "with the end of a key": (CLEAN + ONE.key[40:], "private key"),
+    "with an ssh key": (CLEAN + block(b"x", "OPENSSH PRIVATE KEY"), "private key"),
+    "no end marker": (CLEAN[:-40], "cut off"),
+    "half an end marker": (CLEAN[:-5], "cut off"),
+    "no begin marker": (CLEAN[40:], "cut off"),
+    "half a begin marker": (CLEAN + "-----BEGIN CERTIF", "cut off"),
+    "half a block before a whole one": (ONE.certificate[:200] + TWO.certificate, "line 1 is cut off"),
+    "short der in a block": (block(DER[:-9]), "damaged"),
+    "with a request": (CLEAN + block(b"x", "CERTIFICATE REQUEST"), "a certificate request"),
+    "with a crl": (CLEAN + block(b"x", "X509 CRL"), "revocation list"),
+    "base64": (base64.b64encode(CLEAN.encode()), "decode it first"),
+    "a login page": ("<html>Sign in</html>", "no certificate"),
+    "short der": (DER[:-1], "no certificate"),
+    "only a bom": ("\ufeff\r\n", "empty"),
+}
+
+
+@pytest.mark.parametrize(("content", "cause"), REFUSED.values(), ids=REFUSED)
 def test_anything_else_is_refused_by_its_cause_and_never_echoed(content, cause):
     with pytest.raises(BadCertificate, match=cause) as refusal:
         clean(content)

@@ -1,4 +1,4 @@
-"""Chains that `openssl` made."""
+"""Follows chains that `openssl` made."""
 
 import ssl
 from datetime import UTC, datetime
@@ -37,7 +37,11 @@ def test_each_sort_of_signature_is_checked(key, signing, tmp_path):
     assert Roots(roots, datetime.now(UTC)).of(read_certificates(leaf.encode())) == roots[1:]
 
 
-@pytest.mark.parametrize("der", [ODD["critical FALSE"], ODD["T61"], named(20, "Müller", "utf-8")], ids=range(3))
+@pytest.mark.parametrize(
+    "der",
+    [ODD["critical FALSE"], ODD["T61"], named(20, "Müller", "utf-8")],
+    ids=["critical FALSE", "T61", "UTF-8 tagged as T61"],
+)
 def test_a_root_that_is_not_quite_der_still_signs(der, tmp_path):
     (tmp_path / "root").write_text(pem(der))
     (tmp_path / "key").write_text(PAIR.key)
@@ -57,4 +61,7 @@ def test_what_counts_as_a_ca():
     lax = swapped(ssl.PEM_cert_to_DER_cert(root.certificate), b"\2\1\2", b"\2\x81\1\2")
     cas = [root.certificate.encode(), lax, of_version_1(root), ODD["version 1"]]
     others = [PAIR.certificate.encode(), ODD["critical FALSE"], of_version_1(issue("Middle", issuer=root))]
-    assert [read_certificates(each)[0].is_ca() for each in cas + others] == [True] * 4 + [False] * 3
+    for content in cas:
+        assert read_certificates(content)[0].is_ca() is True
+    for content in others:
+        assert read_certificates(content)[0].is_ca() is False

@@ -15,22 +15,20 @@ READERS = {
 }
 BOMB = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 30))
 TALL = "a0: &a0 []\n" + "".join(f"a{n}: &a{n} [*a{n - 1}]\n" for n in range(1, 100))
+MERGES = "a0: &a0 {x: 1}\n" + "".join(f"a{n}: &a{n} {{<<: [*a{n - 1}, *a{n - 1}]}}\n" for n in range(1, 30))
+PAST_A_LIMIT = {
+    "aliases of aliases": (BOMB, "more than the limit"),
+    "aliases of long text": (f"a: &a {'x' * 1_000_000}\nb: [{'*a,' * 400}]", "more than the limit"),
+    "deep block lists": ("- " * 100_000, "nest"),
+    "deep flow lists": ("[" * 1_000_000, "nest"),
+    "deep by many aliases": (TALL, "64 levels"),
+    "an alias of itself": ("&a [*a]", "no earlier anchor"),
+    "deep by one alias": ("a: &a " + "[" * 40 + "]" * 40 + "\nb: " + "[" * 40 + "*a" + "]" * 40, "64 levels"),
+    "merges of merges": (MERGES, "values"),
+}
 
 
-@pytest.mark.parametrize(
-    ("text", "words"),
-    [
-        (BOMB, "more than the limit"),
-        (f"a: &a {'x' * 1_000_000}\nb: [{'*a,' * 400}]", "more than the limit"),
-        ("- " * 100_000, "nest"),
-        ("[" * 1_000_000, "nest"),
-        (TALL, "64 levels"),
-        ("&a [*a]", "no earlier anchor"),
-        ("a: &a " + "[" * 40 + "]" * 40 + "\nb: " + "[" * 40 + "*a" + "]" * 40, "64 levels"),
-        ("a0: &a0 {x: 1}\n" + "".join(f"a{n}: &a{n} {{<<: [*a{n - 1}, *a{n - 1}]}}\n" for n in range(1, 30)), "values"),
-    ],
-    ids=range(8),
-)
+@pytest.mark.parametrize(("text", "words"), PAST_A_LIMIT.values(), ids=PAST_A_LIMIT)
 @pytest.mark.parametrize("read", READERS.values(), ids=READERS)
 def test_what_is_past_a_limit_is_refused(read, text, words):
     with pytest.raises(BadDocument, match=words):

@@ -18,27 +18,34 @@ from tests.rig.references import openssl
 
 def as_openssl_reads(der):
     text = openssl("x509", "-noout", "-subject", "-enddate", "-nameopt", "RFC2253,-esc_msb", stdin=pem(der))
-    if not (found := re.fullmatch("subject=(.*)\nnotAfter=(.*GMT)\n", text or "")):
+    found = re.fullmatch("subject=(.*)\nnotAfter=(.*GMT)\n", text or "")
+    if not found:
         return None
     return found[1], datetime.fromtimestamp(ssl.cert_time_to_seconds(found[2]), UTC)
 
 
 @pytest.mark.parametrize("der", ODD.values(), ids=ODD)
 def test_what_is_not_quite_der_is_read_byte_for_byte(der, tmp_path):
-    (file := tmp_path / "odd.pem").write_text(pem(der))
-    forms = (der, pem(der).encode(), openssl("crl2pkcs7", "-nocrl", "-certfile", file).encode())
-    [certificate] = {*find_certificates(forms[1]), *(found for form in forms for found in read_certificates(form))}
+    as_pem = pem(der).encode()
+    file = tmp_path / "odd.pem"
+    file.write_bytes(as_pem)
+    as_pkcs7 = openssl("crl2pkcs7", "-nocrl", "-certfile", file).encode()
+    found = set(find_certificates(as_pem))
+    for form in (der, as_pem, as_pkcs7):
+        found.update(read_certificates(form))
+    [certificate] = found
     assert (certificate.pem, certificate.subject, certificate.expires) == (pem(der), *as_openssl_reads(der))
     assert certificate.names() == ["a.example", "192.0.2.1"]
-    verdicts = [inspect_pair(forms[1], key.encode()).verdict for key in (PAIR.key, issue("other").key)]
-    assert verdicts == ["sound", "mismatched"]
+    assert inspect_pair(as_pem, PAIR.key.encode()).verdict == "sound"
+    assert inspect_pair(as_pem, issue("other").key.encode()).verdict == "mismatched"
 
 
 def test_pkcs7_gives_each_certificate_as_it_is_whatever_its_length(tmp_path):
     ders = [named(20, "ü" * length) for length in range(1, 300)]
     ders += [swapped(der, b"\2\1\2", b"\2\x81\1\2") for der in ders]
     assert any(der[3] == 0x80 for der in ders)  # which asn1crypto takes for an indefinite length
-    (file := tmp_path / "all.pem").write_text("".join(map(pem, ders)))
+    file = tmp_path / "all.pem"
+    file.write_text("".join(map(pem, ders)))
     [(_, packed)] = pem_blocks(openssl("crl2pkcs7", "-nocrl", "-certfile", file).encode())
     assert [certificate.der for certificate in read_certificates(packed + b"\r\n")] == ders
     with pytest.raises(BadCertificate):
@@ -55,14 +62,17 @@ def test_a_cryptography_that_refuses_everything_changes_nothing(monkeypatch):
     subjects = ['/C=DE/ST=B/L=x/street=y/O=A\\, \\+B;/OU=# <"z"> /CN=Zürich', "/DC=org/UID=7/emailAddress=a@b.example/"]
     key = ["-newkey", "ed25519", "-nodes", "-keyout", "/dev/null"]
     bundle = "".join(openssl("req", "-x509", "-utf8", "-days", "40000", *key, "-subj", subject) for subject in subjects)
-    before = read_certificates(content := (bundle + PAIR.certificate).encode())
+    content = (bundle + PAIR.certificate).encode()
+    before = read_certificates(content)
+    assert len(before) == 3
     monkeypatch.setattr(x509, "load_der_x509_certificate", lambda _: 1 / 0)
-    assert (len(before), read_certificates(content)) == (3, before)
+    assert read_certificates(content) == before
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_damage_that_openssl_refuses_is_refused(seed):
-    rng, refused = random.Random(seed), 0
+    rng = random.Random(seed)
+    refused = 0
     for _ in range(60):
         der = bytearray(ODD["version 1"])
         der[rng.randrange(len(der))] ^= 1 << rng.randrange(8)
@@ -90,5 +100,6 @@ def test_a_pair_is_read_as_go_reads_it():
     mislabelled = PAIR.key.replace("PRIVATE KEY", "EC PRIVATE KEY")
     both = openssl("ecparam", "-name", "prime256v1") + mislabelled + PAIR.certificate + BAD_BLOCK
     assert inspect_pair(both.encode(), both.encode()).verdict == "sound"
-    assert inspect_pair(*[both.replace("\n", "\xa0\n").encode()] * 2).verdict == "sound"
+    with_no_break_spaces = both.replace("\n", "\xa0\n").encode()
+    assert inspect_pair(with_no_break_spaces, with_no_break_spaces).verdict == "sound"
     assert inspect_pair((BAD_BLOCK + PAIR.certificate).encode(), PAIR.key.encode()).verdict == "unreadable"

@@ -1,4 +1,4 @@
-"""The traps of lightkube and the API server that can destroy or disclose data, each against the real server."""
+"""Tests the traps of lightkube and the API server that can destroy or disclose data, each against the real server."""
 
 import asyncio
 import traceback
@@ -12,7 +12,6 @@ from reconcilers.kube.connection import Connection, Limits
 from reconcilers.kube.faults import Cause
 from reconcilers.kube.gate import Gate
 from reconcilers.kube.kinds import resolve_offline, with_short_names
-from reconcilers.kube.responses import LAST_APPLIED
 from reconcilers.model.objects import (
     BUILT_IN,
     CLUSTER_ROLE,
@@ -25,12 +24,14 @@ from reconcilers.model.objects import (
     name_of,
     new,
 )
+from reconcilers.model.ownership import LAST_APPLIED
 from reconcilers.model.problems import BadInput, ReadFailed, Stopped
 from reconcilers.model.queries import Query
 from tests.rig.objects import b64
 from tests.rig.proxy import Answer, proxied
 
-MAPS, SECRETS = BUILT_IN[CONFIG_MAP], BUILT_IN[SECRET]
+MAPS = BUILT_IN[CONFIG_MAP]
+SECRETS = BUILT_IN[SECRET]
 
 
 @pytest.fixture
@@ -38,9 +39,8 @@ def call(cluster, reconcile):
     """Calls one method of a new client."""
 
     async def run(method, arguments, dry_run):
-        connection = Connection(
-            find_endpoint(reconcile.folder / "kubeconfig", None), Limits(), lambda *_: None, Logins()
-        )
+        endpoint = find_endpoint(reconcile.folder / "kubeconfig", None)
+        connection = Connection(endpoint, Limits(), lambda *_: None, Logins())
 
         async def connect():
             return connection
@@ -136,9 +136,8 @@ def test_a_write_gets_no_values_echoed_back(cluster, reconcile, call):
     value = b64("a canary in a Secret")
     with proxied(reconcile, cluster) as proxy:
         made = new(SECRET, "s", "default", data={"k": value})
-        patched = call(
-            "patch", SECRETS, Ref.of(made), version(call("create", SECRETS, made)), {"data": {"other": value}}
-        )
+        created = call("create", SECRETS, made)
+        patched = call("patch", SECRETS, Ref.of(made), version(created), {"data": {"other": value}})
     assert [value.encode() in answer.body for answer in proxy.answers] == [False, False]
     live = cluster.fresh(made)
     assert (live["data"], version(live)) == ({"k": value, "other": value}, version(patched))
@@ -160,7 +159,9 @@ def test_copies_of_a_secret_in_annotations_are_dropped_on_arrival(cluster, call)
     [whole] = call("list", SECRETS, Query()).objects
     assert whole["metadata"]["annotations"] == {"other": "kept"}
     [slim] = call("list", SECRETS, Query(metadata_only=True)).objects
-    assert ("data" in slim, slim["metadata"]["annotations"], slim["kind"]) == (False, {}, "Secret")
+    assert "data" not in slim
+    assert slim["metadata"]["annotations"] == {}
+    assert slim["kind"] == "Secret"
 
 
 def test_the_contexts_namespace_never_narrows_a_list(cluster, reconcile, call):
@@ -175,22 +176,29 @@ def test_the_contexts_namespace_never_narrows_a_list(cluster, reconcile, call):
 
 
 def test_plural_scope_and_status_come_from_discovery(call):
-    served = {resource.kind: resource[1:] for resource in call("resources", "networking.k8s.io/v1")}
-    assert served[Kind("networking.k8s.io/v1", "Ingress")] == ("ingresses", True, True, ("ing",), True)
-    assert served[Kind("networking.k8s.io/v1", "IngressClass")] == ("ingressclasses", False, False, (), True)
+    ingress = Kind("networking.k8s.io/v1", "Ingress")
+    ingress_class = Kind("networking.k8s.io/v1", "IngressClass")
+    served = {resource.kind: resource for resource in call("resources", "networking.k8s.io/v1")}
+    assert served[ingress] == Resource(ingress, "ingresses", namespaced=True, has_status=True, aliases=("ing",))
+    assert served[ingress_class] == Resource(ingress_class, "ingressclasses", namespaced=False, has_status=False)
     assert call("resources", "absent.example/v1") == []
 
 
 def test_what_is_known_with_no_cluster_agrees_with_discovery(cluster, call):
     groups = cluster.http.get("/apis").json()["groups"]
-    versions = {"v1", *(group["preferredVersion"]["groupVersion"] for group in groups)}
-    served = [
-        r for version in versions if "." not in version or ".k8s.io/" in version for r in call("resources", version)
-    ]
-    assert set(BUILT_IN.values()) <= {r._replace(aliases=()) for r in served}
-    assert all(set(with_short_names(r._replace(aliases=())).aliases) <= set(r.aliases) for r in served)
+    api_versions = {"v1", *(group["preferredVersion"]["groupVersion"] for group in groups)}
+    served = []
+    for api_version in api_versions:
+        is_of_kubernetes = "." not in api_version or ".k8s.io/" in api_version
+        if is_of_kubernetes:
+            served += call("resources", api_version)
     assert len(served) > 50
-    assert {r[:3] for r in resolve_offline(r.kind for r in served).values()} == {r[:3] for r in served}
+    assert set(BUILT_IN.values()) <= {resource._replace(aliases=()) for resource in served}
+    offline = resolve_offline(resource.kind for resource in served)
+    for resource in served:
+        assert set(with_short_names(resource._replace(aliases=())).aliases) <= set(resource.aliases)
+        known = offline[resource.kind]
+        assert (known.kind, known.plural, known.namespaced) == (resource.kind, resource.plural, resource.namespaced)
     for unknown in (
         "v1/Teapot",
         "apps/v1/DeploymentStatus",

@@ -1,4 +1,7 @@
-"""All that it takes to reach one API server as one user, with no more files to look up than a token's."""
+"""Defines the endpoint, which has all that it takes to reach one API server as one user.
+
+The files that its kubeconfig names have been read into it. Only a token file is read again later.
+"""
 
 import math
 from functools import cached_property
@@ -9,13 +12,15 @@ from reconcilers.formats.files import read_file
 from reconcilers.formats.text import decode_text
 from reconcilers.model.objects import Redacted
 
+_MAX_TOKEN_BYTES = 1024 * 1024
+
 
 class NoCredential(Exception):
-    """The message never holds a credential, nor what a plugin printed."""
+    """There is no usable credential. The message never holds one, nor what a plugin printed."""
 
 
 class Plugin(Redacted, frozen=True):
-    """An exec credential plugin."""
+    """This says how to run an exec credential plugin."""
 
     api_version: str
     command: str
@@ -47,20 +52,21 @@ class Endpoint(Redacted, frozen=True, dict=True):
 
     @cached_property
     def address(self) -> str:
-        """The server in one spelling, fit to show and to compare."""
+        """Gives the server's URL in one spelling, fit to show and to compare."""
         url = urlsplit(self.server)
         host = f"[{url.hostname}]" if ":" in str(url.hostname) else url.hostname
-        port = url.port or (443 if url.scheme == "https" else 80)
-        return f"{url.scheme}://{host}:{port}{url.path.rstrip('/')}"
+        default_port = 443 if url.scheme == "https" else 80
+        return f"{url.scheme}://{host}:{url.port or default_port}{url.path.rstrip('/')}"
 
 
 def token_in(path: Path) -> str:
-    return decode_text(read_file(path, 1 << 20))
+    return decode_text(read_file(path, _MAX_TOKEN_BYTES))
 
 
 def bearer(token: str) -> str:
-    # An HTTP library would refuse a token with a line break in it, and quote it while doing so.
+    """Gives the value of the Authorization header for a token, or empty text for an empty token."""
     token = token.strip()
+    # An HTTP library would refuse a token with a line break in it, and quote it while doing so.
     if not token.isprintable():
         raise ValueError("the token holds a line break or another character that HTTP does not allow")
     return f"Bearer {token}" if token else ""

@@ -1,4 +1,7 @@
-"""The entries of kubeconfigs, read by type, with errors that name the place and never quote a value."""
+"""Finds the clusters, users and contexts of kubeconfigs, and reads their fields by type.
+
+`kubeconfig.py` and `users.py` say what the fields mean. An error names the place, and never quotes a value.
+"""
 
 import base64
 from collections.abc import Sequence
@@ -14,27 +17,29 @@ from reconcilers.model.problems import BadInput
 from reconcilers.model.text import quoted, suggestion
 
 
-class Entry(Redacted, frozen=True):
-    """A mapping in a kubeconfig. A missing key and an empty value are the same."""
+class Section(Redacted, frozen=True):
+    """A section is a mapping in a kubeconfig, such as a user or its `exec`. A missing key counts as an empty value."""
 
     fields: Obj
     place: str
-    folder: Path | None  # None: the kubeconfig is not a local file, and may not name any
+    folder: Path | None  # where its relative paths start, if the kubeconfig is a local file
+
+    @property
+    def is_local(self) -> bool:
+        """Tells whether the kubeconfig is a local file. One from a Secret is not trusted, and may not name any."""
+        return self.folder is not None
 
     def fault(self, message: str, key: str = "") -> BadInput:
-        return BadInput(f"{self.place}: {f'{key}: ' if key else ''}{message}")
-
-    def _value(self, key: str, shape: type, what: str) -> Any:
-        if (value := self.fields.get(key)) is not None and not isinstance(value, shape):
-            raise self.fault(f"this must be {what}", key)
-        return value or shape()
+        place = f"{self.place}: {key}" if key else self.place
+        return BadInput(f"{place}: {message}")
 
     def text(self, key: str) -> str:
         return str(self._value(key, str, "text"))
 
     def flag(self, key: str) -> bool:
         text = self.text(key).lower() or "false"
-        if not isinstance(value := BOOLEANS.get(text, meaning(text)), bool):
+        value = BOOLEANS.get(text, meaning(text))
+        if not isinstance(value, bool):
             raise self.fault("this must be true or false", key)
         return value
 
@@ -44,30 +49,35 @@ class Entry(Redacted, frozen=True):
             raise self.fault("this must be a list of text", key)
         return [str(value or "") for value in values]
 
-    def child(self, key: str) -> "Entry":
-        return Entry(self._value(key, dict, "a mapping"), f"{self.place}: {key}", self.folder)
+    def child(self, key: str) -> "Section":
+        return Section(self._value(key, dict, "a mapping"), f"{self.place}: {key}", self.folder)
 
-    def children(self, key: str) -> list["Entry"]:
+    def children(self, key: str) -> list["Section"]:
         items = self._value(key, list, "a list")
-        return [Entry(item, f"{self.place}: {key}", self.folder) for item in items if isinstance(item, dict)]
+        return [Section(item, f"{self.place}: {key}", self.folder) for item in items if isinstance(item, dict)]
 
     def path(self, key: str) -> Path | None:
-        if not (text := self.text(key)):
+        text = self.text(key)
+        if not text:
             return None
         if self.folder is None:
             raise self.fault("a kubeconfig from a Secret may not name local files", key)
         return self.folder / text
 
     def file(self, key: str) -> bytes:
+        """Reads the file that a key names, and gives no bytes if it names none."""
         path = self.path(key)
+        if not path:
+            return b""
         try:
-            return read_file(path) if path else b""
+            return read_file(path)
         except ValueError as cause:
             raise self.fault(f"{path}: {cause}", key) from None
 
     def content(self, key: str) -> bytes:
-        """What is embedded under `<key>-data`, or else in the file under `key`."""
-        if not (data := self.text(f"{key}-data")):
+        """Gives what is embedded under `<key>-data`, or else the content of the file under `key`."""
+        data = self.text(f"{key}-data")
+        if not data:
             return self.file(key)
         if self.path(key):
             raise self.fault(f"give either this or {key}-data, not both", key)
@@ -76,33 +86,51 @@ class Entry(Redacted, frozen=True):
         except ValueError:
             raise self.fault("this is not base64", f"{key}-data") from None
 
+    def _value(self, key: str, expected: type, in_words: str) -> Any:
+        """Gives the value under a key, or an empty one of the expected type."""
+        value = self.fields.get(key)
+        if value is not None and not isinstance(value, expected):
+            raise self.fault(f"this must be {in_words}", key)
+        return value or expected()
 
-class Source(NamedTuple):
+
+class LoadedKubeconfig(NamedTuple):
+    """This is a parsed kubeconfig, with where it came from."""
+
     kubeconfig: Kubeconfig
-    origin: str
-    folder: Path | None
-
-    @property
-    def current_context(self) -> str:
-        return Entry({"current-context": self.kubeconfig.current_context}, self.origin, None).text("current-context")
+    origin: str  # names the file or the Secret in messages
+    folder: Path | None  # where its relative paths start, if it is a local file
 
 
-def find_entry(sources: Sequence[Source], what: str, name: str) -> Entry | None:
-    """The first definition of a name wins."""
-    for kubeconfig, origin, folder in sources:
-        if name in kubeconfig.entries[what]:
+def current_context(kubeconfigs: Sequence[LoadedKubeconfig]) -> str:
+    """Gives the first current-context that is set, or empty text."""
+    for kubeconfig, origin, folder in kubeconfigs:
+        top_level = Section({"current-context": kubeconfig.current_context}, origin, folder)
+        if name := top_level.text("current-context"):
+            return name
+    return ""
+
+
+def find_entry(kubeconfigs: Sequence[LoadedKubeconfig], what: str, name: str) -> Section | None:
+    """Finds a cluster, a user or a context by its name. The first kubeconfig that defines the name wins."""
+    for kubeconfig, origin, folder in kubeconfigs:
+        entries = kubeconfig.entries[what]
+        if name in entries:
             label = f"{what} {quoted(name)}" if folder else f"the {what}"  # nothing from a Secret is quoted
-            return Entry({label: kubeconfig.entries[what][name]}, origin, folder).child(label)
+            return Section({label: entries[name]}, origin, folder).child(label)
     return None
 
 
-def require_entry(sources: Sequence[Source], what: str, name: str) -> Entry:
-    if entry := find_entry(sources, what, name):
+def require_entry(kubeconfigs: Sequence[LoadedKubeconfig], what: str, name: str) -> Section:
+    if entry := find_entry(kubeconfigs, what, name):
         return entry
-    origins = ", ".join(source.origin for source in sources)
+    origins = ", ".join(loaded.origin for loaded in kubeconfigs)
     if what == "context" and not name:
         raise BadInput(f"{origins}: no current-context is set: choose a context")
-    if sources[0].folder is None:
+    is_from_secret = kubeconfigs[0].folder is None
+    if is_from_secret:
         raise BadInput(f"{origins}: the chosen {what} is not defined in it")
-    known = {found for source in sources for found in source.kubeconfig.entries[what]}
+    known: set[str] = set()
+    for loaded in kubeconfigs:
+        known.update(loaded.kubeconfig.entries[what])
     raise BadInput(f"{origins}: there is no {what} named {quoted(name)}; {suggestion(name, known)}")

@@ -1,4 +1,7 @@
-"""Runs exec credential plugins. Clusters whose users have the same plugin share one login."""
+"""Runs exec credential plugins, whenever `credentials.py` needs a login.
+
+A login is one run of a plugin. Clusters whose users have the same plugin share one.
+"""
 
 import asyncio
 import json
@@ -10,7 +13,8 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from datetime import datetime
-from typing import Any
+from functools import partial
+from typing import BinaryIO
 from weakref import WeakValueDictionary
 
 import msgspec
@@ -51,23 +55,27 @@ class Logins:
 
     def __init__(self, make_way: MakeWay = nullcontext) -> None:
         self._latest: WeakValueDictionary[Plugin, Login] = WeakValueDictionary()
-        self._loop, self._lock = asyncio.get_running_loop(), threading.Lock()
+        self._lock = threading.Lock()  # guards _latest
+        self._loop = asyncio.get_running_loop()
         self._tasks: set[asyncio.Task[Credential]] = set()
-        self._make_way, self._keyboard = make_way, asyncio.Lock()
+        self._make_way = make_way
+        self._keyboard = asyncio.Lock()  # without it, a password might reach the wrong plugin
 
-    def after(self, spent: Login | None, plugin: Plugin, timeout: float) -> Login:
-        """Another cluster may already have a newer one."""
+    def newer_than(self, spent: Login | None, plugin: Plugin, timeout: float) -> Login:
+        """Gives a login in place of a spent one. It starts the plugin, unless another cluster has done so since."""
         with self._lock:
             login = self._latest.get(plugin)
             if login is None or login is spent or has_expired(login):
-                login = self._latest[plugin] = Login()
+                login = Login()
                 login.set_running_or_notify_cancel()  # so that one waiter cannot cancel it for all
+                self._latest[plugin] = login
                 self._loop.call_soon_threadsafe(self._begin, login, plugin, timeout)
             return login
 
     def allow_retry(self, plugin: Plugin) -> None:
         with self._lock:
-            if (login := self._latest.get(plugin)) and has_failed(login):
+            login = self._latest.get(plugin)
+            if login and has_failed(login):
                 del self._latest[plugin]
 
     async def aclose(self) -> None:
@@ -76,31 +84,38 @@ class Logins:
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
     def _begin(self, login: Login, plugin: Plugin, timeout: float) -> None:
-        def end(task: asyncio.Task[Credential]) -> None:
-            self._tasks.remove(task)
-            if failure := NoCredential("the login was cut off") if task.cancelled() else task.exception():
-                login.set_exception(failure)
-            else:
-                login.set_result(task.result())
+        task = asyncio.create_task(self._log_in(plugin, timeout))
+        self._tasks.add(task)
+        task.add_done_callback(partial(self._end, login))
 
-        self._tasks.add(task := asyncio.create_task(self._log_in(plugin, timeout)))
-        task.add_done_callback(end)
+    def _end(self, login: Login, task: asyncio.Task[Credential]) -> None:
+        self._tasks.remove(task)
+        if task.cancelled():
+            login.set_exception(NoCredential("the login was cut off"))
+        elif failure := task.exception():
+            login.set_exception(failure)
+        else:
+            login.set_result(task.result())
 
     async def _log_in(self, plugin: Plugin, timeout: float) -> Credential:
         interactive = plugin.interactive_mode != "Never" and os.isatty(0)
-        limit = max(LOGIN_TIMEOUT, timeout) if os.isatty(0) or os.isatty(2) else timeout  # a browser needs no stdin
+        may_wait_for_person = os.isatty(0) or os.isatty(2)  # a login in the browser needs no stdin
+        limit = max(LOGIN_TIMEOUT, timeout) if may_wait_for_person else timeout
+        keyboard = self._keyboard if interactive else nullcontext()
         try:
             if plugin.interactive_mode == "Always" and not interactive:
                 raise ValueError("needs a terminal, and there is none")
-            async with self._keyboard if interactive else nullcontext():  # or a password might reach the wrong plugin
+            async with keyboard:
                 with self._make_way():
                     return _credential(plugin, await _run(plugin, interactive, limit))
         except ValueError as cause:
             message = f"the exec plugin {plugin.command} {cause}"
+        # Outside the except block, as this failure is kept, and the plugin's output must not be chained to it.
         raise NoCredential(message)
 
 
 async def _run(plugin: Plugin, interactive: bool, limit: float) -> bytes:
+    """Gives what a plugin prints. Each ValueError from here on is worded to follow "the exec plugin x"."""
     reading, writing = os.pipe()  # uvloop would use a socket, on which /dev/stdout cannot be opened
     with os.fdopen(reading, "rb", buffering=0) as stdout:
         try:
@@ -114,18 +129,16 @@ async def _run(plugin: Plugin, interactive: bool, limit: float) -> bytes:
         except TimeoutError:
             raise ValueError(f"did not finish within {limit:g}s") from None
         finally:
-            if process.returncode is None:
-                with suppress(ProcessLookupError):
-                    process.kill()
-                await process.wait()
+            await _kill_if_running(process)
     if code:
         raise ValueError(f"failed with exit code {code}")
     return output
 
 
 async def _start(plugin: Plugin, interactive: bool, stdout: int) -> asyncio.subprocess.Process:
-    cluster = {"cluster": json.loads(plugin.cluster_info)} if plugin.cluster_info else {}
-    spec = {"interactive": interactive, **cluster}
+    spec = {"interactive": interactive}
+    if plugin.cluster_info:
+        spec["cluster"] = json.loads(plugin.cluster_info)
     request = json.dumps({"apiVersion": plugin.api_version, "kind": "ExecCredential", "spec": spec})
     try:
         return await asyncio.create_subprocess_exec(  # stderr is inherited: it carries login prompts
@@ -137,14 +150,21 @@ async def _start(plugin: Plugin, interactive: bool, stdout: int) -> asyncio.subp
         )
     except (OSError, ValueError) as failure:
         cause = failure.strerror if isinstance(failure, OSError) else "its arguments are not valid"
-        raise ValueError(f"cannot be started: {cause}. {' '.join(plugin.install_hint.split())}".strip()) from None
+        hint = " ".join(plugin.install_hint.split())
+        raise ValueError(f"cannot be started: {cause}. {hint}".strip()) from None
 
 
-async def _read_all(pipe: Any) -> bytes:
+async def _kill_if_running(process: asyncio.subprocess.Process) -> None:
+    if process.returncode is None:
+        with suppress(ProcessLookupError):
+            process.kill()
+        await process.wait()
+
+
+async def _read_all(pipe: BinaryIO) -> bytes:
+    loop = asyncio.get_running_loop()
     reader = asyncio.StreamReader()
-    transport, _ = await asyncio.get_running_loop().connect_read_pipe(
-        lambda: asyncio.StreamReaderProtocol(reader), pipe
-    )
+    transport, _ = await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), pipe)
     with closing(transport):
         try:
             await reader.readexactly(MAX_BYTES + 1)
@@ -159,18 +179,32 @@ def _credential(plugin: Plugin, output: bytes) -> Credential:
         authorization = bearer(status.token or "")
     except ValueError as cause:
         raise ValueError(f"gave a bad token: {cause}") from None
-    certificate, key = status.client_certificate_data or "", status.client_key_data or ""
-    if bool(certificate) != bool(key) or not (authorization or certificate):
+    certificate = status.client_certificate_data or ""
+    key = status.client_key_data or ""
+    is_half_a_pair = bool(certificate) != bool(key)
+    if is_half_a_pair or not (authorization or certificate):
         raise ValueError("gave neither a token nor a certificate and key")
-    expires = status.expiration_timestamp.timestamp() if status.expiration_timestamp else math.inf
-    # One that is stale on arrival would start the plugin for every request: use it until it is refused.
-    return Credential(authorization, certificate.encode(), key.encode(), expires if expires > time.time() else math.inf)
+    return Credential(authorization, certificate.encode(), key.encode(), _expiry(status))
+
+
+def _expiry(status: _Status) -> float:
+    """A credential that is stale on arrival would start the plugin for every request, so it serves until refused."""
+    if not status.expiration_timestamp:
+        return math.inf
+    expires = status.expiration_timestamp.timestamp()
+    return expires if expires > time.time() else math.inf
 
 
 def _status(plugin: Plugin, output: bytes) -> _Status:
-    for read in (msgspec.json.decode, first_document):
+    """Reads a plugin's output as JSON, and else as YAML, as kubectl does.
+
+    The YAML reader alone will not do, as it refuses some JSON: a surrogate pair of escapes, a tab outside the outermost
+    braces, or a line break before a colon.
+    """
+    for parse in (msgspec.json.decode, first_document):
         with suppress(ValueError, msgspec.DecodeError, RecursionError):  # their words may quote the credential
-            answer = msgspec.convert(typed(read(decode_text(output))), _ExecCredential)
+            document = parse(decode_text(output))
+            answer = msgspec.convert(typed(document), _ExecCredential)
             if answer.api_version == plugin.api_version:
                 return answer.status
     raise ValueError(f"did not print an ExecCredential of {plugin.api_version}")

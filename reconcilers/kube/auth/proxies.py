@@ -14,9 +14,8 @@ def proxy_for(endpoint: Endpoint) -> str | None:
     if endpoint.proxy:
         return endpoint.proxy
     url = urlsplit(endpoint.address)
-    host, proxy = str(url.hostname), _variable(f"{url.scheme}_proxy")
-    exceptions = (entry.strip().removesuffix(f":{url.port}") for entry in _variable("no_proxy").lower().split(","))
-    if not proxy or host == "localhost" or any(_covers(entry, host) for entry in (*LOOPBACK, *exceptions) if entry):
+    proxy = _variable(f"{url.scheme}_proxy")
+    if not proxy or _is_exempt(str(url.hostname), url.port):
         return None
     return proxy if "://" in proxy else f"http://{proxy}"
 
@@ -25,8 +24,17 @@ def _variable(name: str) -> str:
     return os.environ.get(name.upper()) or os.environ.get(name, "")
 
 
-def _covers(entry: str, host: str) -> bool:
+def _is_exempt(host: str, port: int | None) -> bool:
+    if host == "localhost":
+        return True
+    listed = _variable("no_proxy").lower().split(",")
+    exemptions = [entry.strip().removesuffix(f":{port}") for entry in listed]
+    return any(_covers(exemption, host) for exemption in (*LOOPBACK, *exemptions) if exemption)
+
+
+def _covers(exemption: str, host: str) -> bool:
     """A name covers itself and what lies below it. With a leading `.` or `*.`, it covers only what lies below."""
-    with suppress(ValueError):
-        return ip_address(host) in ip_network(entry.strip("[]"), strict=False)
-    return entry in ("*", host) or host.endswith(f".{entry.removeprefix('*.').removeprefix('.')}")
+    with suppress(ValueError):  # then the host or the exemption is a name
+        return ip_address(host) in ip_network(exemption.strip("[]"), strict=False)
+    domain = exemption.removeprefix("*.").removeprefix(".")
+    return exemption in ("*", host) or host.endswith(f".{domain}")

@@ -1,4 +1,4 @@
-"""Connections through a SOCKS proxy. Few need them, so this is loaded on first use."""
+"""Connects through a SOCKS proxy. Few users need that, so the pool loads this module on first use."""
 
 from typing import Any
 
@@ -7,6 +7,8 @@ from aiohttp_socks import ProxyConnectionError, ProxyConnector, ProxyError, Prox
 from yarl import URL
 
 from reconcilers.kube.faults import Cause, Fault
+
+_DEFAULT_PORT = 1080
 
 
 class _Connector(ProxyConnector):
@@ -22,6 +24,7 @@ def socks_connector(proxy: str, **options: Any) -> ProxyConnector:
     """The proxy resolves names, as with Go's socks5 and socks5h alike."""
     try:
         url = URL(proxy).with_scheme("socks5")
-        return _Connector.from_url(str(url.with_port(url.port or 1080)), rdns=True, **options)
+        url = url.with_port(url.port or _DEFAULT_PORT)
+        return _Connector.from_url(str(url), rdns=True, **options)
     except ValueError:
         raise Fault(Cause.NO_ACCESS, "the SOCKS proxy's address is not a valid URL") from None

@@ -1,4 +1,4 @@
-"""Builds the TLS settings for an endpoint. A private key never touches the disk."""
+"""Builds the TLS settings with which the pool connects to an endpoint. A private key never touches the disk."""
 
 import errno
 import os
@@ -36,22 +36,22 @@ def tls_context(endpoint: Endpoint, credential: Credential) -> ssl.SSLContext:
         context.check_hostname = False
         context.verify_mode = ssl.CERT_NONE
     elif endpoint.authority:
-        _trust(context, endpoint.authority)
+        _load_authority(context, endpoint.authority)
     elif endpoint.server.startswith("https:"):
         context.load_default_certs()
     if credential.certificate:
-        _identify(context, credential)
+        _load_client_certificate(context, credential)
     return context
 
 
 def openssl_reason(failure: ssl.SSLError) -> str:
-    """OpenSSL's own words, less Python's code before them and its source line after."""
+    """Gives OpenSSL's own words, without the code that Python puts before them and the source line after."""
     if isinstance(failure, ssl.SSLCertVerificationError) and getattr(failure, "verify_message", None):
         return failure.verify_message
     return re.sub(r"^\[.*?\] | \(_ssl\.c:\d+\)$", "", str(failure)) or type(failure).__name__
 
 
-def _trust(context: ssl.SSLContext, authority: bytes) -> None:
+def _load_authority(context: ssl.SSLContext, authority: bytes) -> None:
     """Like Go, it passes over a bad block."""
     for label, der in pem_blocks(authority):
         if label == "CERTIFICATE" and der:
@@ -61,26 +61,28 @@ def _trust(context: ssl.SSLContext, authority: bytes) -> None:
         raise ValueError("the certificate authority holds no readable PEM certificate")
 
 
-def _identify(context: ssl.SSLContext, credential: Credential) -> None:
+def _load_client_certificate(context: ssl.SSLContext, credential: Credential) -> None:
     """Like Go, it tries the key in each format, whatever its label says."""
     blocks = pem_blocks(credential.certificate)
     chain = "".join(as_pem(label, der) for label, der in blocks if der and label.endswith("CERTIFICATE"))
-    private = private_key_in(credential.key)
+    key_der = private_key_in(credential.key)
     for label in ("PRIVATE KEY", "RSA PRIVATE KEY", "EC PRIVATE KEY"):
         try:
-            with _piped(chain) as certificate, _piped(as_pem(label, private)) as key:
-                return context.load_cert_chain(certificate, key, password="")  # with None, OpenSSL might prompt
+            with _piped(chain) as chain_path, _piped(as_pem(label, key_der)) as key_path:
+                context.load_cert_chain(chain_path, key_path, password="")  # with None, OpenSSL might prompt
+            return
         except OSError as refusal:
             reason = openssl_reason(refusal) if isinstance(refusal, ssl.SSLError) else refusal.strerror
             # OpenSSL tries to seek in the key's pipe, and Python gives that errno in place of any fault in the key.
-            if reason not in ("PEM lib", "no certificate assigned") and refusal.errno != errno.ESPIPE:
+            may_be_other_format = reason in ("PEM lib", "no certificate assigned") or refusal.errno == errno.ESPIPE
+            if not may_be_other_format:
                 raise ValueError(f"OpenSSL refuses the client certificate or its key: {reason}") from None
     raise ValueError("the client certificate and key are not a matching, unencrypted PEM pair")
 
 
 @contextmanager
 def _piped(content: str) -> Iterator[str]:
-    """The ssl module loads keys only from a path."""
+    """Gives the path of a pipe that has the content, because the ssl module loads keys only from a path."""
     reading, writing = os.pipe()
 
     def fill() -> None:  # from a thread, as a pipe holds only so much

@@ -1,4 +1,4 @@
-"""What stands between us and a cluster: gateways, proxies, and TLS that only Go accepts."""
+"""Tests what may stand between us and a cluster: gateways, proxies, and TLS that only Go accepts."""
 
 import json
 import ssl
@@ -54,8 +54,8 @@ def test_a_gateway_that_knows_only_whole_objects_gives_the_same_plan(cluster, se
 
 @pytest.mark.parametrize(("proxy", "port"), [("socks5://proxy.test", 1080), ("socks5h://ada:a%40b@proxy.test:9", 9)])
 def test_a_socks_proxy_has_a_default_port(monkeypatch, proxy, port):
-    monkeypatch.setattr("aiohttp_socks.ProxyConnector.__init__", lambda _, **options: given.update(options))
     given = {}
+    monkeypatch.setattr("aiohttp_socks.ProxyConnector.__init__", lambda _, **options: given.update(options))
     socks_connector(proxy)
     assert (given["host"], given["port"], given["password"] or "a@b") == ("proxy.test", port, "a@b")
 
@@ -92,7 +92,8 @@ def test_client_keys_in_each_form_that_kubectl_reads(cluster, reconcile, making)
 def test_a_client_key_needs_neither_memfd_nor_a_temporary_file(monkeypatch):
     monkeypatch.delattr("os.memfd_create", raising=False)
     monkeypatch.setattr("tempfile.tempdir", "/nowhere")
-    pair, endpoint = issue("ada"), Endpoint("https://a.test", insecure=True)
+    pair = issue("ada")
+    endpoint = Endpoint("https://a.test", insecure=True)
     tls_context(endpoint, Credential("", pair.certificate.encode(), pair.key.encode()))
     for other in (issue("bob"), issue("bob", key=rsa.generate_private_key(65537, 2048))):
         with pytest.raises(ValueError, match="not a matching"):

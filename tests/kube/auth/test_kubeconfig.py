@@ -53,7 +53,8 @@ def test_merged_files_the_first_definition_wins_and_paths_stay_with_their_file(c
     user = {"name": "master", "user": {"token": "", "tokenFile": "token", "unknown": 1}}
     reconcile.write("conf/first", {"users": [user], "clusters": [unused], "contexts": None, "current-context": ""})
     reconcile.env["KUBECONFIG"] = "absent:empty:conf/first:last:"
-    assert (agreed_user(reconcile)["username"], config["current-context"]) == ("limited", "master")
+    assert config["current-context"] == "master"
+    assert agreed_user(reconcile)["username"] == "limited"
 
 
 def test_a_token_file_beats_a_token_and_a_token_beats_a_plugin(cluster, reconcile):
@@ -106,7 +107,8 @@ def test_the_servers_name_and_chain_are_checked(cluster, reconcile):
     for untrusted in ({"server": localhost}, {"certificate-authority-data": b64(issue("other").certificate)}):
         log_in(reconcile, **untrusted)
         refused = reconcile.once(code=1)
-        assert ("not trusted" in refused.stdout, refused.requests) == (True, [])
+        assert "not trusted" in refused.stdout
+        assert refused.requests == []
     log_in(reconcile, server=localhost, **{"tls-server-name": SERVER_NAME})
     assert agreed_user(reconcile)["username"] == "reconcile"
     log_in(reconcile, server=localhost, **{"insecure-skip-tls-verify": True, "certificate-authority-data": None})
@@ -143,32 +145,37 @@ def test_proxies(cluster, reconcile, scheme, source):
         assert scheme == "socks5" or b64("ada:secret") in asked[0]
         assert agreed_user(reconcile)["username"] == "reconcile"
     gone = reconcile.once(code=1)
-    assert (gone.reasons, "proxy" in gone.stdout, "secret" in gone.output) == (["Unreachable"], True, False)
+    assert gone.reasons == ["Unreachable"]
+    assert "proxy" in gone.stdout
+    assert "secret" not in gone.output
+
+
+PROXY = "http://proxy.example:3128"
 
 
 @pytest.mark.parametrize(
-    ("host", "no_proxy", "direct"),
+    ("host", "no_proxy", "expected"),
     [
-        ("api.example.com", "", False),
-        ("api.example.com", "x, .example.com", True),
-        ("api.example.com", "*.example.com", True),
-        ("example.com", ".example.com", False),
-        ("example.com", "EXAMPLE.com", True),
-        ("api.example.com", "example.com:6443", False),
-        ("[2001:db8::1]", "[2001:db8::1]:443", True),
-        ("[2001:db8::1]", "2001:db8::/32", True),
-        ("api.example.com", "ample.com", False),
-        ("api.example.com", "api.example.com:443", True),
-        ("192.0.2.7", "192.0.2.0/24", True),
-        ("192.0.2.7", "x,*", True),
-        ("127.0.0.1", "", True),
+        pytest.param("api.example.com", "", PROXY, id="nothing listed"),
+        pytest.param("api.example.com", "x, .example.com", None, id="below a domain with a dot"),
+        pytest.param("api.example.com", "*.example.com", None, id="below a domain with a star"),
+        pytest.param("example.com", ".example.com", PROXY, id="a dot leaves the domain itself out"),
+        pytest.param("example.com", "EXAMPLE.com", None, id="in upper case"),
+        pytest.param("api.example.com", "example.com:6443", PROXY, id="another port"),
+        pytest.param("[2001:db8::1]", "[2001:db8::1]:443", None, id="an IPv6 address with its port"),
+        pytest.param("[2001:db8::1]", "2001:db8::/32", None, id="an IPv6 network"),
+        pytest.param("api.example.com", "ample.com", PROXY, id="only the end of a word"),
+        pytest.param("api.example.com", "api.example.com:443", None, id="the default port"),
+        pytest.param("192.0.2.7", "192.0.2.0/24", None, id="an IPv4 network"),
+        pytest.param("192.0.2.7", "x,*", None, id="a star"),
+        pytest.param("127.0.0.1", "", None, id="loopback"),
     ],
 )
-def test_no_proxy(monkeypatch, host, no_proxy, direct):
+def test_no_proxy_exempts_the_hosts_that_it_covers(monkeypatch, host, no_proxy, expected):
     variables = {"HTTPS_PROXY": "proxy.example:3128", "https_proxy": "loser", "NO_PROXY": "", "no_proxy": no_proxy}
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
-    assert proxy_for(Endpoint(f"https://{host}")) == (None if direct else "http://proxy.example:3128")
+    assert proxy_for(Endpoint(f"https://{host}")) == expected
 
 
 def test_no_credential_is_sent_over_plain_http(reconcile):
@@ -200,26 +207,30 @@ def test_no_credential_is_sent_over_plain_http(reconcile):
 def test_a_bad_kubeconfig_is_refused_with_its_place_and_no_secret(reconcile, user, entry, words):
     log_in(reconcile, user, **entry)
     message = reconcile("--once", code=2).stderr
-    assert ("kubeconfig:" in message, words in message, "CANARY" in message) == (True, True, False)
+    assert "kubeconfig:" in message
+    assert words in message
+    assert "CANARY" not in message
 
 
 def store(cluster, config):
     secret = new(SECRET, "eu", "default")
     if cluster.fresh(secret):
         cluster.delete(secret)
-    cluster.create(
-        secret | {"data": {"kubeconfig": b64(config if isinstance(config, str) else yaml.safe_dump(config))}}
-    )
+    text = config if isinstance(config, str) else yaml.safe_dump(config)
+    cluster.create(secret | {"data": {"kubeconfig": b64(text)}})
 
 
 STORED = {"clusters": {"master": {}, "eu": {"secret": {"namespace": "default", "name": "eu"}}}}
 
 
 def test_a_kubeconfig_in_a_secret_is_read_afresh(cluster, seed, reconcile):
+    def first_problems():
+        return next((run["problems"] for run in reconcile.runs() if run["problems"]), [])
+
     reconcile.configure(root_ca(), **STORED)
     with reconcile.started("--interval", "50ms", "-o", "json"):
         wait_for(lambda: len(cluster.copies()) == 4)
-        problem = wait_for(lambda: [problem for run in reconcile.runs() for problem in run["problems"]])[0]
+        problem = wait_for(first_problems)[0]
         assert (problem["reason"], problem["cluster"]) == ("Unreachable", "eu")
         store(cluster, kubeconfig_of([seed.plane], "limited"))
         wait_for(lambda: "403" in str(reconcile.runs()[-1]))
@@ -246,8 +257,11 @@ def test_a_kubeconfig_in_a_secret_may_not_run_programs_read_files_or_repeat_a_se
     ):
         store(cluster, stored)
         result = reconcile.once(code=1)
-        assert (result.reasons, words in result.stdout, "CANARY" in result.output) == (["Unreachable"], True, False)
-    assert (seed.copies(), (reconcile.folder / "calls").exists()) == ({}, False)
+        assert result.reasons == ["Unreachable"]
+        assert words in result.stdout
+        assert "CANARY" not in result.output
+    assert seed.copies() == {}
+    assert not (reconcile.folder / "calls").exists()
 
 
 def rewritten(pattern, replacement):
@@ -309,14 +323,17 @@ def test_a_name_that_is_defined_twice_is_refused_even_if_unused(reconcile, what)
     reconcile.write("kubeconfig", config)
     assert "duplicate name" in kubectl(reconcile, "get", "namespaces").stderr
     message = reconcile("--once", code=2).stderr
-    assert (f'kubeconfig: two {what}s are named "spare"' in message, "CANARY" in message) == (True, False)
+    assert f'kubeconfig: two {what}s are named "spare"' in message
+    assert "CANARY" not in message
 
 
 def test_a_server_with_no_scheme_is_plain_http(cluster, reconcile):
     log_in(reconcile, {"tokenFile": "absent"}, server=f"127.0.0.1:{cluster.plane.port}")
     theirs = re.search('url="(.*?)/api', kubectl(reconcile, "get", "--raw", "/api", "-v6").stderr)[1]
     endpoint = kubeconfig.find_endpoint(reconcile.folder / "kubeconfig", None)
-    assert (endpoint.server, endpoint.token_file, theirs[:5]) == (theirs, None, "http:")
+    assert theirs.startswith("http:")
+    assert endpoint.server == theirs
+    assert endpoint.token_file is None
 
 
 def test_an_oidc_token_is_sent_until_it_expires_and_is_never_refreshed(cluster, reconcile):
@@ -335,9 +352,12 @@ def test_an_oidc_token_is_sent_until_it_expires_and_is_never_refreshed(cluster, 
 
     with proxied(reconcile, cluster, exchange) as proxy:
         token = with_token(3600)
-        assert (agreed_user(reconcile)["username"], sent) == ("reconcile", {f"Bearer {token}"})
+        assert agreed_user(reconcile)["username"] == "reconcile"
+        assert sent == {f"Bearer {token}"}
         proxy.requests.clear()
         with_token(-1)
         result = reconcile.once(code=1)
-    assert (result.reasons, proxy.requests) == (["Unreachable"], [])
-    assert ("run kubectl once" in result.stdout, "CANARY" in result.output) == (True, False)
+    assert result.reasons == ["Unreachable"]
+    assert proxy.requests == []
+    assert "run kubectl once" in result.stdout
+    assert "CANARY" not in result.output

@@ -93,21 +93,31 @@ def test_a_failing_plugin_is_one_error_that_does_not_quote_it(reconcile, spec, w
     reconcile.configure(root_ca(), timeout="1s" if "sleep" in str(spec) else "30s")
     log_in(reconcile, plugin(reconcile, {}, **spec))
     result = reconcile.once(code=1)
-    assert (result.reasons, words in result.stdout, "CANARY" in result.output) == (["Unreachable"], True, False)
+    assert result.reasons == ["Unreachable"]
+    assert words in result.stdout
+    assert "CANARY" not in result.output
 
 
 def script(reconcile, text, mode="Never", **status):
-    """A user whose plugin is a shell script, beside the credential as answer.json and as answer.yaml."""
+    """Gives a user whose plugin is a shell script. The credential lies beside it, in three files."""
     status = {"token": reconcile.clusters[0].plane.tokens["reconcile"], **status}
     answer = {"apiVersion": V1, "kind": "ExecCredential", "status": status}
     reconcile.write("answer.json", json.dumps(answer))
     reconcile.write("answer.yaml", yaml.safe_dump(answer).replace("'", ""))
+    reconcile.write("no-yaml.json", "\t" + json.dumps(answer | {"note": "\N{KEY}"}))  # escaped as a surrogate pair
     return {"exec": {"apiVersion": V1, "command": "sh", "args": ["-c", text], "interactiveMode": mode}}
 
 
-@pytest.mark.parametrize("text", ["cat answer.yaml", "cat answer.json >/dev/stdout"])
-def test_yaml_and_dev_stdout_and_the_last_of_all_dates(reconcile, text):
-    log_in(reconcile, script(reconcile, text, expirationTimestamp="9999-12-31T23:59:59-05:00"))
+@pytest.mark.parametrize(
+    "text",
+    [
+        pytest.param("cat answer.yaml", id="YAML"),
+        pytest.param("cat no-yaml.json >/dev/stdout", id="JSON that is not YAML, through /dev/stdout"),
+    ],
+)
+def test_an_answer_that_kubectl_understands_is_understood(reconcile, text):
+    last_of_all_dates = "9999-12-31T23:59:59-05:00"
+    log_in(reconcile, script(reconcile, text, expirationTimestamp=last_of_all_dates))
     assert agreed_user(reconcile)["username"] == "reconcile"
 
 
@@ -115,7 +125,7 @@ def test_clusters_share_a_login_unless_the_plugin_is_told_of_each(cluster, seed,
     def starts(**more):
         user = plugin(reconcile, {"token": cluster.plane.tokens["reconcile"]}, **more)
         reconcile.write("calls", "")
-        reconcile.configure(root_ca(), clusters=contexts(reconcile, a=(entry_of(cluster), user), b=(door, user)))
+        reconcile.configure(root_ca(), clusters=contexts(reconcile, a=(entry_of(cluster), user), b=(gateway, user)))
         assert reconcile.dry_run().report["summary"]["create"] == 8
         return len(calls(reconcile))
 
@@ -123,15 +133,17 @@ def test_clusters_share_a_login_unless_the_plugin_is_told_of_each(cluster, seed,
         request.headers.replace_header("Authorization", f"Bearer {seed.plane.tokens['reconcile']}")
 
     with proxied(reconcile, seed, let_in) as proxy:
-        door = entry_of(seed, server=proxy.url)
-        assert (starts(), starts(provideClusterInfo=True)) == (1, 2)
+        gateway = entry_of(seed, server=proxy.url)
+        assert starts() == 1
+        assert starts(provideClusterInfo=True) == 2
 
 
 def test_a_cluster_that_refuses_a_shared_login_costs_the_other_nothing(cluster, seed, reconcile):
     user = script(reconcile, "echo >>starts; [ $(wc -l <starts) = 1 ] && cat answer.json")
     reconcile.configure(root_ca(), clusters=contexts(reconcile, a=(entry_of(cluster), user), b=(entry_of(seed), user)))
     problems = reconcile.once(code=1).report["problems"]
-    assert ({problem["cluster"] for problem in problems}, len(cluster.copies())) == ({"b"}, 4)
+    assert {problem["cluster"] for problem in problems} == {"b"}
+    assert len(cluster.copies()) == 4
     assert (reconcile.folder / "starts").read_text() == "\n\n"
 
 
