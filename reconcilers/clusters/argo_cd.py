@@ -1,4 +1,7 @@
-"""Reads the connection in one of Argo CD's cluster Secrets, by way of the kubeconfig that means the same."""
+"""Reads one of Argo CD's cluster Secrets for `registries.py`.
+
+Its connection is first turned into the kubeconfig that means the same, and so gets the checks of any stored kubeconfig.
+"""
 
 import re
 from collections.abc import Collection
@@ -19,7 +22,7 @@ _IN_CLUSTER = re.compile(r"https://kubernetes\.default\.svc(\.cluster\.local)?(:
 
 
 class _Lax(Struct, rename=lambda name: name.replace("_", "")):
-    """Go takes a key in any case, so they are read in lower case. It takes null for any value too."""
+    """Argo CD is written in Go, whose JSON takes a key in any case and null for any value. See `_normalised`."""
 
 
 class _Tls(_Lax):
@@ -58,18 +61,21 @@ def text_in(secret: Obj, key: str) -> str:
 
 
 def is_in_cluster(secret: Obj) -> bool:
+    """Tells whether the Secret stands for the cluster that Argo CD itself runs on."""
     return bool(_IN_CLUSTER.fullmatch(text_in(secret, "server")))
 
 
+def is_limited(secret: Obj) -> bool:
+    """Tells whether Argo CD may use the cluster only in some namespaces."""
+    return bool(text_in(secret, "namespaces").strip(", "))
+
+
 def endpoint_of(secret: Obj, origin: str, programs: Collection[str]) -> Endpoint:
-    """Raises BadInput, which quotes nothing from the Secret."""
-    try:
-        config = msgspec.convert(_lowered(msgspec.json.decode(text_in(secret, "config") or "{}")), _Config)
-    except (msgspec.DecodeError, RecursionError) as fault:  # whose words name a place and a type, and no value
-        raise BadInput(f"{origin}: config is not Argo CD's JSON: {fault}") from None
-    tls, server = config.tls_client_config, text_in(secret, "server")
+    """Gives the Secret's endpoint, or raises BadInput, which quotes nothing from the Secret."""
+    config = _config_in(secret, origin)
+    tls = config.tls_client_config
     cluster = {
-        "server": server if "://" in server or not server else f"https://{server}",
+        "server": _server_in(secret),
         "proxy-url": config.proxy_url,
         "insecure-skip-tls-verify": str(tls.insecure),
         "tls-server-name": tls.server_name,
@@ -80,27 +86,47 @@ def endpoint_of(secret: Obj, origin: str, programs: Collection[str]) -> Endpoint
     return stored_endpoint(Kubeconfig("x", entries), origin, programs=programs)
 
 
-def _login(config: _Config) -> Obj:
-    """Argo CD takes the first of these that is given."""
-    if aws := config.aws_auth_config:
-        options = {"--role-arn": aws.role_arn, "--profile": aws.profile}
-        args = [
-            "aws",
-            "--cluster-name",
-            aws.cluster_name,
-            *(word for pair in options.items() if pair[1] for word in pair),
-        ]
-        return {
-            "exec": {"command": "argocd-k8s-auth", "args": args, "apiVersion": "client.authentication.k8s.io/v1beta1"}
-        }
-    if plugin := config.exec_provider_config:
-        env = [{"name": name, "value": value} for name, value in plugin.env.items()]
-        return {"exec": {"command": plugin.command, "args": plugin.args, "env": env, "apiVersion": plugin.api_version}}
-    return {"token": config.bearer_token, "username": config.username, "password": config.password}
+def _config_in(secret: Obj, origin: str) -> _Config:
+    try:
+        written = msgspec.json.decode(text_in(secret, "config") or "{}")
+        return msgspec.convert(_normalised(written), _Config)
+    except (msgspec.DecodeError, RecursionError) as fault:  # whose words name a place and a type, and no value
+        raise BadInput(f"{origin}: config is not Argo CD's JSON: {fault}") from None
 
 
-def _lowered(value: Any) -> Any:
+def _normalised(value: Any) -> Any:
+    """Puts the keys into lower case and drops the nulls. The variables under `env` stay as they are."""
     if not isinstance(value, dict):
         return value
     given = ((key.lower(), item) for key, item in value.items() if item is not None)
-    return {key: item if key == "env" else _lowered(item) for key, item in given}
+    return {key: item if key == "env" else _normalised(item) for key, item in given}
+
+
+def _server_in(secret: Obj) -> str:
+    server = text_in(secret, "server")
+    if server and "://" not in server:
+        return f"https://{server}"
+    return server
+
+
+def _login(config: _Config) -> Obj:
+    """Gives the user's part of the kubeconfig. Of these three ways to log in, Argo CD takes the first that is given."""
+    if config.aws_auth_config:
+        return {"exec": _aws_plugin(config.aws_auth_config)}
+    if config.exec_provider_config:
+        return {"exec": _exec_plugin(config.exec_provider_config)}
+    return {"token": config.bearer_token, "username": config.username, "password": config.password}
+
+
+def _aws_plugin(aws: _Aws) -> Obj:
+    args = ["aws", "--cluster-name", aws.cluster_name]
+    if aws.role_arn:
+        args += ["--role-arn", aws.role_arn]
+    if aws.profile:
+        args += ["--profile", aws.profile]
+    return {"command": "argocd-k8s-auth", "args": args, "apiVersion": "client.authentication.k8s.io/v1beta1"}
+
+
+def _exec_plugin(plugin: _Exec) -> Obj:
+    env = [{"name": name, "value": value} for name, value in plugin.env.items()]
+    return {"command": plugin.command, "args": plugin.args, "env": env, "apiVersion": plugin.api_version}

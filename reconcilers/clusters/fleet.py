@@ -1,15 +1,20 @@
-"""Holds the connections to all clusters. With their credentials and identities, they outlive a run."""
+"""Gives each run its clusters, with a client for each. Start reading this package here.
+
+A client lasts for one run. The connections under the clients, with their credentials, outlive it, and so does what is
+known of each cluster's identity.
+"""
 
 import asyncio
 import resource
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence, Set
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from functools import partial
 from typing import NamedTuple, NoReturn
 
-from reconcilers.clusters.census import Member
+from reconcilers.clusters.census import Census, Member
+from reconcilers.clusters.configured import CannotReach
 from reconcilers.clusters.discovery import Discovery
-from reconcilers.clusters.registries import Entry
+from reconcilers.clusters.registries import Registration
 from reconcilers.clusters.roster import LastSeen, Roster
 from reconcilers.config.file import Config
 from reconcilers.kube.auth.endpoint import Endpoint
@@ -25,128 +30,162 @@ from reconcilers.toolkit.settings import require_home
 OnRequest = Callable[[str, str, str], None]  # gets the cluster, the method and the answer's code
 
 OTHER_FILES = 128  # left for the lease, probes, credential plugins and whatever is being read
-
-
-def socket_budget() -> int:
-    """Each cluster gets an equal share, so that silent ones cannot take the sockets of the healthy."""
-    limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
-    limit = 1 << 20 if limit == resource.RLIM_INFINITY else limit
-    return max(limit - OTHER_FILES, limit // 2)
+_FILES_IF_UNLIMITED = 1 << 20
 
 
 class RunClusters(NamedTuple):
-    """The clusters of one run. One that is never asked is never connected to."""
+    """These are the clusters of one run. One that is never asked is never connected to."""
 
     topology: Topology
-    clients: dict[str, Client]  # for those that are missing too
-    members: Sequence[Member] = ()  # the same as the topology's names, and those that cannot be found just now
+    clients: dict[str, Client]  # for the topology's missing names too
+    members: Sequence[Member] = ()  # with `discover`: the topology's clusters, and those whose registry is silent
     problems: Sequence[Problem] = ()
 
 
 class Fleet:
+    """A fleet holds the connections to all clusters, from one run to the next."""
+
     def __init__(self, logins: Logins, on_request: OnRequest = lambda *_: None) -> None:
-        self._logins, self._on_request, self._last_seen = logins, on_request, LastSeen()
-        self._lingering: Roster | None = None  # of a run that has ended
+        self._logins = logins
+        self._on_request = on_request
         self._connections: dict[str, Connection] = {}  # by the name of a configured cluster, or an entry's key
+        self._last_seen = LastSeen()
         self._discovery = Discovery()
-        self._found = 0  # how many entries share the sockets with the configured clusters
+        self._discovered_count = 0  # how many entries share the sockets with the configured clusters
 
     async def aclose(self) -> None:
         await self._discovery.aclose()
-        if self._lingering:
-            await self._lingering.aclose()
-        await self._keep_only(())
+        await self._last_seen.aclose()
+        await self._close_all_but(())
+
+    @property
+    def has_learned(self) -> bool:
+        """Tells whether an entry that the last run did not wait for has said since which cluster it is."""
+        return self._discovery.has_learned
 
     @asynccontextmanager
     async def for_run(
         self, config: Config, endpoints: dict[str, Endpoint], gate: Gate, named: Set[str], *, patient: bool
     ) -> AsyncIterator[RunClusters]:
-        """`named` are the clusters that are asked for by name. If it is patient, it waits for every entry's uid."""
+        """Gives the clusters of one run, which may overlap with others.
+
+        `endpoints` has the local endpoints, and `named` the clusters that are asked for by name. If it is patient, it
+        waits for the uid of every discovered entry.
+        """
+        await self._last_seen.keep_only(config.topology.names)
         clients: dict[str, Client] = {}
-        roster = Roster(config, endpoints, clients, self._last_seen)
+        async with aclosing(Roster(config, endpoints, clients, self._last_seen)) as roster:
 
-        async def connect(name: str) -> Connection:
-            return await self.connection(name, await roster.endpoint(name), self._limits(config))
+            async def connect(name: str) -> Connection:
+                return await self.connection(name, await roster.endpoint(name), self._limits(config))
 
-        for name in config.topology.names:
-            clients[name] = Client(name, partial(connect, name), gate, partial(roster.confirm, name))
-        try:
+            for name in config.topology.names:
+                clients[name] = Client(name, partial(connect, name), gate, partial(roster.confirm, name))
             if config.discover:
                 # A client of its own, so that a Secret that hangs does not give the home cluster up for its jobs.
-                home = Client(name := require_home(config.topology), partial(connect, name), gate)
+                home_name = require_home(config.topology)
+                home = Client(home_name, partial(connect, home_name), gate)
                 yield await gate.unless_stopped(self._discover(config, home, clients, gate, named, patient))
             else:
-                self._found = 0
-                await asyncio.gather(self._discovery.aclose(), self._keep_only(clients))
+                # The key `discover` may have been there before the configuration was reloaded.
+                self._discovered_count = 0
+                await asyncio.gather(self._discovery.aclose(), self._close_all_but(clients))
                 yield RunClusters(config.topology, clients)
-        finally:
-            # One roster at a time may go on, or an entry that answers more slowly than a run would never be heard.
-            spent: Roster | None = roster
-            if not (self._lingering and self._lingering.is_asking):
-                spent, self._lingering = self._lingering, roster
-            if spent:
-                await spent.aclose()
-
-    @property
-    def has_learned(self) -> bool:
-        return self._discovery.has_learned
 
     async def _discover(
         self, config: Config, home: Client, configured: Mapping[str, Client], gate: Gate, named: Set[str], patient: bool
     ) -> RunClusters:
-        def dial(name: str, entry: Entry, confirm: Callable[[], Awaitable[None]] | None = None) -> Client:
-            assert isinstance(entry.way, Endpoint)
-            return Client(name, partial(self.connection, entry.key, entry.way, limits, entry.name), gate, confirm)
-
-        entries, failures = await self._discovery.read(config, home, socket_budget() - len(configured))
-        dialled = [entry for entry in entries if isinstance(entry.way, Endpoint)]
-        self._found = max(len(dialled), self._found if failures else 0)
+        entries, failures = await self._discovery.read(config, home, max_entries=socket_budget() - len(configured))
+        reachable = [entry for entry in entries if entry.endpoint]
+        if failures:  # the clusters of a silent registry keep their share of the sockets
+            self._discovered_count = max(len(reachable), self._discovered_count)
+        else:
+            self._discovered_count = len(reachable)
         limits = self._limits(config)
-        asked = {entry.key: dial(entry.name, entry) for entry in dialled}
-        await self._keep_only({*configured, *asked})
-        asked |= {name: client for name, client in configured.items() if dialled and name != home.name}
-        await self._discovery.identify(asked, entries, home.name, patient=patient)
+
+        to_ask = {entry.key: self._client_through(entry, entry.name, limits, gate) for entry in reachable}
+        await self._close_all_but({*configured, *to_ask})
+        if reachable:  # any of them may lead to a configured cluster. Home was asked when the registries were read.
+            to_ask |= {name: client for name, client in configured.items() if name != home.name}
+        await self._discovery.identify(to_ask, entries, home.name, patient=patient)
 
         census = self._discovery.census(config, entries)
-        topology, clients = census.topology(named, complete=not failures), dict(configured)
-        claims = {m.identity.uid: m.name for m in reversed(census.members.values()) if m.identity and m.is_served}
-        for member in census.members.values():
-            if member.door and isinstance(member.door.way, str):
-                clients[member.name] = _unreachable(member.name, member.door.way, gate)
-            elif member.door:
-                clients[member.name] = dial(member.name, member.door, partial(self._discovery.confirm, member, claims))
-        clients |= {name: _unreachable(name, not_found(name, topology), gate) for name in topology.missing}
+        topology = census.topology(named, complete=not failures)
+        clients = {**configured, **self._discovered_clients(census, limits, gate)}
+        for name in topology.missing:
+            clients[name] = _unreachable_client(name, not_found(name, topology), gate)
         return RunClusters(topology, clients, list(census.members.values()), [*failures, *census.problems])
 
-    def _limits(self, config: Config) -> Limits:
-        share = socket_budget() // (len(config.topology.names) + self._found)
-        return Limits(config.timeout, min(config.concurrency, max(share, 1)), config.qps)
+    def _discovered_clients(self, census: Census, limits: Limits, gate: Gate) -> dict[str, Client]:
+        names_by_uid = census.names_by_uid()
+        clients = {}
+        for name, member in census.members.items():
+            entry = member.reached_through
+            if entry is None:
+                continue
+            if isinstance(entry.access, CannotReach):
+                clients[name] = _unreachable_client(name, entry.access.because, gate)
+            else:
+                confirm = partial(self._discovery.confirm, member, names_by_uid)
+                clients[name] = self._client_through(entry, name, limits, gate, confirm)
+        return clients
 
-    async def _keep_only(self, keys: Iterable[str]) -> None:
-        gone = [self._connections.pop(key) for key in self._connections.keys() - set(keys)]
-        await asyncio.gather(*(connection.aclose() for connection in gone))
+    def _client_through(
+        self,
+        entry: Registration,
+        name: str,
+        limits: Limits,
+        gate: Gate,
+        confirm: Callable[[], Awaitable[None]] | None = None,
+    ) -> Client:
+        assert entry.endpoint
+        connect = partial(self.connection, entry.key, entry.endpoint, limits, entry.name)
+        return Client(name, connect, gate, confirm)
 
     async def connection(self, key: str, endpoint: Endpoint, limits: Limits, name: str = "") -> Connection:
-        """Its requests are counted under the name, or else under the key."""
+        """Gives the connection that is kept under the key, or a new one if the endpoint or the limits have changed.
+
+        Its requests are counted under the name, or else under the key.
+        """
         known = self._connections.get(key)
         if known and known.endpoint == endpoint and known.limits == limits:
             known.allow_login()
             return known
         count = partial(self._on_request, name or key)
-        self._connections[key] = fresh = Connection(endpoint, limits, count, self._logins)
+        fresh = Connection(endpoint, limits, count, self._logins)
+        self._connections[key] = fresh
         if known:
             await known.aclose()
         return fresh
 
+    def _limits(self, config: Config) -> Limits:
+        """Each cluster gets an equal share of the sockets, so that silent ones cannot take those of the healthy."""
+        cluster_count = len(config.topology.names) + self._discovered_count
+        share = max(socket_budget() // cluster_count, 1)
+        return Limits(config.timeout, min(config.concurrency, share), config.qps)
+
+    async def _close_all_but(self, keys: Iterable[str]) -> None:
+        gone = [self._connections.pop(key) for key in self._connections.keys() - set(keys)]
+        await asyncio.gather(*(connection.aclose() for connection in gone))
+
+
+def socket_budget() -> int:
+    """Gives the number of sockets that all clusters together may have open."""
+    limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if limit == resource.RLIM_INFINITY:
+        limit = _FILES_IF_UNLIMITED
+    return max(limit - OTHER_FILES, limit // 2)
+
 
 def not_found(name: str, topology: Topology) -> str:
+    """Gives the message for a cluster that is asked for by name and is not in the fleet."""
     if not topology.complete:
         return "no cluster of this name is found, as a source of discover cannot be read"
     return f"no cluster of this name is configured or found; {suggestion(name, [*topology.names, *topology.aliases])}"
 
 
-def _unreachable(name: str, why: str, gate: Gate) -> Client:
+def _unreachable_client(name: str, because: str, gate: Gate) -> Client:
     async def refuse() -> NoReturn:
-        raise Unreachable(name, why)
+        raise Unreachable(name, because)
 
     return Client(name, refuse, gate, refuse)

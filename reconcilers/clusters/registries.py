@@ -1,23 +1,16 @@
-"""The four places where clusters are registered. Each only turns its objects into a name, labels and a connection."""
+"""Reads the four registries in which the home cluster may list other clusters.
+
+Each only turns its objects into entries, with a name, labels and an endpoint. Which cluster an entry leads to is for
+`discovery.py` to find out.
+"""
 
 import asyncio
 from collections.abc import Mapping, Sequence
 from enum import Enum, auto
 
-from msgspec.structs import replace
-
 from reconcilers.clusters import argo_cd
-from reconcilers.clusters.configured import kubeconfig_in, stored_kubeconfig
-from reconcilers.config.discovery import (
-    CAPI_CLUSTERS,
-    SEED,
-    ArgoCD,
-    ClusterAPI,
-    Discover,
-    Kubermatic,
-    Registry,
-    Secrets,
-)
+from reconcilers.clusters.configured import CannotReach, endpoint_in, read_endpoint
+from reconcilers.config.discovery import CAPI_CLUSTERS, SEED, ArgoCD, ClusterAPI, Kubermatic, Registry, Secrets
 from reconcilers.config.file import KubeconfigSecret
 from reconcilers.kube.auth.endpoint import Endpoint
 from reconcilers.kube.client import Client
@@ -42,115 +35,158 @@ from reconcilers.model.queries import Query
 CAPI_NAME = "cluster.x-k8s.io/cluster-name"
 
 
-class Undialled(Enum):
+class NoConnection(Enum):
+    """These are the reasons why an entry gets no connection although nothing is wrong with it."""
+
     HOME = auto()  # the entry says that it is the home cluster
     LIMITED = auto()  # it is good only for some namespaces
-    DORMANT = auto()  # its source cannot be read now, and only its name and labels are remembered
+    DORMANT = auto()  # its registry cannot be read now, and only its name and labels are remembered
 
 
-class Entry(Redacted, frozen=True):
+Access = Endpoint | CannotReach | NoConnection
+
+
+class Registration(Redacted, frozen=True):
+    """A registration is one entry of a registry. Several may lead to one cluster."""
+
     name: str
     labels: Mapping[str, str]
     origin: str  # the object that registers it
-    way: Endpoint | Undialled | str  # text says why it cannot be reached
+    access: Access
     seed: bool = False
-    source: int = 0  # its place under discover
+    registry_index: int = 0  # its registry's place under `discover`
+
+    @property
+    def endpoint(self) -> Endpoint | None:
+        return self.access if isinstance(self.access, Endpoint) else None
 
     @property
     def key(self) -> str:
-        """What its connection and its identity are kept under."""
-        return f"{self.source}: {self.origin} as {self.name}"
+        """Gives the key under which its connection and its identity are kept."""
+        return f"{self.registry_index}: {self.origin} as {self.name}"
 
 
-async def read_entries(source: Discover, home: Client) -> list[Entry]:
-    """In the order of their objects' names. It gives all of them, or raises ClusterError."""
-    match registry := source.registry:
+async def read_registry(registry: Registry, home: Client) -> list[Registration]:
+    """Gives all of a registry's entries, in the order of their objects' names, or raises ClusterError."""
+    match registry:
         case ArgoCD():
-            entries = await _argo_cd(registry, home)
+            entries = await _read_argo_cd(registry, home)
         case ClusterAPI():
-            entries = await _cluster_api(registry, home)
+            entries = await _read_cluster_api(registry, home)
         case Kubermatic():
-            entries = await _kubermatic(registry, home)
+            entries = await _read_kubermatic(registry, home)
         case Secrets():
-            entries = await _secrets(registry, home)
-    if not entries and await _lacks(registry.namespace, home):
-        raise ReadFailed(home.name, f"the namespace {registry.namespace} does not exist")
+            entries = await _read_secrets(registry, home)
+    if not entries:
+        await _require_namespace(registry.namespace, home)
     return sorted(entries, key=lambda entry: entry.origin)
 
 
-async def _argo_cd(registry: ArgoCD, home: Client) -> list[Entry]:
-    def entry(secret: Obj) -> Entry:
-        name, origin = argo_cd.text_in(secret, "name") or name_of(secret), str(Ref.of(secret))
-        found = Entry(name, labels_of(secret), origin, Undialled.HOME)
-        if len(name) > MAX_NAME or not name.isprintable():
-            return replace(found, name=name_of(secret), way=f"{origin}: name is not one short line of text")
-        if argo_cd.text_in(secret, "namespaces").strip(", "):
-            return replace(found, way=Undialled.LIMITED)
-        try:
-            dialled = not argo_cd.is_in_cluster(secret)
-            return replace(found, way=argo_cd.endpoint_of(secret, origin, registry.allow_exec)) if dialled else found
-        except BadInput as fault:
-            return replace(found, way=str(fault))
-
-    return list(map(entry, await _list(BUILT_IN[SECRET], registry, home, argo_cd.LABEL, str(registry.selector))))
+async def _read_argo_cd(registry: ArgoCD, home: Client) -> list[Registration]:
+    secrets = await _list(BUILT_IN[SECRET], registry, home, argo_cd.LABEL, str(registry.selector))
+    return [_argo_cd_entry(secret, registry) for secret in secrets]
 
 
-async def _cluster_api(registry: ClusterAPI, home: Client) -> list[Entry]:
-    """The keys of a cluster's CAs have the same label and type as its kubeconfig, so the list has only metadata."""
+def _argo_cd_entry(secret: Obj, registry: ArgoCD) -> Registration:
+    name = argo_cd.text_in(secret, "name") or name_of(secret)
+    origin = str(Ref.of(secret))
+    if len(name) > MAX_NAME or not name.isprintable():
+        refusal = CannotReach(f"{origin}: name is not one short line of text")
+        return Registration(name_of(secret), labels_of(secret), origin, refusal)
+    return Registration(name, labels_of(secret), origin, _argo_cd_access(secret, origin, registry))
+
+
+def _argo_cd_access(secret: Obj, origin: str, registry: ArgoCD) -> Access:
+    if argo_cd.is_limited(secret):
+        return NoConnection.LIMITED
+    try:
+        if argo_cd.is_in_cluster(secret):
+            return NoConnection.HOME
+        return argo_cd.endpoint_of(secret, origin, registry.allow_exec)
+    except BadInput as fault:
+        return CannotReach(str(fault))
+
+
+async def _read_cluster_api(registry: ClusterAPI, home: Client) -> list[Registration]:
+    # The keys of a cluster's CAs have the same label and type as its kubeconfig, so the list has only metadata.
     secrets = await _list(BUILT_IN[SECRET], registry, home, CAPI_NAME, metadata_only=True)
-    kind = await _served(CAPI_CLUSTERS, home)
-    clusters = await _list(kind, registry, home, metadata_only=True) if kind else ()
-    labels = {name_of(cluster): labels_of(cluster) for cluster in clusters}
+    labels_by_cluster = await _cluster_api_labels(registry, home)
 
-    async def entry(name: str, secret: Obj) -> Entry:
-        source = KubeconfigSecret(namespace=registry.namespace, name=name_of(secret), key="value")
-        way = await stored_kubeconfig(source, home, programs=registry.allow_exec)
-        return Entry(name, labels.get(name, {}), str(Ref.of(secret)), way)
+    async def entry_of(name: str, secret: Obj) -> Registration:
+        reference = KubeconfigSecret(namespace=registry.namespace, name=name_of(secret), key="value")
+        access = await read_endpoint(reference, home, programs=registry.allow_exec)
+        return Registration(name, labels_by_cluster.get(name, {}), str(Ref.of(secret)), access)
 
-    named = {name: s for s in secrets if name_of(s) == f"{(name := labels_of(s)[CAPI_NAME])}-kubeconfig"}
-    return await asyncio.gather(
-        *(entry(n, s) for n, s in named.items() if registry.selector.matches(labels.get(n, {})))
-    )
+    chosen = {}
+    for secret in secrets:
+        name = labels_of(secret)[CAPI_NAME]
+        holds_kubeconfig = name_of(secret) == f"{name}-kubeconfig"
+        if holds_kubeconfig and registry.selector.matches(labels_by_cluster.get(name, {})):
+            chosen[name] = secret
+    return await asyncio.gather(*(entry_of(name, secret) for name, secret in chosen.items()))
 
 
-async def _kubermatic(registry: Kubermatic, home: Client) -> list[Entry]:
-    async def entry(seed: Obj) -> Entry:
-        name, namespace, key = (
-            as_text(dig(seed, ("spec", "kubeconfig", k))) for k in ("name", "namespace", "fieldPath")
-        )
-        way: Endpoint | str = f"{Ref.of(seed)} has no spec.kubeconfig.name"
-        if name:
-            source = KubeconfigSecret(namespace=namespace or registry.namespace, name=name, key=key or "kubeconfig")
-            way = await stored_kubeconfig(source, home, programs=registry.allow_exec)
-        return Entry(name_of(seed), labels_of(seed), str(Ref.of(seed)), way, seed=True)
+async def _cluster_api_labels(registry: ClusterAPI, home: Client) -> dict[str, Mapping[str, str]]:
+    """Gives the labels of each Cluster object by its name. There are none if that kind is not served."""
+    resource = await _first_served(CAPI_CLUSTERS, home)
+    if resource is None:
+        return {}
+    clusters = await _list(resource, registry, home, metadata_only=True)
+    return {name_of(cluster): labels_of(cluster) for cluster in clusters}
 
-    if not (kind := await _served([SEED], home)):
+
+async def _read_kubermatic(registry: Kubermatic, home: Client) -> list[Registration]:
+    async def entry_of(seed: Obj) -> Registration:
+        access = await _seed_access(seed, registry, home)
+        return Registration(name_of(seed), labels_of(seed), str(Ref.of(seed)), access, seed=True)
+
+    resource = await _first_served([SEED], home)
+    if resource is None:
         raise MissingKind(home.name, SEED)
-    return await asyncio.gather(*map(entry, await _list(kind, registry, home, str(registry.selector))))
+    seeds = await _list(resource, registry, home, str(registry.selector))
+    return await asyncio.gather(*map(entry_of, seeds))
 
 
-async def _secrets(registry: Secrets, home: Client) -> list[Entry]:
-    def entry(secret: Obj) -> Entry:
-        way = kubeconfig_in(secret, registry.key, home.name, programs=registry.allow_exec)
-        return Entry(name_of(secret), labels_of(secret), str(Ref.of(secret)), way)
+async def _seed_access(seed: Obj, registry: Kubermatic, home: Client) -> Access:
+    def given(key: str) -> str:
+        return as_text(dig(seed, ("spec", "kubeconfig", key)))
 
-    return list(map(entry, await _list(BUILT_IN[SECRET], registry, home, str(registry.selector))))
+    if not given("name"):
+        return CannotReach(f"{Ref.of(seed)} has no spec.kubeconfig.name")
+    reference = KubeconfigSecret(
+        namespace=given("namespace") or registry.namespace,
+        name=given("name"),
+        key=given("fieldPath") or "kubeconfig",
+    )
+    return await read_endpoint(reference, home, programs=registry.allow_exec)
+
+
+async def _read_secrets(registry: Secrets, home: Client) -> list[Registration]:
+    entries = []
+    for secret in await _list(BUILT_IN[SECRET], registry, home, str(registry.selector)):
+        access = endpoint_in(secret, registry.key, home.name, programs=registry.allow_exec)
+        entries.append(Registration(name_of(secret), labels_of(secret), str(Ref.of(secret)), access))
+    return entries
 
 
 async def _list(
     resource: Resource, registry: Registry, home: Client, *selectors: str, metadata_only: bool = False
 ) -> list[Obj]:
-    query = Query(registry.namespace, ",".join(filter(None, selectors)), metadata_only=metadata_only)
-    return (await home.list(resource, query)).objects
+    """Lists the objects in the registry's namespace that match all the selectors."""
+    labels = ",".join(selector for selector in selectors if selector)
+    listing = await home.list(resource, Query(registry.namespace, labels, metadata_only=metadata_only))
+    return listing.objects
 
 
-async def _served(versions: Sequence[Kind], home: Client) -> Resource | None:
+async def _first_served(versions: Sequence[Kind], home: Client) -> Resource | None:
     for kind in versions:
-        if found := [resource for resource in await home.resources(kind.api_version) if resource.kind == kind]:
-            return found[0]
+        for resource in await home.resources(kind.api_version):
+            if resource.kind == kind:
+                return resource
     return None
 
 
-async def _lacks(namespace: str, home: Client) -> bool:
-    """A list in a namespace that does not exist is just empty."""
-    return await home.get(BUILT_IN[NAMESPACE], namespace, "", metadata_only=True) is None
+async def _require_namespace(namespace: str, home: Client) -> None:
+    """A list in a namespace that does not exist is just empty, so a mistyped one would pass for an empty fleet."""
+    if await home.get(BUILT_IN[NAMESPACE], namespace, "", metadata_only=True) is None:
+        raise ReadFailed(home.name, f"the namespace {namespace} does not exist")

@@ -1,1 +1,5 @@
-"""The configuration file, its decoder, and the catalog of reconcilers."""
+"""Reads the configuration file into a `Config`, before anything is sent to a cluster.
+
+Start with `file.py`, which has the top-level keys. `decoding.py` turns YAML into any class of settings, and
+`catalog.py` knows which reconciler belongs to which key.
+"""

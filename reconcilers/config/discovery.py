@@ -1,4 +1,7 @@
-"""The key `discover`: where on the home cluster the other clusters are registered."""
+"""Declares the settings under the key `discover`: the registries in which the home cluster lists other clusters.
+
+Each registry also says which rights it takes to read it. The reading is in `clusters/registries.py`.
+"""
 
 from collections.abc import Iterator
 from typing import Annotated
@@ -10,11 +13,16 @@ from reconcilers.toolkit.rights import Right, RightIfServed
 from reconcilers.toolkit.settings import DataKey, From, Invalid, LabelSelector, NamespaceName, Settings, exactly_one
 
 SEED = Kind("kubermatic.k8c.io/v1", "Seed", "seeds", namespaced=True)
-CAPI_CLUSTERS = [Kind(f"cluster.x-k8s.io/{v}", "Cluster", "clusters", namespaced=True) for v in ("v1beta2", "v1beta1")]
+CAPI_CLUSTERS = [  # the first that is served is read
+    Kind("cluster.x-k8s.io/v1beta2", "Cluster", "clusters", namespaced=True),
+    Kind("cluster.x-k8s.io/v1beta1", "Cluster", "clusters", namespaced=True),
+]
 
 
 def _program(text: str) -> str:
-    if not text.strip() or (not text.startswith("/") and ("/" in text or " " in text)):
+    is_absolute_path = text.startswith("/")
+    is_bare_name = bool(text.strip()) and "/" not in text and " " not in text
+    if not (is_absolute_path or is_bare_name):
         raise ValueError(f"{quoted(text)} is no program: give a name from PATH, or an absolute path, with no arguments")
     return text
 
@@ -39,14 +47,16 @@ class ClusterAPI(Registry):
 
     def rights(self) -> Iterator[Right]:
         yield Right(SECRET, ("get", "list"), namespace=self.namespace)
-        yield from (RightIfServed(kind, ("list",), namespace=self.namespace) for kind in CAPI_CLUSTERS)
+        for kind in CAPI_CLUSTERS:
+            yield RightIfServed(kind, ("list",), namespace=self.namespace)
 
 
 class Kubermatic(Registry):
     """Kubermatic's Seed objects."""
 
     def rights(self) -> Iterator[Right]:
-        yield from (Right(SEED, ("list",), namespace=self.namespace), Right(SECRET, ("get",), namespace=self.namespace))
+        yield Right(SEED, ("list",), namespace=self.namespace)
+        yield Right(SECRET, ("get",), namespace=self.namespace)
 
 
 class Secrets(Registry):
@@ -81,9 +91,7 @@ class Discover(Settings, rename={"argo_cd": "argoCD", "cluster_api": "clusterAPI
         yield Right(NAMESPACE, ("get",), name=self.registry.namespace)  # to tell a mistyped one from an empty one
 
     def __str__(self) -> str:
-        key = next(
-            key
-            for field, key in zip(self.__struct_fields__, self.__struct_encode_fields__, strict=True)
-            if getattr(self, field)
-        )
+        """Names the registry as messages do, such as "argoCD in argocd"."""
+        keys_by_field = dict(zip(self.__struct_fields__, self.__struct_encode_fields__, strict=True))
+        key = next(key for field, key in keys_by_field.items() if getattr(self, field))
         return f"{key} in {self.registry.namespace}"

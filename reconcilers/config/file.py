@@ -1,4 +1,7 @@
-"""The configuration file: its keys, where it is found, and the checks that span several keys."""
+"""Declares the top-level keys of the configuration file, finds and reads it, and makes the checks that span keys.
+
+The `Config` that comes out also says what follows from the keys: which clusters there are, and which jobs.
+"""
 
 import dataclasses
 import os
@@ -13,8 +16,9 @@ from typing import Annotated, NamedTuple
 from msgspec.structs import asdict
 
 from reconcilers.config.catalog import RECONCILERS
-from reconcilers.config.decoding import Decoder, NamedFile, Place
+from reconcilers.config.decoding import Decoder, NamedFile
 from reconcilers.config.discovery import Discover
+from reconcilers.config.places import Place
 from reconcilers.config.released import Released
 from reconcilers.formats.documents import parse
 from reconcilers.model.names import MAX_LABEL
@@ -113,13 +117,15 @@ class Config(Settings, dict=True):
 
     def __post_init__(self) -> None:
         home = self.topology.home
-        for key in (key for key in ("lease", "discover") if getattr(self, key) and not home):
+        if not home and (self.lease or self.discover):
+            key = "lease" if self.lease else "discover"
             raise Invalid("with several clusters this needs a home cluster: name one with the key home", key)
         if self.discover and home not in self.topology.names:
             raise Invalid("the home cluster is never a found one: give it an entry under clusters", "home")
-        for name in (name for name in self.reconcilers if len(f"{self.instance}.{name}") > MAX_LABEL):
-            message = f"with the key {name} it is too long for the ownership label, which holds {MAX_LABEL} characters"
-            raise Invalid(message, "instance")
+        for name in self.reconcilers:
+            if len(f"{self.instance}.{name}") > MAX_LABEL:
+                too_long = f"it is too long for the ownership label, which holds {MAX_LABEL} characters"
+                raise Invalid(f"with the key {name} {too_long}", "instance")
         for name, entry in self.clusters.items():
             if entry.secret and home in (None, name):
                 message = "this is read on the home cluster: name another one, with a kubeconfig of its own, as home"
@@ -132,37 +138,40 @@ class Config(Settings, dict=True):
         if not self.lease:
             return None
         name = self.lease.name or f"reconcile-{self.instance}"
-        return Ref(
-            LEASE.api_version, LEASE.name, self.lease.namespace, name if shard is None else f"{name}-shard-{shard}"
-        )
+        if shard is not None:
+            name = f"{name}-shard-{shard}"
+        return Ref(LEASE.api_version, LEASE.name, self.lease.namespace, name)
 
     @cached_property
     def topology(self) -> Topology:
         names = tuple(sorted(self.clusters)) or ("default",)
-        obvious = names[0] if len(names) == 1 else "master" if "master" in names else None
         labels = {name: entry.labels for name, entry in self.clusters.items()}
-        return self._with_releases(Topology(names, self.home or obvious, labels))
+        return self._with_releases(Topology(names, self.home or _default_home(names), labels))
 
     def on(self, topology: Topology) -> "Config":
-        """With the clusters that were found."""
+        """Gives the same configuration with the clusters that a run has found."""
         fields = asdict(self)
         fields["fleet"] = self._with_releases(topology)
         return _OnFleet(**fields)
 
     def _with_releases(self, topology: Topology) -> Topology:
-        """A name that is missing because a source cannot be read may mean any cluster."""
-        perhaps = [r.pattern for r in self.released if r.cluster in topology.missing and not topology.complete]
+        """Adds the objects that are released on each cluster."""
+        # A name that is missing because a registry cannot be read may mean any cluster.
+        unresolved = frozenset() if topology.complete else topology.missing
+        perhaps = [entry.pattern for entry in self.released if entry.cluster in unresolved]
 
-        def on(cluster: str) -> RefPatterns:
-            entries = (r for r in self.released if not r.cluster or topology.resolve(r.cluster) == cluster)
+        def released_on(cluster: str) -> RefPatterns:
+            entries = (each for each in self.released if not each.cluster or topology.resolve(each.cluster) == cluster)
             return RefPatterns((entry.pattern for entry in entries), perhaps)
 
-        return topology._replace(released={name: on(name) for name in (*topology.names, *topology.missing)})
+        return topology._replace(released={name: released_on(name) for name in (*topology.names, *topology.missing)})
 
     @cached_property
     def jobs(self) -> list[Job]:
-        targets = {name: reconciler.targets(self.topology) for name, reconciler in self.reconcilers.items()}
-        return sorted({Job(cluster, name) for name in targets for cluster in targets[name]})
+        jobs: set[Job] = set()
+        for name, reconciler in self.reconcilers.items():
+            jobs.update(Job(cluster, name) for cluster in reconciler.targets(self.topology))
+        return sorted(jobs)
 
     @cached_property
     def unmatched(self) -> list[Problem]:
@@ -178,20 +187,31 @@ class Config(Settings, dict=True):
         return problems
 
     def rights_to_connect(self) -> Iterator[Right]:
-        """On the home cluster, for reaching the others."""
+        """Yields the rights that it takes on the home cluster to find and reach the others."""
         for entry in self.clusters.values():
             if entry.secret:
                 yield Right(SECRET, ("get",), namespace=entry.secret.namespace, name=entry.secret.name)
-        for source in self.discover:
-            yield from source.rights()
+        for registry in self.discover:
+            yield from registry.rights()
 
     def rights_of(self, job: Job) -> Iterator[Right]:
+        """Yields the rights that a job needs. One that names a cluster by an alias gets that cluster's own name."""
         for right in self.reconcilers[job.reconciler].rights(job.cluster, self.topology):
-            alias = right.cluster in self.topology.aliases
-            yield dataclasses.replace(right, cluster=self.topology.resolve(str(right.cluster))) if alias else right
+            if right.cluster in self.topology.aliases:
+                yield dataclasses.replace(right, cluster=self.topology.resolve(str(right.cluster)))
+            else:
+                yield right
+
+
+def _default_home(names: tuple[str, ...]) -> str | None:
+    if len(names) == 1:
+        return names[0]
+    return "master" if "master" in names else None
 
 
 class _OnFleet(Config, dict=True):
+    """This is what `Config.on` gives: its topology is the one that was found, not the one that follows from keys."""
+
     fleet: Topology
 
     @cached_property
@@ -200,19 +220,26 @@ class _OnFleet(Config, dict=True):
 
 
 class ConfigFile(NamedTuple):
+    """This is a configuration with what is known of the file that it was read from."""
+
     config: Config
     root: Place
-    files: list[NamedFile]
-    confidential: list[Place]
+    files: list[NamedFile]  # the other files that it names
+    confidential: list[Place]  # where it holds text that is never printed
     digest: bytes  # of it and of the policies and templates that it names
     clusters: frozenset[str]  # all that it names anywhere
 
 
 def find_config(given: Path | None) -> Path:
-    variable = os.environ.get("RECONCILE_CONFIG")
-    path = given or (Path(variable) if variable else DEFAULT_FILE)
+    if given:
+        return _existing(given, "from --config")
+    if variable := os.environ.get("RECONCILE_CONFIG"):
+        return _existing(Path(variable), "from RECONCILE_CONFIG")
+    return _existing(DEFAULT_FILE, "the default")
+
+
+def _existing(path: Path, origin: str) -> Path:
     if not os.path.exists(path):  # noqa: PTH110 (never raises)
-        origin = "from --config" if given else "from RECONCILE_CONFIG" if variable else "the default"
         raise BadInput(
             f"no configuration file at {path.absolute()} ({origin}). Name one with --config or RECONCILE_CONFIG; "
             "`reconcile init NAME` writes one, config.example.yaml shows every key, and `reconcile demo` needs none"
@@ -221,48 +248,83 @@ def find_config(given: Path | None) -> Path:
 
 
 def read_config(path: Path) -> ConfigFile:
+    """Reads and checks the file. It raises BadInput for the first fault, with its line and key."""
     decoder = Decoder()
     root = Place(path, decoder.read(path, parse))
-    with redirect_stdout(sys.stderr):  # which runs plugins' code
+    with redirect_stdout(sys.stderr):  # decoding runs plugins' code, which may print
         config: Config = decoder.decode(root, Config)
-    topology = config.topology
-    for name, reconciler in config.reconcilers.items():
-        if isinstance(reconciler, Supervised):
-            decoder.cluster_names += ((cluster, root.at("reconcilers", name)) for cluster in reconciler.named_clusters)
-    for name, place in decoder.cluster_names:
-        if name not in topology.names and not config.discover:
-            raise place.fault(f"there is no cluster named {quoted(name)}; {suggestion(name, topology.names)}")
-    for name, reconciler in config.reconcilers.items():
-        try:
-            reconciler.targets(topology)
-        except Invalid as fault:
-            raise root.at("reconcilers", name, *fault.at).fault(str(fault)) from None
+    cluster_names = [*decoder.cluster_names, *_clusters_named_by_plugins(config, root)]
+    _check_cluster_names(config, cluster_names)
+    _check_targets(config, root)
     _check_released(config, root)
-    named = frozenset(name for name, _ in decoder.cluster_names)
+    named = frozenset(name for name, _ in cluster_names)
     return ConfigFile(config, root, decoder.files, decoder.confidential, decoder.digest.digest(), named)
+
+
+def _clusters_named_by_plugins(config: Config, root: Place) -> Iterator[tuple[str, Place]]:
+    for key, reconciler in config.reconcilers.items():
+        if isinstance(reconciler, Supervised):
+            for cluster in reconciler.named_clusters:
+                yield cluster, root.at("reconcilers", key)
+
+
+def _check_cluster_names(config: Config, cluster_names: list[tuple[str, Place]]) -> None:
+    if config.discover:  # then any name may turn up in a registry
+        return
+    known = config.topology.names
+    for name, place in cluster_names:
+        if name not in known:
+            raise place.fault(f"there is no cluster named {quoted(name)}; {suggestion(name, known)}")
+
+
+def _check_targets(config: Config, root: Place) -> None:
+    """Checks that each reconciler can tell which clusters it works on. It may need a home cluster for that."""
+    for key, reconciler in config.reconcilers.items():
+        try:
+            reconciler.targets(config.topology)
+        except Invalid as fault:
+            raise root.at("reconcilers", key, *fault.at).fault(str(fault)) from None
 
 
 def _check_released(config: Config, root: Place) -> None:
     if not config.released:
         return
-    jobs = (Job(config.topology.names[0], name) for name in config.reconcilers)
-    rights = (right for job in (*config.jobs, *jobs) for right in config.rights_of(job))
-    kinds = sorted({kind.name for kind in (*BUILT_IN, *(right.kind for right in rights))})
+    kinds = _known_kinds(config)
     for index, entry in enumerate(config.released):
         if meant := entry.near_miss(kinds):
             raise root.at("released", index, "kind").fault(f"write it as in the object's manifest: {meant}")
 
 
+def _known_kinds(config: Config) -> list[str]:
+    """Gives the names of the built-in kinds and of those that the reconcilers use, even if one has no job yet."""
+    names = {kind.name for kind in BUILT_IN}
+    on_any_cluster = [Job(config.topology.names[0], key) for key in config.reconcilers]
+    for job in (*config.jobs, *on_any_cluster):
+        names.update(right.kind.name for right in config.rights_of(job))
+    return sorted(names)
+
+
 def select_jobs(
     config: Config, only: Collection[str] = (), clusters: Collection[str] = (), *, or_removed: bool = False
 ) -> list[Job]:
-    """With `or_removed`, --only may name a reconciler that only its objects' marks tell of."""
-    for flag, given, known in (
-        ("--only", () if or_removed else only, config.reconcilers),
-        ("--cluster", () if config.discover else clusters, config.topology.names),
-    ):
-        for name in given:
-            if name not in known:
-                raise BadInput(f"{flag}: {quoted(name)} is not in the configuration; {suggestion(name, known)}")
-    clusters = set(map(config.topology.resolve, clusters))
-    return [j for j in config.jobs if (not only or j.reconciler in only) and (not clusters or j.cluster in clusters)]
+    """Gives the jobs that --only and --cluster choose. A flag that is not given leaves out nothing.
+
+    With `or_removed`, --only may name a reconciler that only its objects' marks tell of.
+    """
+    if not or_removed:
+        _check_flag("--only", only, config.reconcilers)
+    if not config.discover:
+        _check_flag("--cluster", clusters, config.topology.names)
+    jobs = list(config.jobs)
+    if only:
+        jobs = [job for job in jobs if job.reconciler in only]
+    if clusters:
+        chosen = {config.topology.resolve(name) for name in clusters}
+        jobs = [job for job in jobs if job.cluster in chosen]
+    return jobs
+
+
+def _check_flag(flag: str, given: Collection[str], known: Collection[str]) -> None:
+    for name in given:
+        if name not in known:
+            raise BadInput(f"{flag}: {quoted(name)} is not in the configuration; {suggestion(name, known)}")

@@ -1,4 +1,4 @@
-"""The key `released`: the objects that are handed over to another tool."""
+"""Declares the settings under the key `released`, which names the objects that are handed over to another tool."""
 
 import re
 from collections.abc import Iterable
@@ -34,6 +34,16 @@ class Released(Settings):
         return self.kind, self.namespace or "", self.name
 
     def near_miss(self, kinds: Iterable[str]) -> str:
-        """The kind that was probably meant. As it is, the entry would match nothing, and say nothing."""
-        meant = [kind for kind in kinds if self.kind.lower() in (f"{kind.lower()}{end}" for end in ("", "s", "es"))]
-        return meant[0] if meant and self.kind not in meant else ""
+        """Gives the kind that was probably meant, if the entry has its plural or its name in another case, or else "".
+
+        Such an entry would match nothing, and nobody would be told.
+        """
+        meant = [kind for kind in kinds if _resembles(self.kind, kind)]
+        if not meant or self.kind in meant:
+            return ""
+        return meant[0]
+
+
+def _resembles(written: str, kind: str) -> bool:
+    singular = kind.lower()
+    return written.lower() in (singular, f"{singular}s", f"{singular}es")

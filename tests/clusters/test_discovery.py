@@ -2,6 +2,7 @@
 
 import os
 import threading
+from itertools import chain
 
 import pytest
 import yaml
@@ -17,26 +18,28 @@ from tests.rig.objects import b64
 from tests.rig.proxy import proxied, status
 from tests.rig.scenario import run_here
 
-CAPI, KUBERMATIC = {"clusterAPI": {"namespace": "default"}}, {"kubermatic": {"namespace": "default"}}
+CAPI = {"clusterAPI": {"namespace": "default"}}
+KUBERMATIC = {"kubermatic": {"namespace": "default"}}
 SECRETS = {"secrets": {"namespace": "default", "selector": "fleet"}}
 CAPI_NAME = "cluster.x-k8s.io/cluster-name"
 
 
 @pytest.fixture
 def discover(cluster, seed, reconcile, ca):
-    def discover(*sources, on=None, **settings):
+    def discover(*registries, on=None, **settings):
         bundle = root_ca(namespaces={"include": ["default", "late"]})["root-ca"] | {"clusters": on and {"selector": on}}
-        reconcile.configure({"root-ca": bundle}, clusters={"main": {}}, discover=list(sources), **settings)
+        reconcile.configure({"root-ca": bundle}, clusters={"main": {}}, discover=list(registries), **settings)
 
     return discover
 
 
 def outcome(reconcile, **options):
+    """Makes a dry run, and gives the cluster of each change, and the reason and cluster of each problem."""
     report = run_here(reconcile, **{"dry_run": True} | options)
     return sorted(job.cluster for job, _ in report.outcomes), [(p.reason, p.cluster) for p in report.problems]
 
 
-def test_each_source_gives_a_name_and_labels_with_just_the_generated_rights(cluster, seed, reconcile, discover):
+def test_each_registry_gives_a_name_and_labels_with_just_the_generated_rights(cluster, seed, reconcile, discover):
     cluster.serve(loose_crd(SEED), loose_crd(CAPI_CLUSTERS[1]))
     cluster.create_all(
         [
@@ -49,29 +52,29 @@ def test_each_source_gives_a_name_and_labels_with_just_the_generated_rights(clus
             secret("by-secret", {"fleet": "", "d": ""}, kubeconfig=kubeconfig_of(seed)),
         ]
     )
-    for source, label, name in (
+    for registry, label, name in (
         (ARGO, "a", "argo"),
         (CAPI, "b", "capi"),
         (KUBERMATIC, "c", "seed"),
         (SECRETS, "d", "secret"),
     ):
-        discover(source, on=label)
+        discover(registry, on=label)
         with proxied(reconcile, cluster) as proxy:
             assert outcome(reconcile) == ([f"by-{name}"], [])
         assert b64("the key of a CA").encode() not in b"".join(answer.body for answer in proxy.answers)
 
     discover(KUBERMATIC, ARGO, CAPI, SECRETS, on="a,b,c,d")
     manifests = yaml.safe_load_all(reconcile("manifests", "--read-only").stdout)
-    cluster.grant(*(rule for obj in manifests for rule in obj.get("rules", ())))
+    cluster.grant(*chain.from_iterable(obj.get("rules", ()) for obj in manifests))
     reconcile.log_in("limited")
     assert outcome(reconcile, clusters=["by-capi"]) == (["by-seed"], [])
     assert outcome(reconcile, clusters=["itself", "nowhere"]) == ([], [("Unreachable", "nowhere")])
 
 
-def test_a_source_that_cannot_be_read_is_an_error_and_no_empty_fleet(cluster, reconcile, discover):
+def test_a_registry_that_cannot_be_read_is_an_error_and_no_empty_fleet(cluster, reconcile, discover):
     cluster.serve()
-    for source in (KUBERMATIC, {"argoCD": {"namespace": "misspelt"}}):
-        discover(source, SECRETS)
+    for registry in (KUBERMATIC, {"argoCD": {"namespace": "misspelt"}}):
+        discover(registry, SECRETS)
         assert outcome(reconcile) == (["main"], [("DiscoveryFailed", None)])
 
 
@@ -79,9 +82,8 @@ def test_an_entry_fails_alone_and_runs_only_what_is_allowed(cluster, seed, recon
     version = "client.authentication.k8s.io/v1"
     answer = {"apiVersion": version, "status": {"token": seed.plane.tokens["reconcile"]}}
     for name in ("bin/login", "bin/other", "theirs/login"):
-        reconcile.write(
-            name, f"#!/bin/sh\necho {name} >> {reconcile.folder}/ran\necho '{yaml.safe_dump(answer)}'"
-        ).chmod(0o755)
+        script = f"#!/bin/sh\necho {name} >> {reconcile.folder}/ran\necho '{yaml.safe_dump(answer)}'"
+        reconcile.write(name, script).chmod(0o755)
     monkeypatch.setenv("PATH", f"{reconcile.folder}/bin:{os.environ['PATH']}")
     login = {"command": "login", "apiVersion": version, "env": {"PATH": f"{reconcile.folder}/theirs"}}
     cluster.create_all(
@@ -97,7 +99,8 @@ def test_an_entry_fails_alone_and_runs_only_what_is_allowed(cluster, seed, recon
     )
     discover({"argoCD": ARGO["argoCD"] | {"allowExec": ["login"]}}, SECRETS)
     served, problems = outcome(reconcile)
-    assert (served, (reconcile.folder / "ran").read_text()) == (["allowed", "main"], "bin/login\n")
+    assert served == ["allowed", "main"]
+    assert (reconcile.folder / "ran").read_text() == "bin/login\n"
     unreachable = {("Unreachable", name) for name in ("other", "cut-off", "file")}
     assert set(problems) == {("Skipped", "limited"), ("SameName", "main"), *unreachable}
 
@@ -114,8 +117,10 @@ def test_a_silent_entry_holds_up_no_other_and_is_not_served_twice_once_it_answer
                 awake.set()
             assert process.wait() == 0
     [report] = reconcile.runs()
-    assert (report["problems"], [change["cluster"] for change in report["changes"]]) == ([], ["main", "b-quick"])
-    assert ({job["cluster"] for job in report["jobs"]} >= {"a-slow"}, slow.sent("POST")) == (True, [])
+    assert report["problems"] == []
+    assert [change["cluster"] for change in report["changes"]] == ["main", "b-quick"]
+    assert "a-slow" in {job["cluster"] for job in report["jobs"]}
+    assert slow.sent("POST") == []
 
 
 def test_nothing_is_found_unless_home_can_be_told_from_it(cluster, reconcile, discover):
@@ -127,7 +132,8 @@ def test_nothing_is_found_unless_home_can_be_told_from_it(cluster, reconcile, di
 
 def test_the_loop_follows_the_fleet_and_an_outage_is_no_farewell(cluster, seed, reconcile, discover):
     discover(ARGO)
-    door, outage = Door(), threading.Event()
+    door = Door()
+    outage = threading.Event()
 
     def succeeded():
         return {labels["cluster"] for labels, _ in door.samples("reconcile_last_success_timestamp_seconds")}
@@ -143,11 +149,13 @@ def test_the_loop_follows_the_fleet_and_an_outage_is_no_farewell(cluster, seed, 
         wait_for(lambda: "DiscoveryFailed" in door.get("/metrics").text)
         cluster.namespace("late")
         wait_for(lambda: "late" in cluster.copies())
-        assert (succeeded(), "has left" in reconcile.stderr()) == ({"main", "eu-west"}, False)
+        assert succeeded() == {"main", "eu-west"}
+        assert "has left" not in reconcile.stderr()
         cluster.delete(entry)
         outage.clear()
         wait_for(lambda: "eu-west" not in door.get("/metrics").text)
-    assert (reconcile.stderr().count("eu-west has left"), set(seed.copies())) == (1, {"default"})
+    assert reconcile.stderr().count("eu-west has left") == 1
+    assert set(seed.copies()) == {"default"}
 
 
 def test_files_may_stand_for_further_clusters(reconcile, ca):

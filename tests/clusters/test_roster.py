@@ -3,6 +3,7 @@
 import threading
 import time
 from contextlib import contextmanager
+from itertools import chain
 
 import pytest
 import yaml
@@ -27,7 +28,8 @@ def gateway(reconcile, routes, meddle=lambda name, request: None, **settings):
         del request.headers["Authorization"]
         return meddle(name, request) or request.forward(routes[name].http)
 
-    with proxied(reconcile, first := reconcile.clusters[0], route) as proxy:
+    first = reconcile.clusters[0]
+    with proxied(reconcile, first, route) as proxy:
         entries = {name: (entry_of(first, server=proxy.url), {"token": name}) for name in routes}
         reconcile.configure(root_ca(), clusters=contexts(reconcile, **entries), **settings)
         yield proxy
@@ -41,7 +43,7 @@ def problems(result):
     return {(problem["reason"], problem["cluster"]) for problem in result.report["problems"]}
 
 
-def test_two_entries_for_one_cluster_get_nothing_and_a_third_behind_the_same_address_does(cluster, seed, reconcile):
+def test_of_three_entries_at_one_address_only_the_two_for_one_cluster_get_nothing(cluster, seed, reconcile):
     with gateway(reconcile, {"a": cluster, "b": cluster, "c": seed}):
         assert problems(reconcile.once(code=1)) == {("SameCluster", "a"), ("SameCluster", "b")}
         assert problems(reconcile.once("--cluster", "b", code=1)) == {("SameCluster", "b")}
@@ -57,7 +59,8 @@ def test_entries_with_servers_of_their_own_are_not_asked(cluster, seed, reconcil
 
 def test_entries_that_are_equal_in_every_way_are_refused(cluster, reconcile):
     entries = {
-        n: (entry_of(cluster, server=cluster.plane.url + end), {"token": "t"}) for n, end in (("a", ""), ("b", "/"))
+        "a": (entry_of(cluster, server=cluster.plane.url), {"token": "t"}),
+        "b": (entry_of(cluster, server=f"{cluster.plane.url}/"), {"token": "t"}),
     }
     reconcile.configure(root_ca(), clusters=contexts(reconcile, **entries))
     assert "a and b have the same server" in reconcile("--once", code=2).stderr
@@ -90,7 +93,8 @@ def test_a_twin_in_a_secret_stops_writes_to_home_but_not_reads_from_it(cluster, 
 
 
 def test_a_neighbour_that_falls_silent_delays_nobody_and_one_that_becomes_a_twin_is_noticed(cluster, seed, reconcile):
-    routes, awake = {"a": cluster, "b": seed}, threading.Event()
+    routes = {"a": cluster, "b": seed}
+    awake = threading.Event()
     awake.set()
     with (
         gateway(reconcile, routes, lambda name, _: name == "b" and awake.wait() and None, timeout="10m"),
@@ -109,18 +113,22 @@ def test_a_neighbour_that_falls_silent_delays_nobody_and_one_that_becomes_a_twin
 
 
 def test_a_twin_that_is_not_chosen_is_heard_though_it_answers_only_after_the_run(cluster, reconcile):
-    failing = [True]
+    recovered = threading.Event()
 
     def late(name, request):
-        if name == "b" and failing:
-            return status(400)
-        return time.sleep(1) if name == "b" else None
+        if name == "b":
+            if not recovered.is_set():
+                return status(400)
+            time.sleep(1)
+        return None
+
+    def reasons():
+        return {problem["reason"] for problem in chain.from_iterable(run["problems"] for run in reconcile.runs())}
 
     with (
         gateway(reconcile, {"a": cluster, "b": cluster}, late),
         reconcile.started("--interval", "50ms", "--cluster", "a", "-o", "json"),
     ):
         wait_for(reconcile.runs)
-        failing.clear()
-        reasons = wait_for(lambda: [problem["reason"] for run in reconcile.runs() for problem in run["problems"]])
-    assert set(reasons) == {"SameCluster"}
+        recovered.set()
+        assert wait_for(reasons) == {"SameCluster"}

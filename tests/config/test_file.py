@@ -31,7 +31,8 @@ def test_the_catalog_knows_each_reconciler_by_its_own_key():
 
 
 def test_the_example_shows_the_real_defaults(load):
-    example, bare = read_config(EXAMPLE).config, load("reconcilers:")
+    example = read_config(EXAMPLE).config
+    bare = load("reconcilers:")
     for key in ("instance", "interval", "timeout", "max_deletes", "concurrency", "qps"):
         assert getattr(example, key) == getattr(bare, key)
 
@@ -44,7 +45,9 @@ def test_windows_files_read_like_the_clean_one(load, encoding):
 
 def test_names_that_look_like_booleans_or_numbers_stay_text(load):
     config = load(f"instance: 007\nhome: no\nclusters: {{no: , 2024: }}\n{BUNDLE}      labels: {{on: 1.10}}")
-    assert (config.instance, config.topology.names, config.topology.home) == ("007", ("2024", "no"), "no")
+    assert config.instance == "007"
+    assert config.topology.names == ("2024", "no")
+    assert config.topology.home == "no"
     assert config.reconcilers["root-ca"].bundles[0].labels == {"on": "1.10"}
 
 
@@ -64,7 +67,7 @@ def test_paths_start_at_the_files_folder_or_at_home(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("clusters", "home"), [("", "default"), ("{eu: }", "eu"), ("{a: , master: }", "master"), ("{a: , b: }", None)]
 )
-def test_the_home_cluster(load, clusters, home):
+def test_home_is_the_only_cluster_or_else_master(load, clusters, home):
     assert load(f"clusters: {clusters}\nreconcilers:").topology.home == home
 
 

@@ -1,8 +1,13 @@
-"""`--dry-run --from`: files in place of clusters."""
+"""Turns the arguments of `--from` into clusters: first their names, and then a snapshot of each.
+
+An argument is a path, which stands for the home cluster, or it is `CLUSTER=PATH`.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 from reconcilers.clusters.offline.dumps import read_dump
 from reconcilers.clusters.offline.snapshot import Snapshot
@@ -15,78 +20,117 @@ from reconcilers.model.text import quoted, suggestion
 from reconcilers.model.topology import Topology
 from reconcilers.plan.changes import Job
 
+_VERBS_THAT_READ_NOTHING = {"bind", "escalate"}
 
-def offline_topology(sources: Iterable[str], config: Config, named: Set[str]) -> Topology:
-    """Nothing is discovered. Any further cluster that is named is taken to exist, with labels that are not known."""
-    given = (source.partition("=")[0] for source in sources if "=" in source[1:-1] and not Path(source).exists())
-    further = {*named, *given} - {*config.topology.names}
-    seeds = further if any(source.kubermatic for source in config.discover) else set()
+
+class _Read(NamedTuple):
+    """A reconciler reads this kind on this cluster, which need not be the cluster of its job."""
+
+    reconciler: str
+    cluster: str
+    kind: Kind
+
+
+def offline_topology(arguments: Iterable[str], config: Config, named: Set[str]) -> Topology:
+    """Gives the clusters of a run on files.
+
+    Nothing is discovered. Any further cluster that is named is taken to exist, with labels that are not known.
+    """
+    with_files = {argument.partition("=")[0] for argument in arguments if _names_a_cluster(argument)}
+    further = {*named, *with_files} - {*config.topology.names}
+    has_seeds = any(registry.kubermatic for registry in config.discover)
+    seeds = further if has_seeds else set()
     names = tuple(sorted({*config.topology.names, *further}))
     return config.topology._replace(names=names, unlabelled=further, seeds=seeds, unidentified=seeds - {*named})
 
 
-def _read_dumps(sources: Iterable[str], topology: Topology) -> dict[str, list[Obj]]:
-    objects: dict[str, list[Obj]] = {name: [] for name in topology.names}
-    for source in sources:
-        cluster, _, path = source.partition("=")
-        if not path or cluster not in objects:
-            if path and not Path(source).exists():
-                raise BadInput(f"--from: there is no cluster named {quoted(cluster)}; {suggestion(cluster, objects)}")
-            if not topology.home:
-                raise BadInput(f"--from: say which cluster this is, as in {topology.names[0]}={source}")
-            cluster, path = topology.home, source
-        objects[cluster] += read_dump(path)
-    return objects
+def _names_a_cluster(argument: str) -> bool:
+    """Tells `CLUSTER=PATH` from a path that happens to have "=" in it."""
+    return "=" in argument[1:-1] and not Path(argument).exists()
 
 
 def read_snapshots(
-    sources: Iterable[str], config: Config, jobs: Iterable[Job]
+    arguments: Iterable[str], config: Config, jobs: Iterable[Job]
 ) -> tuple[dict[str, Snapshot], list[Problem]]:
-    """One for each cluster, and a warning for each job that reads a kind which the files lack."""
-    objects = _read_dumps(sources, config.topology)
-    reads = {
-        job: [(r.cluster or job.cluster, r.kind) for r in config.rights_of(job) if set(r.verbs) - {"bind", "escalate"}]
-        for job in jobs
-    }
-    snapshots = snapshots_of(objects, [kind for found in reads.values() for _, kind in found])
-    return snapshots, list(_lacking(reads, snapshots))
+    """Gives a snapshot for each cluster, and a warning for each job that reads a kind which the files lack."""
+    objects: dict[str, list[Obj]] = {name: [] for name in config.topology.names}
+    for argument in arguments:
+        cluster, path = _cluster_and_path(argument, config.topology)
+        objects[cluster] += read_dump(path)
+    reads = list(_reads_of(jobs, config))
+    snapshots = snapshots_of(objects, [read.kind for read in reads])
+    return snapshots, list(_not_in_files(reads, snapshots))
 
 
-def snapshots_of(objects: Mapping[str, list[Obj]], kinds: Iterable[Kind]) -> dict[str, Snapshot]:
-    """By cluster. The objects of these kinds are put where `kubectl apply` would put them."""
-    defined = [kind for found in objects.values() for obj in found for kind in _defined_by(obj)]
-    served, as_found = resolve_offline(kinds, [*RECONCILERS.kinds(), *defined]), _as_found(objects.values())
-    served |= {kind: as_found[kind] for kind in served.keys() & as_found if served[kind].kind.guessable}
-    for obj in (obj for found in objects.values() for obj in found):
-        if resource := served.get(Kind(obj["apiVersion"], obj["kind"])):
-            namespace = obj["metadata"].pop("namespace", "default")
-            obj["metadata"] |= {"namespace": namespace} if resource.namespaced else {}
-    resources = list(map(with_short_names, (as_found | BUILT_IN | served).values()))
-    return {name: Snapshot(found, resources) for name, found in objects.items()}
+def _cluster_and_path(argument: str, topology: Topology) -> tuple[str, str]:
+    cluster, _, path = argument.partition("=")
+    if path and cluster in topology.names:
+        return cluster, path
+    if path and not Path(argument).exists():
+        raise BadInput(f"--from: there is no cluster named {quoted(cluster)}; {suggestion(cluster, topology.names)}")
+    if not topology.home:
+        raise BadInput(f"--from: say which cluster this is, as in {topology.names[0]}={argument}")
+    return topology.home, argument
 
 
-def _as_found(dumps: Iterable[list[Obj]]) -> dict[Kind, Resource]:
-    """For a kind that nothing else tells of. Its plural only matters to a person who types it."""
-    scopes = {Kind(obj["apiVersion"], obj["kind"]): bool(namespace_of(obj)) for found in dumps for obj in found}
-    return {kind: Resource(kind, usual_plural(kind), namespaced) for kind, namespaced in scopes.items()}
+def _reads_of(jobs: Iterable[Job], config: Config) -> Iterator[_Read]:
+    for job in jobs:
+        for right in config.rights_of(job):
+            if set(right.verbs) - _VERBS_THAT_READ_NOTHING:
+                yield _Read(job.reconciler, right.cluster or job.cluster, right.kind)
 
 
-def _defined_by(obj: Obj) -> Iterator[Kind]:
-    if obj["kind"] != "CustomResourceDefinition":
-        return
-    paths = ("group", "names.kind", "names.plural", "scope", "versions")
-    group, kind, plural, scope, versions = (dig(obj, ("spec", *path.split("."))) for path in paths)
-    if isinstance(versions, list) and plural:
-        for version in versions:
-            yield Kind(f"{group}/{dig(version, ['name'])}", str(kind), str(plural), scope == "Namespaced")
-
-
-def _lacking(reads: Mapping[Job, list[tuple[str, Kind]]], snapshots: Mapping[str, Snapshot]) -> Iterator[Problem]:
+def _not_in_files(reads: Iterable[_Read], snapshots: Mapping[str, Snapshot]) -> Iterator[Problem]:
     lacking: dict[Job, set[str]] = defaultdict(set)
-    for job, kinds in reads.items():
-        for cluster, kind in kinds:
-            if not snapshots[cluster].has(kind):
-                lacking[Job(cluster, job.reconciler)].add(kind.name)
+    for read in reads:
+        if not snapshots[read.cluster].has(read.kind):
+            lacking[Job(read.cluster, read.reconciler)].add(read.kind.name)
     for job, names in lacking.items():
         message = f"the files have no {', '.join(sorted(names))}, so the diff takes the cluster to have none"
         yield Problem("warning", "NotInFiles", message, cluster=job.cluster, reconciler=job.reconciler)
+
+
+def snapshots_of(objects: Mapping[str, list[Obj]], kinds: Iterable[Kind]) -> dict[str, Snapshot]:
+    """Gives a snapshot for each cluster. The objects of these kinds are put where `kubectl apply` would put them."""
+    everything = list(chain.from_iterable(objects.values()))
+    declared = resolve_offline(kinds, [*RECONCILERS.kinds(), *_kinds_of_crds(everything)])
+    inferred = _inferred_resources(everything)
+    for kind in declared.keys() & inferred.keys():
+        if declared[kind].kind.guessable:  # its scope is only a guess, and the objects know better
+            declared[kind] = inferred[kind]
+
+    for obj in everything:
+        if resource := declared.get(Kind(obj["apiVersion"], obj["kind"])):
+            _set_namespace(obj, resource)
+    resources = [with_short_names(resource) for resource in (inferred | BUILT_IN | declared).values()]
+    return {name: Snapshot(of_cluster, resources) for name, of_cluster in objects.items()}
+
+
+def _kinds_of_crds(objects: Sequence[Obj]) -> Iterator[Kind]:
+    """Yields a kind for each version of each CRD among the objects."""
+    for obj in objects:
+        if obj["kind"] != "CustomResourceDefinition":
+            continue
+        group = dig(obj, ("spec", "group"))
+        name = dig(obj, ("spec", "names", "kind"))
+        plural = dig(obj, ("spec", "names", "plural"))
+        namespaced = dig(obj, ("spec", "scope")) == "Namespaced"
+        versions = dig(obj, ("spec", "versions"))
+        if isinstance(versions, list) and plural:
+            for version in versions:
+                yield Kind(f"{group}/{dig(version, ['name'])}", str(name), str(plural), namespaced)
+
+
+def _inferred_resources(objects: Sequence[Obj]) -> dict[Kind, Resource]:
+    """Infers each kind's scope from its objects, in case that nothing else tells of it.
+
+    The plural is a guess, which only matters to a person who types it.
+    """
+    scopes = {Kind(obj["apiVersion"], obj["kind"]): bool(namespace_of(obj)) for obj in objects}
+    return {kind: Resource(kind, usual_plural(kind), namespaced) for kind, namespaced in scopes.items()}
+
+
+def _set_namespace(obj: Obj, resource: Resource) -> None:
+    namespace = obj["metadata"].pop("namespace", "default")
+    if resource.namespaced:
+        obj["metadata"]["namespace"] = namespace

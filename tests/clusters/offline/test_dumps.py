@@ -19,7 +19,7 @@ SHOP = "apiVersion: v1\nkind: Namespace\nmetadata:\n  name: shop\n"
 
 
 def lookalike(rng):
-    """Something that may or may not be a number."""
+    """Gives unquoted text that may or may not be a number."""
     made = (
         rng.choice("0011+-.") + "".join(rng.choices("00112789_xXobeEaF+-.", k=rng.randint(0, 4))) + rng.choice("0159")
     )
@@ -41,12 +41,13 @@ def value(rng, depth=0):
 
 
 def read(tmp_path, content):
-    (file := tmp_path / "a.yaml").write_bytes(content.encode() if isinstance(content, str) else content)
+    file = tmp_path / "a.yaml"
+    file.write_bytes(content.encode() if isinstance(content, str) else content)
     return list(read_dump(str(file)))
 
 
 def canonical(value):
-    """To Python, 1 equals True."""
+    """Gives the value as lines of JSON, since to Python 1 equals True."""
     return json.dumps(json.loads(json.dumps(value), parse_int=float), sort_keys=True, indent=1).splitlines()
 
 
@@ -59,7 +60,8 @@ def test_one_manifest_in_many_styles_is_read_as_kubectl_reads_it(tmp_path, seed)
     text = "".join(Stylist(rng).document(manifest) + rng.choice(separators) for _ in range(30))
     ours = [obj["spec"] for obj in read(tmp_path, text.replace("\n", rng.choice(["\n", "\r\n"])))]
     theirs = [obj["spec"] for obj in kubectl_reads(tmp_path / "a.yaml")]
-    assert (len(ours), list(map(canonical, ours))) == (30, list(map(canonical, theirs)))
+    assert len(ours) == 30
+    assert list(map(canonical, ours)) == list(map(canonical, theirs))
 
 
 def built_in(kind, body, version="v1"):
@@ -110,7 +112,7 @@ def test_a_list_with_no_items_is_empty(tmp_path):
     assert read(tmp_path, "{apiVersion: v1, kind: List}") == []
 
 
-def test_what_the_first_release_read_as_text_still_is(tmp_path):
+def test_a_name_or_label_that_kubectl_refuses_as_a_boolean_or_number_is_text(tmp_path):
     [obj] = read(tmp_path, SHOP.replace("shop", "n") + "  labels: {commit: 0123456, build: 12e3}")
     assert obj["metadata"]["labels"] == {"kubernetes.io/metadata.name": "n", "commit": "0123456", "build": "12e3"}
 
@@ -135,9 +137,21 @@ def test_objects_that_share_an_anchor_share_nothing_once_read(tmp_path):
         ('{"kind": "List", "items": []}\n{\n"a": "CANARY"\n"b": 1}', "a.yaml:4: not valid JSON"),
         ("[" * 100_000, "nest"),
     ],
-    ids=range(10),
+    ids=[
+        "two dumps joined",
+        "a number as a label",
+        "data that is no base64",
+        "a binary tag on what is no base64",
+        "a template that was not filled in",
+        "a rule of the wrong shape",
+        "metadata of the wrong shape",
+        "a bad item of a list",
+        "broken JSON",
+        "endless nesting",
+    ],
 )
-def test_a_refusal_names_the_file_and_the_place_and_no_value(tmp_path, content, words):
+def test_a_refusal_names_its_place_but_no_value(tmp_path, content, words):
     with pytest.raises(BadInput) as refusal:
         read(tmp_path, content)
-    assert (words in str(refusal.value), "CANARY" in str(refusal.value)) == (True, False), refusal.value
+    assert words in str(refusal.value)
+    assert "CANARY" not in str(refusal.value)
