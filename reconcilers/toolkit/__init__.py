@@ -1,6 +1,10 @@
-"""The full form of a reconciler, which the engine runs and the larger built-in ones are written in. It is internal.
+"""The toolkit has what the built-in reconcilers share. It is internal.
 
-It names its own deletions and rights, and goes on after a failed read. `plugins/` turns the short form into it.
+The engine runs reconcilers in the full form, in which the larger built-in ones are written. Such a reconciler names
+its own deletions and rights, and goes on after a failed read. `plugins/` turns the public short form into the full one.
+
+Start with `reconciler.py` and `view.py`. A built-in reconciler may not import the layers below this one, so this module
+and `objects.py`, `text.py`, `certificates.py` and `chains.py` pass on the names that it needs from there.
 """
 
 from reconcilers.model.intents import (

@@ -1,4 +1,4 @@
-"""For reading certificates, and checking them against their keys."""
+"""Passes on to the built-in reconcilers what they need to read certificates and check them against their keys."""
 
 from reconcilers.formats.certificates import (
     EXPIRES_SOON,

@@ -1,4 +1,4 @@
-"""For looking at objects, building them, and reading the marks on them."""
+"""Passes on to the built-in reconcilers what they need to look at objects, build them, and read their marks."""
 
 from reconcilers.formats.manifests import Manifest
 from reconcilers.model.fields import Field

@@ -1,4 +1,7 @@
-"""What the engine knows of a reconciler: its settings, where it runs, the rights that it needs, and what it wants."""
+"""Defines the full form of a reconciler, which is all that the engine knows of one.
+
+A reconciler has settings, and says where it runs, which rights it needs, and what it wants.
+"""
 
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -15,18 +18,21 @@ Interval = Annotated[Duration | None, "Between its runs in the loop. Default: th
 
 
 class Shipped:
-    """What a built-in reconciler brings along."""
+    """A built-in reconciler of either form says here what it brings along."""
 
     __slots__ = ()
 
-    kinds: ClassVar[Sequence[Kind]] = ()  # those of its defaults, which users then need not spell out
+    kinds: ClassVar[Sequence[Kind]] = ()  # the kinds that its defaults name, which users then need not spell out
     crds: ClassVar[Mapping[Kind, Path]] = {}
     starter: ClassVar[Path | None] = None  # for `reconcile init`: a folder with its section.yaml, and what that names
     at_home: ClassVar[bool] = False  # for the short form: by default it runs on the home cluster alone
 
 
 class BaseReconciler(Settings, Shipped):
-    """For one that chooses its clusters in a way of its own. A subclass's fields are its settings."""
+    """Derive from this class if a reconciler chooses its clusters in a way of its own, and otherwise from Reconciler.
+
+    A subclass's fields are its settings.
+    """
 
     key: ClassVar[str]  # its section of the configuration, and its name in the ownership label
 
@@ -38,7 +44,7 @@ class BaseReconciler(Settings, Shipped):
         return False
 
     def targets(self, topology: Topology) -> Sequence[str]:
-        """The clusters that it writes to."""
+        """Gives the names of the clusters that it writes to."""
         raise NotImplementedError
 
     def cluster_choices(self) -> Mapping[str, Clusters | None]:
@@ -46,7 +52,7 @@ class BaseReconciler(Settings, Shipped):
         return {}
 
     def rights(self, cluster: str, topology: Topology) -> Iterable[Right]:
-        """All that it reads, and all that is written for it, when it reconciles this cluster."""
+        """Gives the rights for all that it reads, and all that is written for it, when it reconciles this cluster."""
         raise NotImplementedError
 
     def reconcile(self, view: View) -> AsyncIterator[Intent]:
@@ -58,6 +64,8 @@ class BaseReconciler(Settings, Shipped):
 
 
 class Reconciler(BaseReconciler):
+    """This is the usual reconciler in the full form. It runs on the clusters that its setting `clusters` chooses."""
+
     clusters: Annotated[Clusters | None, "Names, or a selector. Default: every cluster."] = None
 
     def targets(self, topology: Topology) -> Sequence[str]:

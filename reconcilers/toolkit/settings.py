@@ -1,6 +1,7 @@
-"""The vocabulary in which settings are declared. The engine reads a file against these annotations.
+"""Has the types and markers with which settings are declared. `config/decoding.py` reads a file against them.
 
-A string in `Annotated` describes the setting.
+A setting is an annotated field of a `Settings` class. A string in its `Annotated` describes it in `reconcile schema`,
+as does the docstring of its class. A marker in its `Annotated`, such as `From`, tells the decoder how to read it.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -24,11 +25,12 @@ Number = TypeVar("Number", int, float)
 
 
 class _Lenient(StructMeta):
-    """Lets fields come in any order, and have a list, a set or a dict as their default."""
+    """This metaclass lets fields come in any order, and have a list, a set or a dict as their default."""
 
     def __new__(cls, name: str, bases: tuple[type, ...], body: dict[str, Any], /, **options: Any) -> "_Lenient":
         for key, hint in body.get("__annotations__", {}).items():
-            if isinstance(body.get(key), list | set | dict) and "ClassVar" not in str(hint):
+            is_mutable = isinstance(body.get(key), list | set | dict)
+            if is_mutable and "ClassVar" not in str(hint):
                 body[key] = field(default_factory=partial(deepcopy, body[key]))
         return super().__new__(cls, name, bases, body, kw_only=True, **options)
 
@@ -39,7 +41,7 @@ class Settings(Struct, metaclass=_Lenient, frozen=True, rename="camel"):
 
 
 class Invalid(ValueError):
-    """A fault in settings. `at` leads from the mapping that was checked to the key at fault."""
+    """The settings have a fault. `at` leads from the mapping that was checked to the key at fault."""
 
     def __init__(self, message: str, *at: str | int) -> None:
         super().__init__(message)
@@ -54,7 +56,7 @@ class From(NamedTuple):
 
 
 class Keyed(NamedTuple):
-    """A mapping in which each key has settings of its own type, which are converted. That may raise ValueError."""
+    """The setting is a mapping in which each key has its own type of settings. Converting one may raise ValueError."""
 
     types: Mapping[str, type[Settings]]
     convert: Callable[[Any], Any]
@@ -62,45 +64,56 @@ class Keyed(NamedTuple):
 
 
 class Included(NamedTuple):
-    """Settings that may also be written as the name of a preset, or as the path of a file that holds them."""
+    """These settings may also be written as the name of a preset, or as the path of a file that contains them."""
 
     presets: Mapping[str, Path]
     default: str
 
 
 class Holds(NamedTuple):
-    """What is in a file, which decides whether it may be copied into a ConfigMap. The default is "key"."""
+    """Says what is in the file that a setting names, which decides whether the file may be copied into a ConfigMap.
+
+    A file with no such marker is taken to be a key.
+    """
 
     content: Literal["certificates", "settings", "manifests", "key"]
 
 
 class Confidential(NamedTuple):
-    """Text that is never printed. The same key with File at its end must name a file that holds it instead."""
+    """The setting is text that is never printed.
+
+    It needs a sibling with File at the end of its key, which names a file that has the text instead.
+    """
 
     well_known: tuple[str, ...] = ()  # values that are no secret
 
 
 class Explicit(NamedTuple):
-    """Neither it nor a key in it may lack a value, nor its only key be blank, as the default would reach too far."""
+    """The setting must be spelled out, because a default would reach too far.
+
+    Neither the setting nor a key in it may lack a value. If it has only one key, that must not be blank either.
+    """
 
     advice: str
 
 
 class NotBlank(NamedTuple):
-    """It may be left out, but not be left blank. Nor may a key in it, unless another key makes a choice."""
+    """The setting may be left out, but not be left blank. Nor may a key in it, unless another key makes a choice."""
 
-    choosing: tuple[str, ...]  # the keys that do
+    choosing: tuple[str, ...]  # the keys that make a choice
     advice: str
 
 
 class Placed(NamedTuple):
-    """Text that may prove faulty only later, with the file and line that it is on."""
+    """This text may prove faulty only later, so it comes with the file and line that it is on."""
 
     text: str
     place: str
 
 
 def between(low: Number, high: Number) -> From:
+    """Gives the marker for a number that must lie in this range, which includes both ends."""
+
     def check(number: Number) -> Number:
         if not low <= number <= high:
             raise ValueError(f"it must be between {low:,} and {high:,}")
@@ -110,7 +123,9 @@ def between(low: Number, high: Number) -> From:
 
 
 def exactly_one(settings: Settings, *fields: str) -> None:
-    if sum(getattr(settings, name) is not None for name in fields) != 1:
+    """Raises Invalid unless exactly one of these fields has a value."""
+    given = [name for name in fields if getattr(settings, name) is not None]
+    if len(given) != 1:
         keys = dict(zip(settings.__struct_fields__, settings.__struct_encode_fields__, strict=True))
         raise Invalid(f"give exactly one of {', '.join(keys[name] for name in fields)}")
 
@@ -145,11 +160,11 @@ class SpelledKind(Settings):
         return Kind(self.kind.api_version, self.kind.name, self.plural, self.namespaced)
 
 
-def _kind(written: str | SpelledKind) -> Kind:
+def _resolve_kind(written: str | SpelledKind) -> Kind:
     return Kind.parse(written) if isinstance(written, str) else written.resolve()
 
 
-KindName = Annotated[Kind, From(str | SpelledKind, _kind)]
+KindName = Annotated[Kind, From(str | SpelledKind, _resolve_kind)]
 
 
 class Reference(Settings):
@@ -180,12 +195,14 @@ Clusters = tuple[ClusterName, ...] | ClusterSelector
 
 
 def chosen_clusters(choice: Clusters, topology: Topology) -> list[str]:
+    """Gives the name of each cluster that a setting chooses, once."""
     if isinstance(choice, ClusterSelector):
         return topology.matching(choice.selector)
     return list(dict.fromkeys(map(topology.resolve, choice)))
 
 
 def require_home(topology: Topology) -> str:
+    """Gives the name of the home cluster, or raises Invalid if there is none."""
     if topology.home is None:
         raise Invalid("with several clusters this needs a home cluster: name one with the top-level key home")
     return topology.home
@@ -213,20 +230,24 @@ class Namespaces(Settings, dict=True):
         return names.matches_any(name_of(namespace), self.exclude)
 
     def objection(self, namespace: Obj) -> str:
-        """Why it is not chosen, if it is not."""
+        """Says why a namespace is not chosen. The text is empty if it is chosen."""
         name = name_of(namespace)
         if not names.matches_any(name, self.include):
             return "it matches no pattern of include"
         if names.matches_any(name, self.exclude):
             return "it matches a pattern of exclude"
-        unmet = self.parsed_selector.unmet(labels_of(namespace))
-        return unmet and f"it does not match {unmet}"
+        if unmet := self.parsed_selector.unmet(labels_of(namespace)):
+            return f"it does not match {unmet}"
+        return ""
 
     def why_not(self, name: str, namespaces: Iterable[Obj]) -> str:
-        """Why nothing new goes into the namespace of that name, if that is so."""
-        if not (namespace := next((each for each in namespaces if name_of(each) == name), None)):
+        """Says why nothing new goes into the namespace of that name. The text is empty if nothing is against it."""
+        namespace = next((each for each in namespaces if name_of(each) == name), None)
+        if not namespace:
             return "it does not exist"
-        return "it is being deleted" if is_deleting(namespace) else self.objection(namespace)
+        if is_deleting(namespace):
+            return "it is being deleted"
+        return self.objection(namespace)
 
 
 ChosenNamespaces = Annotated[

@@ -6,6 +6,7 @@ it misses such a list was probably meant by that entry. The deletion guard count
 
 import fnmatch
 from collections.abc import Collection, Iterable, Sequence
+from itertools import chain
 
 from reconcilers.model.intents import Suspicion
 from reconcilers.model.names import matches_any
@@ -23,10 +24,13 @@ class SelectorAudit:
 
     def __init__(self, selector: Selector, objects: Collection[Obj]) -> None:
         self._unmatched = {each: _unmatched_values(each, objects) for each in selector.requirements}
-        self.unmatched = [entry for entries in self._unmatched.values() for entry in entries]
+        self.unmatched = list(chain.from_iterable(self._unmatched.values()))
 
     def misses(self, obj: Obj) -> Misses:
-        """An object that has lost the label is being offboarded, so no entry is blamed for it."""
+        """Gives the entries to blame for each requirement that an object fails.
+
+        An object that has lost the label is being offboarded, so no entry is blamed for it.
+        """
         labels = labels_of(obj)
         failed = [requirement for requirement in self._unmatched if not requirement.matches(labels)]
         return [self._unmatched[requirement] if requirement.key in labels else () for requirement in failed]
@@ -47,7 +51,7 @@ class NamespacesAudit:
         if not matches_any(name_of(namespace), self._choice.include):
             misses.append(self._patterns)
         if self._choice.excludes(namespace):
-            misses.append(())
+            misses.append(())  # an exclusion is deliberate, so no entry is blamed
         return misses
 
 
@@ -70,7 +74,7 @@ def missed_by_a_slip(
     """Gives a suspicion if each condition that a source fails has an entry that matches nothing."""
     if not misses or not all(misses):
         return ()
-    entries = [entry for blamed in misses for entry in blamed]
+    entries = list(chain.from_iterable(misses))
     cause = f"{chooser} has {some(entries, 10)}, which nothing here matches"
     return (Suspicion(cause, edit),)
 

@@ -1,4 +1,4 @@
-"""For reading text and wording messages."""
+"""Passes on to the built-in reconcilers what they need to read text and to word messages."""
 
 from reconcilers.formats.documents import BOOLEANS
 from reconcilers.formats.kubeconfigs import parse_kubeconfig

@@ -1,4 +1,7 @@
-"""The read-only view of the clusters that a reconciler is given. It lives for one pass."""
+"""A reconciler reads the clusters through a view, which cannot write and lives for one pass.
+
+The view notes each object that it reads in `observed`. The plan compares the reconciler's intents with those objects.
+"""
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence, Set
@@ -26,25 +29,28 @@ FEW_NAMES = 5  # for more, one list of the whole kind is cheaper than a list for
 
 
 class View(Struct, frozen=True):
-    """What a read gives is shared with the diff and with other jobs, so it must not be changed."""
+    """The objects that a read gives are shared with the diff and with other jobs, so they must not be changed."""
 
     cluster: str
     topology: Topology
     claim: Claim
     now: datetime
     read_file: Callable[[Path], bytes]  # raises ValueError, with the cause
-    reader: Callable[[str], Reader]
-    observed: Mapping[str, Observed]  # the originals, by cluster
+    reader: Callable[[str], Reader]  # gives the reader of a cluster, by its name
+    observed: Mapping[str, Observed]  # by cluster, the very objects that have been read, and no copies
     asked: Ref | None = None  # the object that `reconcile explain` asks about. Yield an Answer if you know of it.
     for_prune: bool = False  # the plan is for `reconcile prune`, which deletes what a pass leaves over
 
     def on(self, cluster: str | None) -> Self:
-        if (cluster := self.topology.resolve(cluster or self.cluster)) == self.cluster:
+        """Gives a view of another cluster. For no name, or a name of this view's cluster, it gives this very view."""
+        cluster = self.topology.resolve(cluster or self.cluster)
+        if cluster == self.cluster:
             return self
         claim = self.claim._replace(released=self.topology.released_on(cluster))
         return replace(self, cluster=cluster, claim=claim, asked=None)
 
     async def discover(self, kind: Kind) -> Resource:
+        """Tells how the cluster serves a kind. Raises MissingKind if it does not."""
         if resource := BUILT_IN.get(kind):
             return resource
         for resource in await self.reader(self.cluster).resources(kind.api_version):
@@ -53,59 +59,91 @@ class View(Struct, frozen=True):
         raise MissingKind(self.cluster, kind)
 
     async def lacks(self, group: str, plural: str) -> bool:
-        """Whether the cluster says that it serves no such resource."""
-        if (groups := await self.reader(self.cluster).plurals(not group)) is None:
+        """Tells whether the cluster says that it serves no such resource. A cluster that does not say may serve it."""
+        is_core = not group
+        plurals_by_group = await self.reader(self.cluster).plurals(is_core)
+        if plurals_by_group is None:
             return False
-        return (plurals := groups.get(group, set())) is not None and plural not in plurals
+        plurals = plurals_by_group.get(group, set())
+        return plurals is not None and plural not in plurals
 
     async def drops(self, kind: Kind, *path: str) -> bool:
-        """Whether the kind's schema is known to drop a field."""
+        """Tells whether the kind's schema is known to drop a field."""
         return await self.reader(self.cluster).drops(kind, path)
 
     async def get(self, kind: Kind, name: str, namespace: str = "", *, metadata_only: bool = False) -> Obj | None:
-        found = await self.reader(self.cluster).get(await self.discover(kind), name, namespace, metadata_only)
+        """Gives one object, or None if it does not exist."""
+        resource = await self.discover(kind)
+        found = await self.reader(self.cluster).get(resource, name, namespace, metadata_only)
         self.observed[self.cluster].add(kind, [found] if found else [], metadata_only=metadata_only)
         return found
 
     async def list(self, kind: Kind, **query: Any) -> Sequence[Obj]:
-        """The keywords are the fields of Query, less `budget`."""
-        return (await self.list_within(0, kind, **query)).objects
+        """Lists objects with no limit on their size. The keywords are the fields of Query, except `budget`."""
+        listing = await self.list_within(0, kind, **query)
+        return listing.objects
 
     async def list_within(self, budget: int, kind: Kind, **keywords: Any) -> Listing:
-        """For what tenants can write without limit. A namespace that passes the budget is unread, not empty."""
-        query, observed = Query(budget=budget, **keywords), self.observed[self.cluster]
-        found = await self.reader(self.cluster).list(await self.discover(kind), query)
-        observed.add(kind, found.objects, metadata_only=query.metadata_only)
-        if not (query.namespace or query.labels or query.fields or found.unread):
+        """Lists objects that tenants can write without limit, with a budget of memory for each namespace.
+
+        A namespace that passes the budget is named as unread, so that it is not taken to be empty.
+        """
+        query = Query(budget=budget, **keywords)
+        observed = self.observed[self.cluster]
+        resource = await self.discover(kind)
+        listing = await self.reader(self.cluster).list(resource, query)
+        observed.add(kind, listing.objects, metadata_only=query.metadata_only)
+        is_partial = query.namespace or query.labels or query.fields or listing.unread
+        if not is_partial:
             observed.listed.add(kind)
-        return found
+        return listing
 
     async def list_ours(self, kind: Kind, namespace: str = "", name: str = "") -> Sequence[Obj]:
-        """Reads them as the diff needs them."""
-        query = Query(namespace, f"{OWNER}={self.claim.owner}", name and named(name), managers=True)
-        found = (await self.reader(self.cluster).list(await self.discover(kind), query)).objects
-        self.observed[self.cluster].add(kind, found, metadata_only=False)
-        return [obj for obj in found if self.claim.owns(obj) and not inherited_our_marks(obj)]
+        """Lists the objects of a kind that are ours. They come with their managedFields, which the diff needs."""
+        by_name = named(name) if name else ""
+        query = Query(namespace, labels=f"{OWNER}={self.claim.owner}", fields=by_name, managers=True)
+        resource = await self.discover(kind)
+        listing = await self.reader(self.cluster).list(resource, query)
+        self.observed[self.cluster].add(kind, listing.objects, metadata_only=False)
+        return [obj for obj in listing.objects if self.claim.owns(obj) and not inherited_our_marks(obj)]
 
     async def look_for(self, kind: Kind, wanted: Set[Ref], namespace: str = "") -> Sequence[Obj]:
-        """Reads whatever has the names of wanted objects that are not ours. Gives, whole, those that may be taken.
+        """Reads whatever has the names of wanted objects that are not ours, and gives those that it has read whole.
 
-        A released role is read whole too, as what it grants decides who may be bound to it.
+        Of an object that we may not take over, it reads only the metadata.
         """
-        resource, names = await self.discover(kind), {ref.name for ref in wanted}
-        selectors = map(named, names) if len(names) <= FEW_NAMES else [""]
-        lists = (
-            self.reader(self.cluster).list(resource, Query(namespace, fields=s, metadata_only=True)) for s in selectors
-        )
-        taken = []
-        for obj in (obj for found in await asyncio.gather(*lists) for obj in found.objects if Ref.of(obj) in wanted):
-            if self.claim.may_take(obj) or (is_rbac(ref := Ref.of(obj)) and ref in self.claim.released):
-                taken.append(obj)
+        needed_whole = []
+        for obj in await self._metadata_of(kind, wanted, namespace):
+            if self._is_needed_whole(obj):
+                needed_whole.append(obj)
             else:
                 self.observed[self.cluster].add(kind, [obj], metadata_only=True)
-        whole = await asyncio.gather(*(self.get(kind, name_of(obj), namespace_of(obj)) for obj in taken))
+        whole = await asyncio.gather(*(self.get(kind, name_of(obj), namespace_of(obj)) for obj in needed_whole))
         return [obj for obj in whole if obj]
 
+    async def _metadata_of(self, kind: Kind, refs: Set[Ref], namespace: str) -> Sequence[Obj]:
+        """Gives the metadata of those of these objects that exist. It notes nothing in `observed`."""
+        resource = await self.discover(kind)
+        names = {ref.name for ref in refs}
+        selectors = map(named, names) if len(names) <= FEW_NAMES else [""]
+        queries = [Query(namespace, fields=selector, metadata_only=True) for selector in selectors]
+        listings = await asyncio.gather(*(self.reader(self.cluster).list(resource, query) for query in queries))
+        found: list[Obj] = []
+        for listing in listings:
+            found += (obj for obj in listing.objects if Ref.of(obj) in refs)
+        return found
+
+    def _is_needed_whole(self, obj: Obj) -> bool:
+        """Tells whether we may take an object over, or it is a released role or binding.
+
+        What a released role grants decides who may be bound to it.
+        """
+        if self.claim.may_take(obj):
+            return True
+        ref = Ref.of(obj)
+        return is_rbac(ref) and ref in self.claim.released
+
     def preview(self, want: Want) -> Decision:
-        """What the engine would do with an intent."""
-        return decide_want(want, self.observed[self.cluster].objects.get(Ref.of(want.obj)), self.claim)
+        """Gives what the engine would decide for an intent, by the objects that have been read so far."""
+        live = self.observed[self.cluster].objects.get(Ref.of(want.obj))
+        return decide_want(want, live, self.claim)

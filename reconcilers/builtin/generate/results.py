@@ -6,7 +6,7 @@ from functools import partial
 from reconcilers.builtin.generate.rules import Rule
 from reconcilers.builtin.generate.sources import Sources
 from reconcilers.toolkit import Problem, View, error
-from reconcilers.toolkit.expressions.expressions import BadTemplate
+from reconcilers.toolkit.expressions.faults import BadTemplate
 from reconcilers.toolkit.expressions.limits import Meter
 from reconcilers.toolkit.keeper.keeper import Keeper
 from reconcilers.toolkit.keeper.wishes import Wish

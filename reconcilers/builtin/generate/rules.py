@@ -9,8 +9,9 @@ from msgspec import UNSET, UnsetType, field
 
 from reconcilers.builtin.generate.ignoring import fault_in
 from reconcilers.builtin.generate.templates import Template, has_expression
-from reconcilers.toolkit.expressions.expressions import OPEN, BadTemplate, Expression, Scope
-from reconcilers.toolkit.expressions.limits import MAX_ITEMS, OBJECT, Meter, PastLimit
+from reconcilers.toolkit.expressions.expressions import OPEN, Expression, Scope
+from reconcilers.toolkit.expressions.faults import BadTemplate
+from reconcilers.toolkit.expressions.limits import MAX_ITEMS, OBJECT_SIZE, Meter, PastLimit
 from reconcilers.toolkit.objects import (
     NAMESPACE,
     SYSTEM_NAMESPACES,
@@ -133,7 +134,7 @@ class Rule(Settings, dict=True):
             for template in self.templates:
                 resource = served.get(template.kind)
                 try:
-                    meter.charge(OBJECT)
+                    meter.charge(OBJECT_SIZE)
                     made.append(template.render(scope, home if resource and resource.namespaced else None))
                 except PastLimit as cause:
                     raise BadTemplate(f"{template.place}: {cause}") from None

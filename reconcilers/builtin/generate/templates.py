@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from reconcilers.toolkit import BadInput
-from reconcilers.toolkit.expressions.expressions import OPEN, BadTemplate, BadText, Expression, Scope, as_text, split
+from reconcilers.toolkit.expressions.expressions import OPEN, Expression, Scope, split
+from reconcilers.toolkit.expressions.faults import BadTemplate, BadText
+from reconcilers.toolkit.expressions.results import result_as_text
 from reconcilers.toolkit.objects import (
     CONFIG_MAP,
     NAMESPACE,
@@ -140,13 +142,13 @@ def _compile(value: Any, manifest: Manifest) -> Fill:
 
 
 def _text(parts: list[str | Expression], scope: Scope) -> str:
-    text = "".join(part if isinstance(part, str) else as_text(part.evaluate(scope)) for part in parts)
+    text = "".join(part if isinstance(part, str) else result_as_text(part.evaluate(scope)) for part in parts)
     scope.meter.charge(sum(len(part) for part in parts if isinstance(part, str)))
     return text
 
 
 def _named(fields: list[tuple[Fill, Fill]], scope: Scope) -> Iterator[tuple[str, Any]]:
-    return ((as_text(name), item(scope)) for key, item in fields if (name := key(scope)) is not None)
+    return ((result_as_text(name), item(scope)) for key, item in fields if (name := key(scope)) is not None)
 
 
 def _mapping(fields: Iterator[tuple[str, Any]], manifest: Manifest) -> Obj:

@@ -9,7 +9,7 @@ from reconcilers.builtin.generate.results import Results
 from reconcilers.builtin.generate.rules import Rule
 from reconcilers.builtin.generate.sources import Sources, home_of
 from reconcilers.toolkit import Suspicion, View
-from reconcilers.toolkit.expressions.expressions import BadTemplate
+from reconcilers.toolkit.expressions.faults import BadTemplate
 from reconcilers.toolkit.keeper.keeper import Keeper
 from reconcilers.toolkit.keeper.lookup import SourceLookup
 from reconcilers.toolkit.keeper.unwanted import Verdict

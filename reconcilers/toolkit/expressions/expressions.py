@@ -1,67 +1,69 @@
-"""Expressions, bare as in `when`, or inside a template's text as ${{ ... }}."""
+"""Parses and evaluates expressions. They stand bare, as in `when`, or inside a template's text as ${{ ... }}."""
 
-import json
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, Self
 
+from reconcilers.toolkit.expressions.faults import BadSyntax, BadTemplate, BadText
 from reconcilers.toolkit.expressions.limits import MAX_LENGTH, Meter
 from reconcilers.toolkit.settings import Placed
 from reconcilers.toolkit.text import shorten
 
-OPEN, CLOSE = "${{", "}}"
+OPEN = "${{"
+CLOSE = "}}"
 VARIABLES = ("source", "item", "values", "cluster")
 
 
-class BadTemplate(Exception):
-    """A rule gives nothing usable for one source."""
-
-
 class Scope(NamedTuple):
+    """An expression is evaluated with these variables, and its cost is charged to this meter."""
+
     variables: Mapping[str, Any]
     meter: Meter
 
 
 class Expression(NamedTuple):
-    text: str
-    place: str
+    text: str  # on one line, for messages
+    place: str  # its file and line
     function: Callable[[Mapping[str, Any], Meter], Any]
 
     @classmethod
     def parse(cls, text: str, place: str, *, is_condition: bool = False) -> Self:
-        from reconcilers.toolkit.expressions.jinja import compile_expression  # which other reconcilers need not pay for
+        """Raises BadSyntax if the text is not one whole expression, and ValueError for any other fault."""
+        from reconcilers.toolkit.expressions.jinja import compile_expression  # Jinja is slow to import
 
         if len(text) > MAX_LENGTH:
             raise ValueError(f"it is longer than the limit of {MAX_LENGTH:,} characters")
-        return cls(" ".join(text.split()), place, compile_expression(text, VARIABLES, is_condition=is_condition))
+        function = compile_expression(text, VARIABLES, is_condition=is_condition)
+        return cls(" ".join(text.split()), place, function)
 
     @classmethod
     def bare(cls, written: Placed, *, is_condition: bool = False) -> Self:
+        """Parses a setting that is an expression with no braces around it."""
         if written.text.lstrip().startswith((OPEN, "{{")):
             raise ValueError("write the expression alone, with no braces around it")
-        return cls.parse(*written, is_condition=is_condition)
+        return cls.parse(written.text, written.place, is_condition=is_condition)
 
     @classmethod
     def condition(cls, written: Placed) -> Self:
+        """Parses a bare expression that is to be true or false."""
         return cls.bare(written, is_condition=True)
 
     def evaluate(self, scope: Scope) -> Any:
+        """Gives the result in JSON's types, or raises BadTemplate."""
         try:
-            return self.function(*scope)
+            return self.function(scope.variables, scope.meter)
         except Exception as failure:  # a filter may raise anything, for a value of the wrong type
-            raise self.fault(shorten(str(failure), 200) or type(failure).__name__) from None
+            cause = shorten(str(failure), 200) or type(failure).__name__
+            raise self.fault(cause) from None
 
     def fault(self, cause: str) -> BadTemplate:
         return BadTemplate(f"{self.place}: {shorten(self.text, 300)}: {cause}")
 
 
-class BadText(ValueError):
-    def __init__(self, expression: str, cause: str) -> None:
-        super().__init__(f"{shorten(' '.join(expression.split()), 100)}: {cause}")
-        self.expression = expression
-
-
 def split(text: str, place_of: Callable[[str], str]) -> Iterator[str | Expression]:
-    """The plain parts of a text, and its expressions."""
+    """Gives the plain parts of a text and its expressions, in order. Raises BadText.
+
+    `place_of` gives the file and line of an expression as it is written.
+    """
     while text:
         plain, opened, text = text.partition(OPEN)
         if plain:
@@ -72,22 +74,29 @@ def split(text: str, place_of: Callable[[str], str]) -> Iterator[str | Expressio
 
 
 def _next_expression(text: str, place_of: Callable[[str], str]) -> tuple[Expression, str]:
-    """It ends at the first braces that make it whole, as it may have some of its own."""
-    from reconcilers.toolkit.expressions.jinja import BadSyntax
+    """Gives the expression with which a text starts, and the text after its closing braces.
 
+    An expression may have braces of its own, so it ends at the first ones that make it whole.
+    """
     faults = []
-    for end in (end for end in range(min(len(text), MAX_LENGTH + 1)) if text.startswith(CLOSE, end)):
+    for end in _possible_ends(text):
         written = OPEN + text[:end] + CLOSE
         try:
-            return Expression.parse(text[:end], place_of(written)), text[end + len(CLOSE) :]
+            expression = Expression.parse(text[:end], place_of(written))
         except BadSyntax as fault:
             faults.append(BadText(written, str(fault)))
         except ValueError as fault:
             raise BadText(written, f"{fault} (for {OPEN} as text, write {OPEN} '{OPEN}' {CLOSE})") from None
-    unclosed = f"no {CLOSE} closes it within the limit of {MAX_LENGTH:,} characters"
-    raise faults[0] if faults else BadText(OPEN + text.partition("\n")[0], unclosed)
+        else:
+            return expression, text[end + len(CLOSE) :]
+    if faults:
+        raise faults[0]
+    first_line = text.partition("\n")[0]
+    raise BadText(OPEN + first_line, f"no {CLOSE} closes it within the limit of {MAX_LENGTH:,} characters")
 
 
-def as_text(value: Any) -> str:
-    """A result among other text."""
-    return value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
+def _possible_ends(text: str) -> Iterator[int]:
+    """Gives the position of each pair of closing braces that is within the limit on an expression's length."""
+    for position in range(min(len(text), MAX_LENGTH + 1)):
+        if text.startswith(CLOSE, position):
+            yield position

@@ -10,7 +10,7 @@ from reconcilers.toolkit.view import View
 
 
 class _Role(Enum):
-    """What a thing that has failed must be to an object, for the object to be in doubt."""
+    """Says what the thing that has failed must be to an object, for the object to be in doubt."""
 
     SOURCE = auto()
     HOME_OF_SOURCE = auto()
@@ -30,7 +30,7 @@ class Doubts:
         self._view = view
         self._rules = rules
         self._failures: dict[str, dict[_Failure, Ref]] = {}  # by rule, each with the object that has the error
-        self._blind: dict[str, Callable[[Obj], bool]] = {}
+        self._blind: dict[str, Callable[[Obj], bool]] = {}  # the rules of which nothing is known, with `could_make`
 
     def add_source(self, rule: str, source: Ref, cluster: str = "") -> None:
         """Says that it is not known what the rule wants for this source."""
@@ -59,10 +59,16 @@ class Doubts:
         own = [rule for rule in rules_of(live) if rule in self._rules]
         doubting = set()
         for rule in own or self._rules:
-            is_blind = rule in self._blind and (rule in own or not source_of(live) or self._blind[rule](live))
-            if is_blind or self._has_failed_for(rule, live):
+            if self._is_blind_to(rule, live, is_named=rule in own) or self._has_failed_for(rule, live):
                 doubting.add(rule)
         return doubting
+
+    def _is_blind_to(self, rule: str, live: Obj, *, is_named: bool) -> bool:
+        """Tells whether nothing is known of what a rule wants, and the object may be one of that rule's."""
+        if rule not in self._blind:
+            return False
+        could_make = self._blind[rule]
+        return is_named or not source_of(live) or could_make(live)
 
     def _has_failed_for(self, rule: str, live: Obj) -> bool:
         """An object that records no source may derive from anything."""
@@ -80,6 +86,7 @@ class Doubts:
         return errors
 
     def _bearing_on(self, live: Obj) -> Iterator[_Failure]:
+        """Gives each failure that would put this object in doubt."""
         here = self._view.cluster
         there = self._view.topology.resolve(source_cluster_of(live) or here)
         yield _Failure(_Role.SOURCE, there, source_of(live))

@@ -26,7 +26,7 @@ class Keeper:
         self.ours: dict[Ref, Obj] = {}
         self.wishes: dict[Ref, Wish] = {}
         self.doubts = Doubts(view, rules)
-        self.failures: dict[Kind, ClusterError] = {}  # of reads. A kind that is not served is none.
+        self.failures: dict[Kind, ClusterError] = {}  # the reads that failed. An unserved kind is no failure.
         self._view = view
         self._scopes = scopes
         self._kept: set[Ref] = set()
@@ -43,27 +43,27 @@ class Keeper:
         await asyncio.gather(*(self._attempt(kind, discover(kind)) for kind in kinds))
 
     async def list_ours(self) -> None:
+        listed: dict[Right, Sequence[Obj]] = {scope: () for scope in self._scopes if scope.kind in self.served}
+
         async def list_within(scope: Right) -> None:
             listed[scope] = await self._view.list_ours(scope.kind, self._namespace_of(scope), scope.name)
 
-        listed: dict[Right, Sequence[Obj]] = {scope: () for scope in self._scopes if scope.kind in self.served}
         await asyncio.gather(*(self._attempt(scope.kind, list_within(scope)) for scope in listed))
         for objects in listed.values():
             self.ours.update((Ref.of(obj), obj) for obj in objects)
 
     async def look_for(self, refs: Iterable[Ref]) -> None:
-        """Reads whatever has the names of those of these objects that are not ours yet."""
+        """Reads whatever is in the way of these objects. One that is ours has been read already."""
         by_scope: dict[Right, set[Ref]] = defaultdict(set)
         for ref in refs:
             if ref not in self.ours and self._is_readable(ref.of_kind):
                 scope = next(scope for scope in self._scopes if scope.covers(ref))
                 by_scope[scope].add(ref)
-        await asyncio.gather(
-            *(
-                self._attempt(scope.kind, self._view.look_for(scope.kind, new, self._namespace_of(scope)))
-                for scope, new in by_scope.items()
-            )
-        )
+        attempts = []
+        for scope, wanted in by_scope.items():
+            read = self._view.look_for(scope.kind, wanted, self._namespace_of(scope))
+            attempts.append(self._attempt(scope.kind, read))
+        await asyncio.gather(*attempts)
 
     async def _attempt(self, kind: Kind, read: Awaitable[object]) -> None:
         try:
@@ -154,7 +154,7 @@ class Keeper:
 
     def _for_wish(self, ref: Ref, wish: Wish, live: Obj | None, prerequisites: Prerequisites) -> Iterator[Intent]:
         doubting = self.doubts.rules_behind(live) if live else set()
-        if live and doubting and _stands_for_the_doubters(wish, live, doubting):
+        if live and doubting and _is_wanted_despite_doubts(wish, live, doubting):
             doubting = set()
         if wish.conflict or doubting:
             self._note_source(wish)
@@ -163,20 +163,21 @@ class Keeper:
             yield Keep(wish.obj)
             if ref not in self._view.claim.released:
                 yield error("Conflict", wish.conflict, wish.obj)
-        elif live and doubting and source_of(live):  # whoever has it now might want it otherwise
+        elif live and doubting and source_of(live):  # its recorded source might want it otherwise
             yield Keep(live)
         else:
             yield wish.as_want(doubting, prerequisites.of(ref))
 
 
-def _stands_for_the_doubters(wish: Wish, live: Obj, doubting: set[str]) -> bool:
+def _is_wanted_despite_doubts(wish: Wish, live: Obj, doubting: set[str]) -> bool:
     """Tells whether the rules that have failed want the object all the same, for the source that it has now."""
     has_its_source = wish.source is not None and source_mark(Ref.of(wish.source)) == source_of(live)
     return doubting <= set(wish.rules) and (has_its_source or wish.source is None)
 
 
 def _disagreement(first: Wish, second: Wish, advice: str) -> str:
-    one, other = _claimant(first), _claimant(second)
+    one = _claimant(first)
+    other = _claimant(second)
     if one != other:
         return f"{one} and {other} want it in different ways"
     return f"{one} wants it in different ways, {advice}" if advice else f"{one} wants it in different ways"

@@ -16,7 +16,7 @@ from reconcilers.toolkit.view import View
 
 
 class Verdict(NamedTuple):
-    """What a reconciler says of an object that it no longer wants."""
+    """This is what a reconciler says of an object that it no longer wants."""
 
     why: str
     deletion: Deletion
@@ -27,7 +27,7 @@ class Verdict(NamedTuple):
 
 
 class Maker(Protocol):
-    """The reconciler whose objects these are."""
+    """The keeper asks this of the reconciler whose objects it keeps."""
 
     def verdict(self, live: Obj) -> Verdict: ...
 
@@ -79,7 +79,9 @@ class Unwanted:
         if holds_data(live["apiVersion"], live["kind"]):
             message = f"{unwanted}. Only `reconcile prune` deletes it, with all that it holds"
             return _Fate(live, verdict, Leftover(warning("Leftover", message, live)))
-        if verdict.deletion is Deletion.WITH_SOURCE and (reason := await self._reason_to_keep_state(live)):
+        may_hold_state = verdict.deletion is Deletion.WITH_SOURCE
+        reason = await self._reason_to_keep_state(live) if may_hold_state else ""
+        if reason:
             advice = "`reconcile prune` deletes it"
             if verdict.how_to_dispose:
                 advice += f"; if it holds none, {verdict.how_to_dispose}"
@@ -89,6 +91,7 @@ class Unwanted:
         return _Fate(live, verdict, leftover=None)
 
     async def _reason_to_keep_state(self, live: Obj) -> str:
+        """Says why an object that may hold state has to stay. The text is empty if its source is surely gone."""
         try:
             return "its source still exists" if await self._lookup.source_of(live) else ""
         except CannotLook as obstacle:
@@ -123,5 +126,6 @@ def _marks_to_mend(live: Obj, deletion: Deletion) -> Obj:
 
 
 def _could_take_it(owner: Obj, live: Obj, deletion: Deletion) -> bool:
+    """Tells whether an owner reference would let the garbage collector take an object that has to stay."""
     ref = Ref(owner["apiVersion"], owner["kind"], "", owner["name"])
     return names_source(owner, source_of(live)) and not may_go_with(live, ref, deletion)

@@ -27,7 +27,7 @@ _PLAIN = Presentation()
 
 
 class Wish(Struct, gc=False):
-    """It has no repr, as it may hold a Secret."""
+    """A wish never prints its fields, as its object may be a Secret."""
 
     obj: Obj
     source: Obj | None  # the first one, as far as it takes to refer to it

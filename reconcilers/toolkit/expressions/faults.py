@@ -1,0 +1,20 @@
+"""Has the exceptions for an expression that cannot be parsed, or that fails for a source."""
+
+from reconcilers.toolkit.text import shorten
+
+
+class BadSyntax(ValueError):
+    """The text is not one whole expression."""
+
+
+class BadText(ValueError):
+    """An expression within a template's text cannot be parsed. `expression` is as it was written, with its braces."""
+
+    def __init__(self, expression: str, cause: str) -> None:
+        on_one_line = " ".join(expression.split())
+        super().__init__(f"{shorten(on_one_line, 100)}: {cause}")
+        self.expression = expression
+
+
+class BadTemplate(Exception):
+    """A rule gives nothing usable for one source."""
