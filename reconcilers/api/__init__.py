@@ -1,6 +1,7 @@
-"""For writing a reconciler: it reads through a View, and yields what it wants. It cannot write.
+"""Has all that it takes to write a reconciler, which reads through a View and yields intents. It cannot write.
 
-These names, as docs/api.md describes them, keep working in every later release.
+These names, as docs/api.md describes them, keep working in every later release. `plugins/` runs what is written
+with them.
 """
 
 from reconcilers.api.intents import Intent, Keep, Patch, Want, Why, error, warning

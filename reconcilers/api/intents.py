@@ -1,4 +1,4 @@
-"""What a reconciler can yield. None of it has a repr, as it may hold a Secret."""
+"""Defines the intents that a reconciler can yield. They do not print their fields, which may hold a Secret."""
 
 from collections.abc import Collection
 from dataclasses import KW_ONLY, dataclass
@@ -23,7 +23,7 @@ class Want:
 
 @dataclass(frozen=True, slots=True, repr=False)
 class Keep:
-    """Leave this one of ours as it is. Its kind, namespace and name are enough."""
+    """Leave this object of ours as it is. Its kind, namespace and name are enough."""
 
     obj: AnyObject
 
@@ -40,19 +40,19 @@ class Patch:
 
 @dataclass(frozen=True, slots=True, repr=False)
 class Why:
-    """What `reconcile explain` is to say about this object, which need not exist."""
+    """`reconcile explain` is to say this text about the object, which need not exist."""
 
     obj: AnyObject
     text: str
 
 
 def error(reason: str, message: str, about: Obj | None = None) -> Problem:
-    """Fails the run. What derives from `about` is not deleted, and with no `about` nothing is."""
+    """Gives a problem that fails the run. What derives from `about` is not deleted, and with no `about` nothing is."""
     return problems.error(reason, message, about)
 
 
 def warning(reason: str, message: str, about: Obj | None = None) -> Problem:
-    """Is only reported."""
+    """Gives a problem that is only reported."""
     return problems.warning(reason, message, about)
 
 

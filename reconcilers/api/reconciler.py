@@ -1,4 +1,4 @@
-"""The class that a reconciler derives from. It has few names, as any other may be that of a setting."""
+"""Defines the class that a reconciler derives from. It takes few names, so that the others are free for settings."""
 
 from collections.abc import AsyncIterator, Iterable, Sequence
 from typing import Annotated, ClassVar
@@ -24,16 +24,25 @@ class Reconciler(Settings):
     interval: Interval = None
 
     def reconcile(self, view: View) -> AsyncIterator[Intent]:
-        """Write it as an `async def` that yields."""
+        """Reads through the view, and yields intents. Write it as an `async def`."""
         raise NotImplementedError
 
     def rights(self) -> Iterable[Right]:
-        """Override it to need fewer than the three lists give, or to read another cluster."""
-        yield from (Right(kind, READING) for kind in self.reads)
-        yield from (Right(kind, managing(as_kind(kind))) for kind in self.manages)
+        """Gives the rights that the three lists call for. Override it to need fewer, or to read another cluster."""
+        for kind in self.reads:
+            yield Right(kind, READING)
+        for kind in self.manages:
+            yield Right(kind, managing(as_kind(kind)))
         for kind in self.patches:
             yield Right(kind, (*READING, "patch"))
-            if not (known := BUILT_IN.get(as_kind(kind))) or known.has_status:
+            if _may_have_status(kind):
                 yield Right(kind, ("patch",), status=True)
         for kind in (*self.manages, *self.patches):
-            yield from (Right(role, (verb,)) for role, verb in TO_GRANT.get(as_kind(kind), {}).items())
+            for role_kind, verb in TO_GRANT.get(as_kind(kind), {}).items():
+                yield Right(role_kind, (verb,))
+
+
+def _may_have_status(kind: AnyKind) -> bool:
+    """Rights are worked out with no cluster to ask, so a kind that we do not know is taken to have the subresource."""
+    known = BUILT_IN.get(as_kind(kind))
+    return known is None or bool(known.has_status)

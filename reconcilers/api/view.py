@@ -1,4 +1,4 @@
-"""How a reconciler reads."""
+"""Defines the View, through which a reconciler reads. `plugins/checked_view.py` has the one that it is given."""
 
 from datetime import datetime
 from typing import Literal, Protocol
@@ -12,35 +12,35 @@ Preview = Literal["create", "update", "unchanged", "blocked"]
 
 
 class View(Protocol):
-    """One cluster, for one pass. Each read gives a copy, and is complete or raises ClusterError."""
+    """A view shows one cluster for one pass. Each read gives a copy, and is complete or raises ClusterError."""
 
     @property
     def cluster(self) -> str:
-        """Its name."""
+        """Gives the cluster's name."""
 
     @property
     def now(self) -> datetime:
-        """When the run began, in UTC."""
+        """Gives the time at which the run began, in UTC."""
 
     async def list(
         self, kind: AnyKind, *, namespace: str = "", labels: str = "", fields: str = "", metadata_only: bool = False
     ) -> Objects:
-        """With no namespace, from all. The selectors are written as for kubectl."""
+        """Gives the objects of one namespace, or of all if none is given. The selectors are written as for kubectl."""
 
     async def get(self, kind: AnyKind, name: str, namespace: str = "") -> Obj | None:
-        """None if there is no such object."""
+        """Gives one object, or None if there is no such object."""
 
     async def is_namespaced(self, kind: AnyKind) -> bool:
-        """As this cluster serves the kind."""
+        """Tells whether this cluster serves the kind in namespaces."""
 
     async def preview(self, want: Want) -> Preview:
-        """What yielding it would come to."""
+        """Tells what yielding this Want would come to."""
 
     def on(self, cluster: str | None) -> "View":
-        """For reading another cluster. None means this one."""
+        """Gives a view for reading another cluster. None means this one."""
 
     def owns(self, obj: Obj) -> bool:
-        """Whether a live object has this reconciler's marks."""
+        """Tells whether a live object has this reconciler's marks."""
 
     def is_released(self, obj: Obj) -> bool:
-        """Whether the configuration hands the object to another tool. Intents for it then come to nothing."""
+        """Tells whether the configuration hands the object to another tool. Intents for it then come to nothing."""

@@ -1,22 +1,27 @@
-"""A reconciler of the short form, as the engine sees it."""
+"""Wraps a reconciler of the short form, so that the engine sees one of the full form.
+
+`Supervised.reconcile` tells one pass. The plugin reads through `checked_view.py`, and `running.py` takes it to its end.
+What it yields goes to `collecting.py`, and the keeper then gives the intents for its objects.
+"""
 
 import asyncio
 import inspect
-from collections.abc import AsyncIterator, Awaitable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from contextlib import aclosing
 from pathlib import Path
 
 from reconcilers import toolkit
-from reconcilers.api import Reconciler, Want
-from reconcilers.api.view import Preview
+from reconcilers.api import Reconciler
 from reconcilers.model.objects import Ref
 from reconcilers.model.problems import Misuse
+from reconcilers.plugins.checked_view import CheckedView
+from reconcilers.plugins.collecting import IntentCollector
 from reconcilers.plugins.declarations import Declarations
-from reconcilers.plugins.reads import CheckedView, Reads
-from reconcilers.plugins.running import Run, place_of
-from reconcilers.plugins.translating import BadName, Translator
+from reconcilers.plugins.own_objects import OwnObjects, read_or_raise
+from reconcilers.plugins.reads import Reads
+from reconcilers.plugins.running import ReconcileCall, place_of
+from reconcilers.plugins.translating import Translator
 from reconcilers.plugins.verdicts import Verdicts
-from reconcilers.plugins.wishes import Wishes
 from reconcilers.toolkit.keeper.keeper import Keeper
 from reconcilers.toolkit.keeper.wishes import UNNAMED
 from reconcilers.toolkit.settings import Clusters, ClusterSelector, chosen_clusters, require_home
@@ -24,7 +29,7 @@ from reconcilers.toolkit.tasks import SharedTasks
 
 
 def in_full(reconciler: Reconciler | toolkit.BaseReconciler) -> toolkit.BaseReconciler:
-    """Raises ValueError."""
+    """Gives any reconciler in the full form. Raises ValueError if a plugin's interval or rights could not work."""
     if isinstance(reconciler, toolkit.BaseReconciler):
         return reconciler
     try:
@@ -33,7 +38,8 @@ def in_full(reconciler: Reconciler | toolkit.BaseReconciler) -> toolkit.BaseReco
         return Supervised(short=reconciler, declared=Declarations.of(reconciler), interval=reconciler.interval)
     except Exception as fault:
         place = place_of(fault) or Path(inspect.getfile(type(reconciler))).name
-        raise ValueError(f"{place}: {fault if isinstance(fault, Misuse) else type(fault).__name__}") from fault
+        cause = str(fault) if isinstance(fault, Misuse) else type(fault).__name__
+        raise ValueError(f"{place}: {cause}") from fault
 
 
 class Supervised(toolkit.BaseReconciler):
@@ -42,9 +48,11 @@ class Supervised(toolkit.BaseReconciler):
 
     @property
     def named_clusters(self) -> list[str]:
-        """Its code may name some that the configuration does not."""
-        chosen = () if isinstance(self.short.clusters, ClusterSelector) else self.short.clusters or ()
-        return [*chosen, *(right.cluster for right in self.declared.rights if right.cluster)]
+        """Gives the clusters that its settings or its rights name. Its code may name some that are not configured."""
+        choice = self.short.clusters
+        chosen = () if choice is None or isinstance(choice, ClusterSelector) else choice
+        in_rights = (right.cluster for right in self.declared.rights if right.cluster)
+        return [*chosen, *in_rights]
 
     @property
     def may_waver(self) -> bool:
@@ -63,64 +71,37 @@ class Supervised(toolkit.BaseReconciler):
         return self.declared.rights
 
     async def reconcile(self, view: toolkit.View) -> AsyncIterator[toolkit.Intent]:
-        """Yields nothing until the reconciler has come to its end. Ours are listed meanwhile."""
+        """Yields nothing until the plugin has come to its end. Its own objects are listed while it runs."""
         keeper = Keeper(view, self.declared.scopes, [UNNAMED])
-        await _wholly(keeper, keeper.discover())
+        await read_or_raise(keeper, keeper.discover())
         reads = Reads(view.cluster)
         translator = Translator(view, self.declared, reads, keeper.served)
-        wishes = Wishes(view, translator, keeper)
+        collector = IntentCollector(view, translator, keeper)
+
         async with aclosing(SharedTasks()) as tasks:
+            own_objects = OwnObjects(view, keeper, translator, tasks)
+            checked_view = CheckedView(view, self.declared, reads, own_objects.preview)
+            call = ReconcileCall(self.short, checked_view, reads, collector)
+            await asyncio.gather(own_objects.list_once(), tasks.start(call.run_to_the_end))
 
-            async def list_ours() -> None:
-                await _wholly(keeper, tasks.result(keeper.list_ours))
-
-            async def preview(want: Want) -> Preview:
-                await list_ours()
-                return await _preview(want, translator, keeper, view)
-
-            run = Run(self.short, CheckedView(view, self.declared, reads, preview), reads, wishes)
-            await asyncio.gather(list_ours(), tasks.start(run.to_the_end))
-        await _wholly(keeper, keeper.look_for(keeper.wishes))
-        if keeper.wants_unserved_kind():  # which is an error about no one object
+        await read_or_raise(keeper, keeper.look_for(keeper.wishes))
+        if keeper.wants_unserved_kind():  # that is an error about no one object, so nothing is deleted
             keeper.doubts.add_everything(UNNAMED)
         try:
-            wishes.check_order()
+            collector.check_order()
         except Misuse as misuse:
-            raise run.blame(misuse) from misuse
+            raise call.blame(misuse) from misuse
 
-        for intent in wishes.intents():
+        for intent in collector.intents():
             yield intent
-        async for intent in keeper.intents(Verdicts(self.short, reads.selected, keeper, view), self.declared.rights):
+        verdicts = Verdicts(self.short, reads.selected, keeper, view)
+        async for intent in keeper.intents(verdicts, self.declared.rights):
             yield intent
         for cluster in list(view.observed):
             yield toolkit.Uses(self._sources(view.on(cluster)), cluster)
 
     def _sources(self, view: toolkit.View) -> Iterator[Ref]:
-        """Whatever it has read may have a say in what it wants."""
+        """Gives the other people's objects that the plugin has read, as any of them may have a say in what it wants."""
         for ref, obj in view.observed[view.cluster].objects.items():
             if not view.claim.owns(obj) and self.declared.may_be_source(ref):
                 yield ref
-
-
-async def _wholly(keeper: Keeper, read: Awaitable[None]) -> None:
-    """A plugin cannot say what depends on which kind, so any failed read of its objects ends its pass."""
-    await read
-    if keeper.failures:
-        raise next(iter(keeper.failures.values()))
-
-
-async def _preview(written: Want, translator: Translator, keeper: Keeper, view: toolkit.View) -> Preview:
-    try:
-        wish = translator.wish(written)
-    except BadName:
-        return "blocked"
-    ref = Ref.of(wish.obj)
-    if ref.of_kind not in keeper.served or ref in view.claim.released:
-        return "blocked"
-    await _wholly(keeper, keeper.look_for([ref]))
-    change, problem = view.preview(wish.as_want())
-    if problem or (change and change.held):
-        return "blocked"
-    if not change:
-        return "unchanged"
-    return "create" if change.action == "create" else "update"

@@ -25,6 +25,8 @@ from reconcilers.toolkit.slips import NamespacesAudit, SelectorAudit, chooses_no
 
 
 class Verdicts:
+    """Answers the keeper's questions about the objects that one plugin no longer wants, in one pass."""
+
     def __init__(self, plugin: Reconciler, lists: Collection[SelectedList], keeper: Keeper, view: View) -> None:
         self._plugin = plugin
         self._lists = lists
@@ -39,6 +41,7 @@ class Verdicts:
         return Verdict(f"{self._name} does not name it", recorded_deletion(live), how_to_dispose=advice)
 
     async def suspicions(self, live: Obj, lookup: SourceLookup) -> tuple[Suspicion, ...]:
+        """Gives the reasons to think that a slip has dropped this object, on which the deletion guard acts."""
         if self._keeper.is_idle:
             return (chooses_nothing(self._name, await self._unmatched(lookup)),)
         suspicions: list[Suspicion] = []
@@ -49,7 +52,8 @@ class Verdicts:
         return tuple(dict.fromkeys(suspicions))
 
     async def _unmatched(self, lookup: SourceLookup) -> list[str]:
-        entries = sorted({f"the selector {quoted(each.labels)}" for each in self._lists if each.is_empty})
+        """Gives the selectors and the entries of settings that match nothing."""
+        entries = sorted({f"the selector {quoted(selected.labels)}" for selected in self._lists if selected.is_empty})
         for key, choice in self._choices.items():
             entries += (await self._audit_setting(key, choice, lookup)).unmatched
         return entries
@@ -70,32 +74,36 @@ class Verdicts:
         """Gives the doubtful lists that would have had the object's source, but for their selectors."""
         cluster = self._view.topology.resolve(source_cluster_of(live) or self._view.cluster)
         kind, _, path = source_of(live).partition("/")
-        namespaces = {"", path.rpartition("/")[0]}
-        return [each for name in sorted(namespaces) for each in self._doubtful_lists.get((cluster, kind, name), ())]
+        sources_namespace, _, _ = path.rpartition("/")
+        lists: list[SelectedList] = []
+        for namespace in sorted({"", sources_namespace}):  # a list with no namespace is of all
+            lists += self._doubtful_lists.get((cluster, kind, namespace), ())
+        return lists
 
     @cached_property
     def _doubtful_lists(self) -> dict[tuple[str, str, str], list[SelectedList]]:
         """Groups the lists in which a slip could hide, by cluster, kind and namespace."""
         groups = defaultdict(list)
-        for each in self._lists:
-            if each.is_empty or each.selector.has_list:
-                groups[each.cluster, kind_mark(each.kind.api_version, each.kind.name), each.namespace].append(each)
+        for selected in self._lists:
+            if selected.is_empty or selected.selector.has_list:
+                kind = kind_mark(selected.kind.api_version, selected.kind.name)
+                groups[selected.cluster, kind, selected.namespace].append(selected)
         return groups
 
     async def _by_setting(self, key: str, choice: Namespaces, live: Obj, lookup: SourceLookup) -> Sequence[Suspicion]:
         """A plugin may apply a choice to the namespace of the source, or to that of the object."""
         audit = await self._audit_setting(key, choice, lookup)
         namespaces = await lookup.all_of(NAMESPACE)
-        homes = [namespace_of(live)]
+        names = [namespace_of(live)]
         if source_of(live):
             source = await lookup.source_of(live)
             if source is None:
                 return ()
-            homes.append(name_of(source) if NAMESPACE.includes(source) else namespace_of(source))
+            names.append(name_of(source) if NAMESPACE.includes(source) else namespace_of(source))
 
         suspicions: list[Suspicion] = []
-        for home in homes:
-            namespace = namespaces.get(Ref.to(NAMESPACE, home))
+        for name in names:
+            namespace = namespaces.get(Ref.to(NAMESPACE, name))
             if namespace is None or choice.excludes(namespace):
                 continue
             found = missed_by_a_slip(f"its setting {key}", audit.misses(namespace))
@@ -114,10 +122,14 @@ class Verdicts:
     def _if_a_sign_shows(
         self, cause: str, edit: str, selector: Selector, source: Obj, live: Obj
     ) -> tuple[Suspicion, ...]:
-        """A choice can be empty for good reason, as when nothing is frozen. That must delay no offboarding."""
+        """Suspects a choice that is empty, but only if something about this object points to it.
+
+        A choice can be empty for good reason, as when nothing is frozen. That must delay no offboarding.
+        """
         labels = labels_of(source)
         has_other_value = any(
-            each.operator == "in" and each.key in labels and not each.matches(labels) for each in selector.requirements
+            requirement.operator == "in" and requirement.key in labels and not requirement.matches(labels)
+            for requirement in selector.requirements
         )
         wants_none_like_it = (live["kind"], name_of(live)) not in self._wanted_names
         if has_other_value or wants_none_like_it:
@@ -135,6 +147,7 @@ class Verdicts:
 
 
 def _choices_in(value: Any, key: str) -> Iterator[tuple[str, Namespaces]]:
+    """Gives each choice of namespaces inside a setting, with its key as the configuration has it."""
     if isinstance(value, Namespaces):
         yield key.removeprefix("."), value
     elif isinstance(value, Settings):

@@ -14,7 +14,7 @@ from reconcilers.api import ClusterError, Keep, Patch, Right, Want, error
 from reconcilers.clusters.offline.snapshot import Snapshot
 from reconcilers.model.objects import NAMESPACE, SECRET, new
 from reconcilers.model.problems import Misbehaved
-from reconcilers.plugins import running, wishes
+from reconcilers.plugins import collecting, running
 from reconcilers.testing import run
 from tests.rig.findings import actions, reasons
 from tests.rig.memory import Failing, plan_of
@@ -186,7 +186,7 @@ def test_one_that_never_ends_is_ended(monkeypatch):
         while True:
             yield Want(config_map("shop"))
 
-    monkeypatch.setattr(wishes, "MAX_EACH", 1000)
+    monkeypatch.setattr(collecting, "MAX_EACH", 1000)
     assert "limit of 1,000" in the_problem(mine(endless)).message
     monkeypatch.setattr(running, "PATIENCE", 0.01)
     stuck = the_problem(after_a_want(lambda _: asyncio.Event().wait()))

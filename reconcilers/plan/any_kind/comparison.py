@@ -1,28 +1,45 @@
-"""Walks wanted content and a live object side by side, and works out what the object should become.
+"""Walks the wanted content and a live object side by side, and works out what the object should become.
 
-Each step gives the value that its field should have: the live one itself if that can stay, and None if it should go.
+A field is named if the content gives it a value. It is right if it has that value, or a rewrite of it: what the server
+stored when we last wrote that value, such as `500m` for `0.5`. The facts in the object's record tell the rewrites, and
+any other value is an edit. The fields that are not named are left to `unnamed.py`.
+
+Each step of the walk gives the target of its field: the live value itself if that can stay, None if the field should
+go, and otherwise the new value. `__init__.py` has all the words of this package, and how its modules fit together.
 """
 
-from functools import cached_property
 from typing import Any
 
 from reconcilers.model.objects import Obj
 from reconcilers.plan.any_kind.content import IDENTITY, SERVERS_METADATA, Content
-from reconcilers.plan.any_kind.managers import Managers, Writers, has_foreign_fields
+from reconcilers.plan.any_kind.evidence import Evidence, FactFinder
+from reconcilers.plan.any_kind.facts import content_fact
+from reconcilers.plan.any_kind.finalizers import FINALIZERS, finalizers_target
+from reconcilers.plan.any_kind.managers import has_foreign_fields
 from reconcilers.plan.any_kind.pairing import pair_items
-from reconcilers.plan.any_kind.record import Fact, Record, fact
+from reconcilers.plan.any_kind.record import Record
+from reconcilers.plan.any_kind.targets import interleaved, is_plain_list, list_target, mapping_target, patch_towards
+from reconcilers.plan.any_kind.unnamed import UnnamedFields
 from reconcilers.plan.diff import Edit, FieldPath
 
-RESTARTED_AT = "kubectl.kubernetes.io/restartedAt"
-_FINALIZERS = ("metadata", "finalizers")
+_UNCOMPARED_METADATA = frozenset((*IDENTITY, *SERVERS_METADATA))
+_ORDER = "order"  # stands for the wanted value in the fact that the server has reordered a list. It is a stored format.
 
 
 def is_settled(content: Content, live: Obj, record: Record) -> bool:
-    """True only where a Comparison would find nothing: we wrote just this, it is all there, and nobody has added."""
-    return _is_within(content.fields, live) and record.content == fact(content.fields) and not has_foreign_fields(live)
+    """Tells quickly that a Comparison would find nothing. False only means that one has to be made.
+
+    It is true if all the content is there to the letter, our last write had just this content, and nobody has added.
+    """
+    return (
+        _is_within(content.fields, live)
+        and record.content == content_fact(content.fields)
+        and not has_foreign_fields(live)
+    )
 
 
 def _is_within(wanted: Any, live: Any) -> bool:
+    """Tells whether the live value is the wanted one, except that its mappings may have further keys."""
     if type(wanted) is not type(live):
         return False
     if type(wanted) is dict:
@@ -33,242 +50,136 @@ def _is_within(wanted: Any, live: Any) -> bool:
 
 
 class Comparison:
-    def __init__(self, content: Content, live: Obj, record: Record) -> None:
-        self.outdated = record.content != fact(content.fields)  # the record is for other content, or is missing
+    """Compares one live object with its content. The constructor makes the whole walk."""
+
+    def __init__(self, content: Content, live: Obj, record: Record | FactFinder) -> None:
+        """The server's answer to a trial has no record yet, so a FactFinder stands in for one."""
+        self._evidence = record if isinstance(record, FactFinder) else Evidence(content, live, record)
+        self.outdated = self._evidence.outdated  # the record is for other content, or is missing
         self.edits: list[Edit] = []  # the values that change, and no defaults
         self.named: list[FieldPath] = []  # where the wanted values are in the live object
-        self._live, self._record, self._ignored = live, record, content.ignored
-        self._suspicious = self._minds_additions()
-        self._metadata = {k: v for k, v in live["metadata"].items() if k not in (*IDENTITY, *SERVERS_METADATA)}
-        left = [key for key in live if key not in content.fields and self._was_named((key,))]
-        self._targets = {key: self._top_level(key, content.fields.get(key)) for key in (*content.fields, *left)}
+
+        self._judges_unnamed = self._evidence.must_judge_unnamed_fields()
+        self._unnamed = UnnamedFields(self._evidence, content.ignored, self.edits)
+        metadata = {key: value for key, value in live["metadata"].items() if key not in _UNCOMPARED_METADATA}
+        self._live = live | {"metadata": metadata}
+
+        # A top-level field that is not named, and was not in our last write either, is left to others.
+        dropped = [key for key in live if key not in content.fields and self._evidence.was_named((key,))]
+        self._targets = {key: self._top_level(key, content.fields.get(key)) for key in (*content.fields, *dropped)}
 
     @property
     def patch(self) -> Obj:
-        """Beyond the edits, it takes out old defaults, so that the server fills in those of a new object."""
-        before = {key: self._live.get(key) for key in self._targets} | {"metadata": self._metadata}
-        return _merge_patch(before, self._targets)
-
-    def _minds_additions(self) -> bool:
-        return self.outdated or has_foreign_fields(self._live)
-
-    def _is_rewrite(self, path: FieldPath, wanted: Any, stored: Any) -> bool:
-        """Whether this is what the server made of our value."""
-        return rewrite(path, wanted, stored) in self._record.facts
-
-    def _is_servers(self, path: FieldPath, value: Any) -> bool:
-        """Whether the server added this to our last write, whoever manages it now."""
-        return addition(path, value) in self._record.facts
-
-    def _was_named(self, path: FieldPath) -> bool:
-        return self.outdated and naming(path) in self._record.facts
-
-    @cached_property
-    def _managers(self) -> Managers:
-        return Managers(self._live)
+        """Gives a merge patch for the edits. It also takes out old defaults, so the server fills in a new object's."""
+        before = {key: self._live.get(key) for key in self._targets}
+        return patch_towards(before, self._targets)
 
     def _top_level(self, key: str, wanted: Any) -> Any:
-        live, edits = self._metadata if key == "metadata" else self._live.get(key), len(self.edits)
+        """A top-level field changes only if there is an edit in it. Old defaults alone are no reason to touch it."""
+        live = self._live.get(key)
+        edits_before = len(self.edits)
         if wanted is None:
-            target = self._unnamed((key,), live)
+            target = self._unnamed.target((key,), live)
         else:
             self.named.append((key,))
             target = self._value((key,), wanted, live)
-        return target if len(self.edits) > edits else live  # old defaults alone are no reason to touch it
-
-    # What is wanted
+        is_edited = len(self.edits) > edits_before
+        return target if is_edited else live
 
     def _value(self, path: FieldPath, wanted: Any, live: Any) -> Any:
-        if path == _FINALIZERS:
-            return self._finalizers(wanted, live or [])
+        """Gives the target of any named field."""
+        if path == FINALIZERS:
+            self.named += ((*FINALIZERS, name) for name in wanted)
+            return finalizers_target(wanted, live or [], self._evidence, self.edits)
         if isinstance(wanted, dict) and isinstance(live, dict):
             return self._mapping(path, wanted, live)
-        if isinstance(wanted, list) and isinstance(live, list) and not _is_one_value(wanted):
+        if isinstance(wanted, list) and isinstance(live, list) and not is_plain_list(wanted):
             return self._list(path, wanted, live)
+
         self.named.append(path)
-        if _equal(wanted, live) or self._is_rewrite(path, wanted, live):
+        if _equal(wanted, live) or self._evidence.is_rewrite(path, wanted, live):
             return live
         self.edits.append(Edit(path, live, wanted))
         return wanted
 
     def _mapping(self, path: FieldPath, wanted: Obj, live: Obj) -> Obj:
-        if not wanted:
+        if not wanted:  # `{}` is a value like any other
             self.named.append(path)
-        target = {key: self._value((*path, key), value, live.get(key)) for key, value in wanted.items()}
-        if self._suspicious:
-            target |= {key: self._unnamed((*path, key), value) for key, value in live.items() if key not in wanted}
-        return _updated(live, target)
+        targets = {}
+        for key, value in wanted.items():
+            targets[key] = self._value((*path, key), value, live.get(key))
+        if self._judges_unnamed:
+            for key, value in live.items():
+                if key not in wanted:
+                    targets[key] = self._unnamed.target((*path, key), value)
+        return mapping_target(live, targets)
+
+    # In the methods for lists, an index is a place in the wanted list, and a position is a place in the live one.
 
     def _list(self, path: FieldPath, wanted: list[Any], live: list[Any]) -> list[Any]:
-        edits, pairs = len(self.edits), pair_items(wanted, live)
-        placed: dict[int, tuple[int, Any]] = {}  # by live position: the wanted position, and the item
-        for index, (at, guessed) in sorted(pairs.items()):
-            before = len(self.edits)
-            item = self._value((*path, at), wanted[index], live[at])
-            if guessed and len(self.edits) > before and not self._may_become_ours((*path, at)):
-                del self.edits[before:]
-            else:
-                self.named.append((*path, at))
-                placed[at] = index, item
+        """A list may have its items in another order, have further items, and lack some."""
+        edits_before = len(self.edits)
+        targets, indexes = self._paired_items(path, wanted, live)
+        self._check_order(path, wanted, indexes)
+        further = {position: item for position, item in enumerate(live) if position not in indexes}
+        further_targets = self._further_items(path, further)
+        missing = {index: item for index, item in enumerate(wanted) if index not in targets}
+        targets |= self._missing_items(path, missing, further)
 
-        order = [index for _, (index, _) in sorted(placed.items())]
-        if order != sorted(order) and not self._is_rewrite(path, "order", order):
-            self.edits.append(Edit(path, [wanted[i] for i in order], [wanted[i] for i in sorted(order)]))
-        others = {at: item for at, item in enumerate(live) if at not in placed}
-        target = dict(placed.values())
-        staying = {at: self._unnamed((*path, at), item) for at, item in others.items()} if self._suspicious else others
-        for index in sorted(set(range(len(wanted))) - set(order)):
-            # The server may have made it into one of the others, so the record holds only while those stay.
-            if not self._is_rewrite(path, wanted[index], list(others.values())):
-                self.edits.append(Edit((*path, index), None, target.setdefault(index, wanted[index])))
+        is_edited = len(self.edits) > edits_before
+        if is_edited and self._evidence.managers.of_whole(path):
+            # The server keeps this list whole. Its defaults cannot be told from the rest, and only a new list gets any.
+            return wanted
+        return list_target(live, interleaved(targets, further_targets, indexes))
 
-        if len(self.edits) > edits and self._managers.of_whole(path):
-            return wanted  # its defaults cannot be told from the rest, and only a new list gets new ones
-        return _same_if_equal(live, _interleaved(target, staying, {at: index for at, (index, _) in placed.items()}))
+    def _paired_items(
+        self, path: FieldPath, wanted: list[Any], live: list[Any]
+    ) -> tuple[dict[int, Any], dict[int, int]]:
+        """Compares the wanted items that have a live one. Gives their targets by index, and their index by position."""
+        targets = {}
+        indexes = {}
+        for index, pair in sorted(pair_items(wanted, live).items()):
+            item_path = (*path, pair.position)
+            edits_before = len(self.edits)
+            target = self._value(item_path, wanted[index], live[pair.position])
+            is_edited = len(self.edits) > edits_before
+            if pair.guessed and is_edited and not self._evidence.may_take_over(item_path):
+                del self.edits[edits_before:]  # they are no pair after all, so the wanted item counts as missing
+                continue
+            self.named.append(item_path)
+            targets[index] = target
+            indexes[pair.position] = index
+        return targets, indexes
 
-    def _may_become_ours(self, item: FieldPath) -> bool:
-        """A webhook's item must not be turned into one that we have only just named."""
-        return naming(item) in self._record.facts or Writers.OTHERS in self._managers.of(item)
+    def _check_order(self, path: FieldPath, wanted: list[Any], indexes: dict[int, int]) -> None:
+        """Adds an edit if the paired items are in another order, unless it is the server that puts them so."""
+        live_order = [indexes[position] for position in sorted(indexes)]
+        wanted_order = sorted(live_order)
+        if live_order == wanted_order or self._evidence.is_rewrite(path, _ORDER, live_order):
+            return
+        before = [wanted[index] for index in live_order]
+        after = [wanted[index] for index in wanted_order]
+        self.edits.append(Edit(path, before, after))
 
-    def _finalizers(self, wanted: list[str], live: list[str]) -> list[str]:
-        """A set, in which other people's entries come and go."""
-        self.named += ((*_FINALIZERS, name) for name in wanted)
-        target = [name for name in live if name in wanted or not self._was_named((*_FINALIZERS, name))]
-        target += (name for name in wanted if name not in live and not self._is_rewrite(_FINALIZERS, name, None))
-        if target == live:
-            return live
-        self.edits.append(Edit(_FINALIZERS, live, target))
-        return target
+    def _further_items(self, path: FieldPath, further: dict[int, Any]) -> dict[int, Any]:
+        """Gives the targets of the live items that stand for no wanted one, by position."""
+        if not self._judges_unnamed:
+            return further
+        return {position: self._unnamed.target((*path, position), item) for position, item in further.items()}
 
-    # What is not
-
-    def _unnamed(self, path: FieldPath, live: Any) -> Any:
-        if live is None or path[-1] == RESTARTED_AT or (self._ignored and _dotted(path) in self._ignored):
-            return live
-        if path == _FINALIZERS:
-            return self._finalizers([], live)
-        has_parts = live and isinstance(live, dict | list) and not _is_one_value(live)
-        if (not has_parts or isinstance(path[-1], int)) and self._goes(path, live):
-            return None
-        if not has_parts:
-            return live
-        if isinstance(live, dict):
-            return _updated(live, {key: self._unnamed((*path, key), value) for key, value in live.items()}) or None
-        edits = len(self.edits)
-        items = [self._unnamed((*path, index), item) for index, item in enumerate(live)]
-        if self._managers.of_whole(path) and (len(self.edits) > edits or self._is_old_default(path)):
-            return None
-        return _same_if_equal(live, [item for item in items if item is not None]) or None
-
-    def _goes(self, path: FieldPath, live: Any) -> bool:
-        """Judges one value, or one item of a list as a whole."""
-        writers = Writers.NOBODY if path[0] == "metadata" else self._managers.of(path)
-        if Writers.KUBERNETES in writers:
-            return False
-        # A webhook's item may have moved to where one of ours was.
-        moved_in = self._managers.known and not writers and any(isinstance(step, int) for step in path)
-        if self._was_named(path) and not moved_in:
-            self.edits.append(Edit(path, self._named_part(path, live), None))
-            return True
-        if writers and not self._is_servers(path, live) and Writers.OTHERS in writers:
-            self.edits.append(Edit(path, live, None))
-            return True
-        return self._is_old_default(path)
-
-    def _is_old_default(self, path: FieldPath) -> bool:
-        writers = self._managers.exactly(path)
-        return self.outdated and bool(writers) and Writers.KUBERNETES not in writers
-
-    def _named_part(self, path: FieldPath, live: Any) -> Any:
-        """An item that is no longer wanted is shown as it was written, without its defaults."""
-        if not live or not isinstance(live, dict | list) or _is_one_value(live):
-            return live if self._was_named(path) else None
-        steps = live.items() if isinstance(live, dict) else enumerate(live)
-        parts = {step: part for step, value in steps if (part := self._named_part((*path, step), value)) is not None}
-        if not parts and not self._was_named(path):
-            return None
-        return parts if isinstance(live, dict) else list(parts.values())
-
-
-class FactFinder(Comparison):
-    """Compares content with the server's answer to writing it, where each difference is the server's doing."""
-
-    def __init__(self, content: Content, answer: Obj) -> None:
-        self.rewritten: set[FieldPath] = set()
-        self.facts: set[Fact] = set()
-        super().__init__(content, answer, Record(content=fact(content.fields)))
-        self.facts.update(map(naming, self.named))
-
-    def _minds_additions(self) -> bool:
-        return True
-
-    def _is_rewrite(self, path: FieldPath, wanted: Any, stored: Any) -> bool:
-        self.rewritten.add(_keys(path))
-        self.facts.add(rewrite(path, wanted, stored))
-        return True
-
-    def _is_servers(self, path: FieldPath, value: Any) -> bool:
-        self.facts.add(addition(path, value))
-        return True
-
-
-def naming(path: FieldPath) -> Fact:
-    return fact("named", path)
-
-
-def rewrite(path: FieldPath, wanted: Any, stored: Any) -> Fact:
-    return fact("rewritten", _keys(path), wanted, stored)
-
-
-def addition(path: FieldPath, value: Any) -> Fact:
-    return fact("added", _keys(path), value)
-
-
-def _keys(path: FieldPath) -> FieldPath:
-    """Without positions, so that a fact still holds once its item has moved."""
-    return tuple(step for step in path if isinstance(step, str))
-
-
-def _dotted(path: FieldPath) -> str:
-    return ".".join(step if isinstance(step, str) else "[]" for step in path)
-
-
-def _is_one_value(value: Any) -> bool:
-    """A list of plain values, such as `args`, has no parts that could be told apart."""
-    return bool(value) and isinstance(value, list) and not any(isinstance(item, dict | list) for item in value)
+    def _missing_items(self, path: FieldPath, missing: dict[int, Any], further: dict[int, Any]) -> dict[int, Any]:
+        """Gives those of the missing items that have to be added, by index."""
+        added = {}
+        for index, item in missing.items():
+            # The server may have made it into one of the further items, so the fact holds only while those stay.
+            if not self._evidence.is_rewrite(path, item, list(further.values())):
+                self.edits.append(Edit((*path, index), None, item))
+                added[index] = item
+        return added
 
 
 def _equal(wanted: Any, live: Any) -> bool:
-    """To Python, False is 0."""
+    """Tells whether two values are equal as JSON. Python's `==` is not enough, as it takes False for 0."""
     if isinstance(wanted, list):
         return wanted == live and all(map(_equal, wanted, live))
     return bool(wanted == live) and isinstance(wanted, bool) == isinstance(live, bool)
-
-
-def _updated(live: Obj, target: Obj) -> Obj:
-    if all(value is live.get(key) for key, value in target.items()):
-        return live
-    return {key: value for key, value in (live | target).items() if value is not None}
-
-
-def _same_if_equal(live: list[Any], target: list[Any]) -> list[Any]:
-    same = len(live) == len(target) and all(one is other for one, other in zip(live, target, strict=True))
-    return live if same else target
-
-
-def _interleaved(wanted: dict[int, Any], others: dict[int, Any], positions: dict[int, int]) -> list[Any]:
-    """The wanted items in their order, with each other item still behind the one that it followed."""
-    ranked, follows = [((index, -1), item) for index, item in wanted.items()], -1
-    for at in sorted({*others, *positions}):
-        follows = positions.get(at, follows)
-        if others.get(at) is not None:
-            ranked.append(((follows, at), others[at]))
-    return [item for _, item in sorted(ranked, key=lambda entry: entry[0])]
-
-
-def _merge_patch(live: Obj, target: Obj) -> Obj:
-    patch = dict.fromkeys(key for key, value in live.items() if value is not None and key not in target)
-    for key, value in target.items():
-        if value is not (before := live.get(key)):
-            patch[key] = _merge_patch(before, value) if isinstance(before, dict) and isinstance(value, dict) else value
-    return patch

@@ -1,4 +1,8 @@
-"""The part of a wanted object that is compared with the live one: all but its identity, our marks and its status."""
+"""Takes a wanted object apart before it is compared with the live one.
+
+`writable` drops what no client writes, such as the status. `marks_of` then gives the object's identity and our marks,
+which are compared to the letter. All the rest is the `Content`, which goes to `comparison.py`.
+"""
 
 from collections.abc import Collection
 from typing import Any, Self
@@ -18,7 +22,7 @@ SERVERS_METADATA = (
     "managedFields",
     "selfLink",
 )
-_BOOKKEEPING = (
+_BOOKKEEPING_ANNOTATIONS = (
     LAST_APPLIED,
     RECORD,
     "deployment.kubernetes.io/revision",
@@ -30,57 +34,66 @@ _BOOKKEEPING = (
 
 
 class Content(Redacted, frozen=True):
+    """The content has the fields that we name in an object."""
+
     fields: Obj  # with `metadata`, even if that is empty
-    ignored: Collection[str] = ()  # dotted paths
+    ignored: Collection[str] = ()  # dotted paths, which are not in `fields`
 
     @classmethod
     def of(cls, obj: Obj, ignored: Collection[str] = ()) -> Self:
-        """`obj` is writable."""
+        """Gives the content of an object that `writable` has given."""
         metadata = {key: value for key, value in obj["metadata"].items() if key not in IDENTITY}
-        metadata |= _entries(obj, marks=False)
+        metadata |= _labels_and_annotations(obj, marks=False)
         fields = {key: value for key, value in obj.items() if key not in ("apiVersion", "kind")}
         fields["metadata"] = {key: value for key, value in metadata.items() if value}
-        return cls({"metadata": {}} | _without(fields, ignored, "") if ignored else fields, ignored)
+        if ignored:
+            fields = {"metadata": {}} | _without_paths(fields, ignored, "")
+        return cls(fields, ignored)
 
     @property
     def size(self) -> int:
-        """How many values and items of lists it names."""
-        return _count(self.fields)
-
-
-def _count(value: Any) -> int:
-    if isinstance(value, dict):
-        return sum(map(_count, value.values())) or 1
-    return (
-        1 + sum(1 + _count(item) for item in value if isinstance(item, dict | list)) if isinstance(value, list) else 1
-    )
-
-
-def without_server_fields(manifest: Obj) -> Obj:
-    """Less its nulls and what only Kubernetes and kubectl write, so that the output of `kubectl get` will do."""
-    obj = {key: value for key, value in _without_nulls(manifest).items() if key != "status"}
-    if isinstance(obj.get("metadata"), dict):
-        metadata = obj["metadata"] = {key: v for key, v in obj["metadata"].items() if key not in SERVERS_METADATA}
-        if isinstance(annotations := metadata.get("annotations"), dict):
-            metadata["annotations"] = {key: text for key, text in annotations.items() if key not in _BOOKKEEPING}
-    return obj
+        """Gives the number of values and items of lists that are named."""
+        return _count_named(self.fields)
 
 
 def writable(obj: Obj) -> Obj:
+    """Gives a wanted object as we would send it. A Secret has `data` in place of `stringData`."""
     obj = without_server_fields(obj)
-    return with_data(obj) if "stringData" in obj and SECRET.includes(obj) else obj
+    if "stringData" in obj and SECRET.includes(obj):
+        return with_data(obj)
+    return obj
+
+
+def without_server_fields(manifest: Obj) -> Obj:
+    """Drops nulls and what only Kubernetes and kubectl write, so that the output of `kubectl get` can be wanted."""
+    obj = {key: value for key, value in _without_nulls(manifest).items() if key != "status"}
+    if not isinstance(obj.get("metadata"), dict):
+        return obj
+    metadata = {key: value for key, value in obj["metadata"].items() if key not in SERVERS_METADATA}
+    annotations = metadata.get("annotations")
+    if isinstance(annotations, dict):
+        metadata["annotations"] = {
+            key: text for key, text in annotations.items() if key not in _BOOKKEEPING_ANNOTATIONS
+        }
+    obj["metadata"] = metadata
+    return obj
 
 
 def marks_of(obj: Obj) -> Obj:
-    """The rest of a writable object. It is compared to the letter, so no webhook can talk us out of a mark."""
+    """Gives the part of a writable object that is not content: its identity and our marks.
+
+    This part is compared to the letter, so a mark that a webhook has changed or removed never passes for a rewrite.
+    """
     identity = {key: value for key, value in obj["metadata"].items() if key in IDENTITY}
-    return {"apiVersion": obj["apiVersion"], "kind": obj["kind"], "metadata": identity | _entries(obj, marks=True)}
+    metadata = identity | _labels_and_annotations(obj, marks=True)
+    return {"apiVersion": obj["apiVersion"], "kind": obj["kind"], "metadata": metadata}
 
 
-def _entries(obj: Obj, *, marks: bool) -> Obj:
+def _labels_and_annotations(obj: Obj, *, marks: bool) -> Obj:
+    """Gives either those that are our marks, or all the others."""
     return {
-        field: {key: text for key, text in entries.items() if is_mark(key) == marks}
-        for field, entries in (("labels", labels_of(obj)), ("annotations", annotations_of(obj)))
+        "labels": {key: text for key, text in labels_of(obj).items() if is_mark(key) == marks},
+        "annotations": {key: text for key, text in annotations_of(obj).items() if is_mark(key) == marks},
     }
 
 
@@ -95,15 +108,25 @@ def _without_nulls(value: Any) -> Any:
     return value if cleaned == value else cleaned
 
 
-def _without(fields: Obj, paths: Collection[str], prefix: str) -> Obj:
-    """A mapping in which nothing is left goes too, unless it is a top-level field."""
+def _without_paths(fields: Obj, paths: Collection[str], prefix: str) -> Obj:
+    """Drops the fields at these dotted paths. A mapping in which nothing is left goes too, unless it is top-level."""
     kept = {}
     for key, value in fields.items():
-        if prefix + key in paths:
+        path = prefix + key
+        if path in paths:
             continue
         if value and isinstance(value, dict):
-            value = _without(value, paths, f"{prefix}{key}.")
+            value = _without_paths(value, paths, f"{path}.")
             if prefix and not value:
                 continue
         kept[key] = value
     return kept
+
+
+def _count_named(value: Any) -> int:
+    """An empty mapping counts as one value, and so do all the plain values of a list together."""
+    if isinstance(value, dict):
+        return sum(map(_count_named, value.values())) or 1
+    if isinstance(value, list):
+        return 1 + sum(1 + _count_named(item) for item in value if isinstance(item, dict | list))
+    return 1

@@ -1,4 +1,9 @@
-"""Who wrote each field of an object, by its managedFields. What a webhook or the storage added has no manager."""
+"""Tells who wrote each field of an object, by its managedFields. What a webhook or the storage added has no manager.
+
+Each entry of managedFields has one manager's fields as a tree, `fieldsV1`. In it, `f:<key>` is a field of a mapping,
+`k:<JSON>` is the item of a list that has these keys, `v:<JSON>` is a member of a set, and `.` is the level itself.
+Where the tree ends at a mapping or a list, the server keeps that value whole, and tells nothing about its parts.
+"""
 
 import json
 from collections import defaultdict
@@ -8,7 +13,8 @@ from typing import Any
 
 from reconcilers.model.objects import Obj, Ref, dig, owners_of
 from reconcilers.model.ownership import MANAGER, OWNER, is_our_reference
-from reconcilers.plan.any_kind.record import Record, identity
+from reconcilers.plan.any_kind.facts import identity_fact
+from reconcilers.plan.any_kind.record import Record
 from reconcilers.plan.diff import FieldPath
 
 # A manager is named after its program, and k3s and MicroK8s run all of Kubernetes in one.
@@ -22,6 +28,8 @@ _KUBERNETES = (
     "k3s",
     "kubelite",
 )
+_OPEN_TO_OTHERS = frozenset(("f:metadata", "f:status"))
+_OWNER_LABEL = ("fieldsV1", "f:metadata", "f:labels", f"f:{OWNER}")
 
 
 class Writers(Flag):
@@ -31,90 +39,125 @@ class Writers(Flag):
     OTHERS = auto()
 
 
-def _writer(entry: Obj) -> Writers:
-    if entry.get("subresource") or entry.get("manager") in _KUBERNETES:
-        return Writers.KUBERNETES
-    return Writers.WE if entry.get("manager") == MANAGER else Writers.OTHERS
+def has_foreign_fields(obj: Obj) -> bool:
+    """Tells whether others have written anything but metadata and status."""
+    if _has_only_our_entry(obj):
+        return False
+    for entry in _entries(obj):
+        if _writer(entry) is Writers.OTHERS and not _OPEN_TO_OTHERS.issuperset(entry.get("fieldsV1") or ()):
+            return True
+    return False
+
+
+def inherited_our_marks(obj: Obj) -> bool:
+    """Tells whether an object has our marks only because they were copied to it, which does not make it ours.
+
+    Controllers copy labels to what they make, as from a Service to its Endpoints.
+    """
+    if _has_only_our_entry(obj):
+        return False
+    looks_copied = _only_others_wrote_the_owner_label(obj) if _entries(obj) else _has_another_controller(obj)
+    return looks_copied and Record.of(obj).identity != identity_fact(Ref.of(obj))
+
+
+def _only_others_wrote_the_owner_label(obj: Obj) -> bool:
+    writers = {_writer(entry) for entry in _entries(obj) if dig(entry, _OWNER_LABEL) is not None}
+    return bool(writers) and Writers.WE not in writers
+
+
+def _has_another_controller(obj: Obj) -> bool:
+    return any(owner.get("controller") and not is_our_reference(owner, obj) for owner in owners_of(obj))
+
+
+def _has_only_our_entry(obj: Obj) -> bool:
+    entries = _entries(obj)
+    return len(entries) == 1 and _writer(entries[0]) is Writers.WE
 
 
 def _entries(obj: Obj) -> list[Obj]:
     return obj["metadata"].get("managedFields") or []
 
 
-def _is_ours_alone(obj: Obj) -> bool:
-    entries = _entries(obj)
-    return len(entries) == 1 and _writer(entries[0]) is Writers.WE
-
-
-def has_foreign_fields(obj: Obj) -> bool:
-    """Whether others have written anything but metadata and status."""
-    if _is_ours_alone(obj):
-        return False
-    return any(
-        _writer(entry) is Writers.OTHERS and set(entry.get("fieldsV1") or ()) - {"f:metadata", "f:status"}
-        for entry in _entries(obj)
-    )
-
-
-def inherited_our_marks(obj: Obj) -> bool:
-    """Controllers copy labels to what they make, as from a Service to its Endpoints. That does not make it ours."""
-    if _is_ours_alone(obj):
-        return False
-    label = ("fieldsV1", "f:metadata", "f:labels", f"f:{OWNER}")
-    writers = {_writer(entry) for entry in _entries(obj) if dig(entry, label) is not None}
-    controlled = any(owner.get("controller") and not is_our_reference(owner, obj) for owner in owners_of(obj))
-    copied = writers and Writers.WE not in writers if _entries(obj) else controlled
-    return bool(copied) and Record.of(obj).identity != identity(Ref.of(obj))
+def _writer(entry: Obj) -> Writers:
+    if entry.get("subresource") or entry.get("manager") in _KUBERNETES:
+        return Writers.KUBERNETES
+    return Writers.WE if entry.get("manager") == MANAGER else Writers.OTHERS
 
 
 class Managers:
-    def __init__(self, obj: Obj) -> None:
-        self.known = bool(_entries(obj))
-        self._exact: dict[FieldPath, Writers] = defaultdict(lambda: Writers.NOBODY)
-        self._whole: dict[FieldPath, Writers] = defaultdict(lambda: Writers.NOBODY)
-        for entry in _entries(obj):
-            fields = {key: value for key, value in (entry.get("fieldsV1") or {}).items() if key != "f:metadata"}
-            if fields:
-                self._visit((), fields, obj, _writer(entry))
+    """Knows the writers of each field of one object, apart from its metadata."""
 
-    def exactly(self, path: FieldPath) -> Writers:
-        return self._exact.get(path, Writers.NOBODY)
+    def __init__(self, obj: Obj) -> None:
+        self.known = bool(_entries(obj))  # an object from a dump may have no managedFields
+        self._exact: dict[FieldPath, Writers] = defaultdict(lambda: Writers.NOBODY)
+        self._whole: dict[FieldPath, Writers] = defaultdict(lambda: Writers.NOBODY)  # where a tree ends
+        for entry in _entries(obj):
+            whole_tree = entry.get("fieldsV1") or {}
+            tree = {key: subtree for key, subtree in whole_tree.items() if key != "f:metadata"}
+            if tree:
+                self._add_tree((), tree, obj, _writer(entry))
 
     def of(self, path: FieldPath) -> Writers:
-        """Those of the field itself, or else those of a list or mapping around it that the server keeps whole."""
+        """Gives the writers of the field itself, or else those of a value around it that the server keeps whole."""
         return self.exactly(path) or self.of_whole(path)
 
-    def of_whole(self, path: FieldPath) -> Writers:
-        around = (path[:length] for length in range(len(path), 0, -1))
-        return next((self._whole[each] for each in around if each in self._whole), Writers.NOBODY)
+    def exactly(self, path: FieldPath) -> Writers:
+        """Gives the writers of just this field."""
+        return self._exact.get(path, Writers.NOBODY)
 
-    def _visit(self, path: FieldPath, fields: Any, value: Any, writer: Writers) -> None:
-        if not fields or not isinstance(fields, dict):
+    def of_whole(self, path: FieldPath) -> Writers:
+        """Gives the writers of the nearest value that the server keeps whole, which is this field or one around it."""
+        for length in range(len(path), 0, -1):
+            around = path[:length]
+            if around in self._whole:
+                return self._whole[around]
+        return Writers.NOBODY
+
+    def _add_tree(self, path: FieldPath, tree: Any, value: Any, writer: Writers) -> None:
+        if not tree or not isinstance(tree, dict):
             self._exact[path] |= writer
             self._whole[path] |= writer
             return
-        if any(key == "." or key.startswith("v:") for key in fields):  # a set of plain values counts as one value
+        if any(key == "." or key.startswith("v:") for key in tree):  # a set of plain values counts as one value
             self._exact[path] |= writer
-        for step, inner in _members(fields, value):
-            self._visit((*path, step), inner, value[step], writer)
+        if isinstance(value, dict):
+            for key, subtree in _fields_in(tree, value):
+                self._add_tree((*path, key), subtree, value[key], writer)
+        elif isinstance(value, list):
+            for position, subtree in _items_in(tree, value):
+                self._add_tree((*path, position), subtree, value[position], writer)
 
 
-def _members(fields: Obj, value: Any) -> Iterator[tuple[Any, Any]]:
-    """The keys or positions in a value that a level of fieldsV1 names, each with its next level."""
-    if isinstance(value, dict):
-        yield from ((key[2:], inner) for key, inner in fields.items() if key.startswith("f:") and key[2:] in value)
-    elif isinstance(value, list):
-        by_key = {json.dumps(key, sort_keys=True): (key, inner) for key, inner in _item_keys(fields)}
-        for names in {tuple(sorted(key)) for key, _ in by_key.values()}:
-            for index, item in enumerate(value):
-                if found := by_key.get(json.dumps({name: dig(item, [name]) for name in names})):
-                    yield index, found[1]
+def _fields_in(tree: Obj, mapping: Obj) -> Iterator[tuple[str, Any]]:
+    """Gives the keys of a mapping that the top level of a tree has, each with its subtree."""
+    for step, subtree in tree.items():
+        key = step[2:]
+        if step.startswith("f:") and key in mapping:
+            yield key, subtree
 
 
-def _item_keys(fields: Obj) -> Iterator[tuple[Obj, Any]]:
-    for key, inner in fields.items():
-        if key.startswith("k:{"):
-            try:
-                yield json.loads(key[2:]), inner
-            except ValueError:  # only in a dump that was edited
-                continue
+def _items_in(tree: Obj, items: list[Any]) -> Iterator[tuple[int, Any]]:
+    """Gives the positions in a list that the top level of a tree has, each with its subtree."""
+    subtrees = {}  # by the JSON of the fields that identify an item
+    identifying_names = set()
+    for item_key, subtree in _item_keys(tree):
+        subtrees[json.dumps(item_key, sort_keys=True)] = subtree
+        identifying_names.add(tuple(sorted(item_key)))
+
+    for names in identifying_names:
+        for position, item in enumerate(items):
+            encoded_key = json.dumps({name: dig(item, [name]) for name in names})
+            if encoded_key in subtrees:
+                yield position, subtrees[encoded_key]
+
+
+def _item_keys(tree: Obj) -> Iterator[tuple[Obj, Any]]:
+    """Gives the fields that identify each item at the top level of a tree, such as its name, and its subtree."""
+    for step, subtree in tree.items():
+        if not step.startswith("k:{"):
+            continue
+        try:
+            item_key = json.loads(step[2:])
+        except ValueError:  # only in a dump that was edited
+            continue
+        yield item_key, subtree

@@ -1,80 +1,116 @@
-"""Tells which item of a live list stands for which wanted one. It needs no managedFields, so a dump pairs the same."""
+"""Tells which item of a live list stands for which wanted one, so that `comparison.py` can compare the two.
+
+It needs no managedFields, so the items in a dump are paired as those on the cluster are. An index is a place in the
+wanted list, and a position is a place in the live one.
+"""
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import product
 from typing import Any, NamedTuple
 
 import msgspec
 
 from reconcilers.model.objects import dig
 
-MAX_COMPARISONS = 10_000  # of each with each. Longer runs of changed items are paired in their order.
+MAX_COMPARISONS = 10_000  # of each item with each. Longer runs of changed items are paired in their order.
+
+KeyOf = Callable[[Any], Hashable]
 
 
 class Pair(NamedTuple):
-    live: int
-    guessed: bool
+    position: int
+    guessed: bool  # the items are not equal and share no name, so they may have nothing to do with each other
 
 
 def pair_items(wanted: Sequence[Any], live: Sequence[Any]) -> dict[int, Pair]:
-    """By the wanted item's position: first the equal ones, then namesakes, and the rest by likeness."""
-    pairs: dict[int, Pair] = {}
+    """Gives the pairs by index. Equal items are paired first, then those with one name, and the rest by likeness."""
+    pairing = _Pairing(wanted, live)
+    pairing.pair_by_key(_encoded, _encoded)
+    if len(pairing.pairs) < len(wanted):
+        pairing.pair_by_key(_unique_name_in(wanted), _unique_name_in(live))
+        pairing.guess_the_rest()
+    return pairing.pairs
 
-    def unpaired() -> tuple[list[int], list[int]]:
-        taken = {pair.live for pair in pairs.values()}
-        return [i for i in range(len(wanted)) if i not in pairs], [i for i in range(len(live)) if i not in taken]
 
-    def join(of_wanted: Callable[[Any], Hashable], of_live: Callable[[Any], Hashable]) -> None:
-        ours, theirs = unpaired()
-        waiting: dict[Hashable, deque[int]] = defaultdict(deque)
-        for index in theirs:
-            waiting[of_live(live[index])].append(index)
-        for index in ours:
-            if (key := of_wanted(wanted[index])) and waiting[key]:
-                pairs[index] = Pair(waiting[key].popleft(), guessed=False)
+class _Pairing:
+    def __init__(self, wanted: Sequence[Any], live: Sequence[Any]) -> None:
+        self.pairs: dict[int, Pair] = {}
+        self._wanted = wanted
+        self._live = live
 
-    join(_encoded, _encoded)
-    if len(pairs) < len(wanted):
-        join(_unique_name(wanted), _unique_name(live))
-        pairs |= {index: Pair(other, guessed=True) for index, other in _by_likeness(wanted, live, *unpaired())}
-    return pairs
+    def pair_by_key(self, key_of_wanted: KeyOf, key_of_live: KeyOf) -> None:
+        """Pairs the free items whose keys are equal, in their order. An empty key matches nothing."""
+        positions_by_key: dict[Hashable, deque[int]] = defaultdict(deque)
+        for position in self._free_positions():
+            positions_by_key[key_of_live(self._live[position])].append(position)
+        for index in self._free_indexes():
+            key = key_of_wanted(self._wanted[index])
+            if key and positions_by_key[key]:
+                self.pairs[index] = Pair(positions_by_key[key].popleft(), guessed=False)
+
+    def guess_the_rest(self) -> None:
+        indexes = self._free_indexes()
+        positions = self._free_positions()
+        comparisons = len(indexes) * len(positions)
+        if 1 < comparisons <= MAX_COMPARISONS:
+            guesses = self._by_likeness(indexes, positions)
+        else:
+            guesses = zip(indexes, positions, strict=False)
+        for index, position in guesses:
+            self.pairs[index] = Pair(position, guessed=True)
+
+    def _by_likeness(self, indexes: list[int], positions: list[int]) -> Iterator[tuple[int, int]]:
+        """Pairs first the items that share the most values, and among those the ones that have moved the least."""
+        wanted_leaves = {index: set(_leaves(self._wanted[index])) for index in indexes}
+        live_leaves = {position: set(_leaves(self._live[position])) for position in positions}
+        candidates = []
+        for index, position in product(indexes, positions):
+            shared = len(wanted_leaves[index] & live_leaves[position])
+            distance = abs(index - position)
+            candidates.append((-shared, distance, index, position))
+
+        for _, _, index, position in sorted(candidates):
+            are_both_free = index in wanted_leaves and position in live_leaves
+            if are_both_free:
+                del wanted_leaves[index]
+                del live_leaves[position]
+                yield index, position
+
+    def _free_indexes(self) -> list[int]:
+        return [index for index in range(len(self._wanted)) if index not in self.pairs]
+
+    def _free_positions(self) -> list[int]:
+        taken = {pair.position for pair in self.pairs.values()}
+        return [position for position in range(len(self._live)) if position not in taken]
 
 
 def _encoded(value: Any) -> bytes:
     return msgspec.json.encode(value, order="sorted")
 
 
-def _unique_name(items: Sequence[Any]) -> Callable[[Any], str]:
-    def name(item: Any) -> str:
-        return str(dig(item, ["name"]) or "")
+def _unique_name_in(items: Sequence[Any]) -> KeyOf:
+    """Gives a function for an item's name. That is empty if the item has none, or shares it with another of these."""
+    counts = Counter(map(_name_of_item, items))
 
-    counts = Counter(map(name, items))
-    return lambda item: name(item) if counts[name(item)] == 1 else ""
+    def unique_name(item: Any) -> str:
+        name = _name_of_item(item)
+        return name if counts[name] == 1 else ""
 
-
-def _by_likeness(
-    wanted: Sequence[Any], live: Sequence[Any], ours: list[int], theirs: list[int]
-) -> Iterator[tuple[int, int]]:
-    if not 1 < len(ours) * len(theirs) <= MAX_COMPARISONS:
-        yield from zip(ours, theirs, strict=False)
-        return
-    wanted_leaves = {index: set(_leaves(wanted[index])) for index in ours}
-    live_leaves = {index: set(_leaves(live[index])) for index in theirs}
-    ranked = sorted(
-        (-len(one & other), abs(i - j), i, j) for i, one in wanted_leaves.items() for j, other in live_leaves.items()
-    )
-    for *_, i, j in ranked:
-        if i in wanted_leaves and j in live_leaves:
-            del wanted_leaves[i], live_leaves[j]
-            yield i, j
+    return unique_name
 
 
-def _leaves(value: Any, path: tuple[str, ...] = ()) -> Iterator[Hashable]:
+def _name_of_item(item: Any) -> str:
+    return str(dig(item, ["name"]) or "")
+
+
+def _leaves(value: Any, keys: tuple[str, ...] = ()) -> Iterator[Hashable]:
+    """Gives each plain or empty value inside an item, together with the keys that lead to it."""
     if value and isinstance(value, dict):
         for key, item in value.items():
-            yield from _leaves(item, (*path, key))
+            yield from _leaves(item, (*keys, key))
     elif value and isinstance(value, list):
         for item in value:
-            yield from _leaves(item, path)
+            yield from _leaves(item, keys)
     else:
-        yield path, _encoded(value)
+        yield keys, _encoded(value)

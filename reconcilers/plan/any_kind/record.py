@@ -1,60 +1,52 @@
-"""What we named in an object, and what the server made of it. It is an annotation, and so a stored format.
+"""Reads and writes the record, which says what we named in an object and what the server made of it.
 
-A record is a set of facts. Each is only ever asked about, never read back, so a short hash stands for it. That keeps
-the annotation small, and copies no value into it.
+The record is an annotation, and so a stored format. After a version, it has these facts in base64 with nothing between
+them: the identity, the content, and then all others in sorted order.
 """
 
 import base64
-import hashlib
 from collections.abc import Set
 from functools import lru_cache
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
-import msgspec
-
-from reconcilers.model.objects import Obj, Ref, annotations_of
+from reconcilers.model.objects import Obj, annotations_of
+from reconcilers.plan.any_kind.facts import FACT_SIZE, Fact
 
 RECORD = "reconcile/record"
 MAX_FIELDS = 30_000  # their facts take 200,000 of the 262,144 characters that an object's annotations may have
 
 _VERSION = "1:"
-_SIZE = 5  # bytes
-
-Fact = bytes
-
-
-def fact(*parts: Any) -> Fact:
-    return hashlib.blake2b(msgspec.json.encode(parts, order="sorted"), digest_size=_SIZE).digest()
-
-
-def identity(ref: Ref) -> Fact:
-    return fact(ref.kind, ref.namespace, ref.name)
-
-
-@lru_cache(maxsize=32)
-def _facts(packed: bytes) -> Set[Fact]:
-    """The objects of one template have the same."""
-    return frozenset(packed[start : start + _SIZE] for start in range(0, len(packed), _SIZE))
 
 
 class Record(NamedTuple):
     identity: Fact = b""  # of the object that it was made for, as controllers copy annotations to other objects
-    content: Fact = b""  # all that was wanted
-    facts: Set[Fact] = frozenset()
+    content: Fact = b""  # of all that was wanted
+    facts: Set[Fact] = frozenset()  # about single fields
 
     @classmethod
     def of(cls, obj: Obj) -> Self:
-        """One that is missing or broken explains nothing, so the next write makes a new one."""
+        """Gives an object's record. A missing or broken one comes out empty, so the next write makes a new one."""
         text = annotations_of(obj).get(RECORD, "")
         try:
             packed = base64.b64decode(text.removeprefix(_VERSION), validate=True)
         except ValueError:
             return cls()
-        return cls(packed[:_SIZE], packed[_SIZE : 2 * _SIZE], _facts(packed[2 * _SIZE :])) if packed[_SIZE:] else cls()
+        identity = packed[:FACT_SIZE]
+        content = packed[FACT_SIZE : 2 * FACT_SIZE]
+        if not content:
+            return cls()
+        return cls(identity, content, _unpacked(packed[2 * FACT_SIZE :]))
 
     def put_into(self, body: Obj) -> Obj:
-        """Into an object or a merge patch, which is not changed."""
+        """Gives a copy of an object or a merge patch that has this record."""
         packed = b"".join((self.identity, self.content, *sorted(self.facts)))
+        text = _VERSION + base64.b64encode(packed).decode()
         metadata = body.get("metadata", {})
-        annotations = metadata.get("annotations", {}) | {RECORD: _VERSION + base64.b64encode(packed).decode()}
+        annotations = metadata.get("annotations", {}) | {RECORD: text}
         return body | {"metadata": metadata | {"annotations": annotations}}
+
+
+@lru_cache(maxsize=32)
+def _unpacked(packed: bytes) -> Set[Fact]:
+    """The result is cached, because the objects of one template have the same facts."""
+    return frozenset(packed[start : start + FACT_SIZE] for start in range(0, len(packed), FACT_SIZE))

@@ -1,4 +1,7 @@
-"""Which certificates a change adds or removes. Of anything else in a Secret, only the key's name is told."""
+"""Works out the notes that say which certificates a change adds or removes.
+
+Of anything else in a Secret, a note tells only the name of the key.
+"""
 
 import base64
 from collections.abc import Iterator
@@ -6,51 +9,91 @@ from functools import cache
 from typing import Any
 
 from reconcilers.formats.certificates import Certificate, find_certificates
-from reconcilers.model.notes import CertificateNote, KeyNote, Note, PublicRootsNote
+from reconcilers.model.notes import CertificateNote, KeyNote, Note, PublicRootsNote, Sign
 from reconcilers.model.objects import is_secret
 from reconcilers.plan.changes import Change
-from reconcilers.plan.diff import compare, leaves
+from reconcilers.plan.diff import Edit, compare, leaves
 from reconcilers.plan.secrecy import PEM_CERTIFICATE
 
 
 class ContentNotes:
+    """Gives the notes for the changes of one plan."""
+
     def __init__(self) -> None:
-        self._certificates = cache(_certificates)  # one bundle goes into thousands of namespaces
+        self._certificate_notes = cache(_certificate_notes)  # one bundle goes into thousands of namespaces
 
     def of(self, change: Change) -> Iterator[Note]:
-        secret, before, after = is_secret(change.ref), change.live or {}, change.body or {}
-        if change.action == "update":
-            edits = [edit for edit in change.edits if edit.path[0] != "metadata"]
+        in_secret = is_secret(change.ref)
+        trust = change.presentation.trust
+        public_roots = trust.public if trust else frozenset()
+        for edit in leaves(_content_edits(change)):
+            key = edit.path[-1]
+            notes: list[Note] = []
+            may_show_certificates = trust or not in_secret or key.endswith(".crt")
+            if may_show_certificates:
+                shown_key = key if in_secret else ""
+                notes = self._certificate_notes(shown_key, _text(edit.before), _text(edit.after), public_roots)
+            if notes:
+                yield from notes
+            elif in_secret and edit.path[0] == "data":
+                yield KeyNote(_sign_of(edit), key)
+
+
+def _content_edits(change: Change) -> list[Edit]:
+    """Gives an update's edits outside the metadata. For any other change, it compares the data and the status."""
+    if change.action == "update":
+        return [edit for edit in change.edits if edit.path[0] != "metadata"]
+    before = change.live or {}
+    after = change.body or {}
+    edits: list[Edit] = []
+    for field in ("data", "status"):
+        edits += compare((field,), before.get(field), after.get(field))
+    return edits
+
+
+def _sign_of(edit: Edit) -> Sign:
+    if edit.before is None:
+        return "+"
+    if edit.after is None:
+        return "-"
+    return "~"
+
+
+def _certificate_notes(key: str, before: str, after: str, public_roots: frozenset[str]) -> list[Note]:
+    """Gives a note for each certificate that goes or comes, except that the public roots that come share one."""
+    old = _certificates_in(before)
+    new = _certificates_in(after)
+    notes: list[Note] = [_note_on(certificate, key, added=False) for certificate in old if certificate not in new]
+    public_subjects = []
+    for certificate in new:
+        if certificate in old:
+            continue
+        if certificate.fingerprint in public_roots:
+            public_subjects.append(certificate.subject)
         else:
-            edits = [edit for key in ("data", "status") for edit in compare((key,), before.get(key), after.get(key))]
-        for edit in leaves(edits):
-            key, found = edit.path[-1], []
-            if change.presentation.trust or not secret or key.endswith(".crt"):
-                public = change.presentation.trust.public if change.presentation.trust else frozenset()
-                found = self._certificates(key if secret else "", _text(edit.before), _text(edit.after), public)
-            yield from found
-            if secret and edit.path[0] == "data" and not found:
-                yield KeyNote("+" if edit.before is None else "-" if edit.after is None else "~", key)
+            notes.append(_note_on(certificate, key, added=True))
+    if public_subjects:
+        notes.append(PublicRootsNote(tuple(public_subjects)))
+    return notes
 
 
-def _certificates(key: str, before: str, after: str, public: frozenset[str]) -> list[Note]:
-    old, new = _found(before), _found(after)
-    counted = {c: c.subject for c in new if c not in old and c.fingerprint in public}
-    named = (
-        CertificateNote(added, key, c.subject, tuple(c.names()), c.expires.date(), c.fingerprint)
-        for added, these, others in ((False, old, new), (True, new, old | counted))
-        for c in these
-        if c not in others
+def _note_on(certificate: Certificate, key: str, *, added: bool) -> CertificateNote:
+    return CertificateNote(
+        added=added,
+        key=key,
+        subject=certificate.subject,
+        hosts=tuple(certificate.names()),
+        expires=certificate.expires.date(),
+        fingerprint=certificate.fingerprint,
     )
-    return [*named, *([PublicRootsNote(tuple(counted.values()))] if counted else [])]
 
 
 def _text(value: Any) -> str:
     return value if isinstance(value, str) else ""
 
 
-def _found(text: str) -> dict[Certificate, None]:
-    """The certificates in PEM text, or in the base64 of some."""
+def _certificates_in(text: str) -> dict[Certificate, None]:
+    """Gives the certificates in PEM text or in the base64 of some, each once and in their order."""
     try:
         content = text.encode() if PEM_CERTIFICATE in text else base64.b64decode(text)
     except ValueError:

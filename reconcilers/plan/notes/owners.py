@@ -1,17 +1,26 @@
-"""What an object will be deleted along with."""
+"""Works out the notes that say which owners an object will be deleted along with, or no longer will."""
 
 from collections.abc import Iterator
 
 from reconcilers.model.notes import OwnerNote
-from reconcilers.model.objects import dig, owners_of
+from reconcilers.model.objects import Obj, dig, owners_of
 from reconcilers.plan.changes import Change
 
 
 def owner_notes(change: Change) -> Iterator[OwnerNote]:
-    owners = dig(change.payload, ("metadata", "ownerReferences"))
-    if owners is None:
+    """An owner that was made again under its old name counts as gained, and not as lost."""
+    written = dig(change.payload, ("metadata", "ownerReferences"))
+    if written is None:
         return
-    present = owners_of(change.live) if change.live else []
-    before, after = ({o["uid"]: (o["kind"], o["name"]) for o in side} for side in (present, owners))
-    yield from (OwnerNote(True, *owner, len(after) > 1) for uid, owner in after.items() if uid not in before)
-    yield from (OwnerNote(False, *owner) for owner in before.values() if owner not in after.values())
+    before = _by_uid(owners_of(change.live)) if change.live else {}
+    after = _by_uid(written)
+    for uid, (kind, name) in after.items():
+        if uid not in before:
+            yield OwnerNote(gained=True, kind=kind, name=name, among_others=len(after) > 1)
+    for kind, name in before.values():
+        if (kind, name) not in after.values():
+            yield OwnerNote(gained=False, kind=kind, name=name)
+
+
+def _by_uid(references: list[Obj]) -> dict[str, tuple[str, str]]:
+    return {reference["uid"]: (reference["kind"], reference["name"]) for reference in references}
