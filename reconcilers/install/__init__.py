@@ -1,1 +1,1 @@
-"""Getting reconcile into a cluster: manifests, the doctor, the example configuration and its schema."""
+"""These commands get reconcile into a cluster: `init`, `schema`, `manifests` and `doctor`."""

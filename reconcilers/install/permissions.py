@@ -1,8 +1,12 @@
-"""Collects the rights that a configuration needs on one cluster, and boils them down to RBAC rules."""
+"""Collects the rights that a configuration needs on one cluster, and reduces them to RBAC rules.
+
+Rights become permissions, and permissions become rules. `manifests` grants the rules, and the doctor asks the cluster
+about each permission.
+"""
 
 import dataclasses
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
 from reconcilers.clusters.identities import MARKER
@@ -13,23 +17,45 @@ from reconcilers.toolkit import READING, Right
 
 
 class Permission(NamedTuple):
-    """One verb on one resource."""
+    """A permission is one verb on one resource."""
+
+    namespace: str  # empty for the whole cluster
+    group: str
+    plural: str
+    name: str  # empty for any
+    status: bool  # it is for the status alone
+    verb: str
+
+
+class _Rule(NamedTuple):
+    """This is an RBAC rule without its names. Permissions that have it in common share one rule."""
 
     namespace: str
     group: str
     plural: str
-    name: str
     status: bool
-    verb: str
+    verbs: tuple[str, ...]
+    is_limited_by_name: bool
 
 
-def _to_reconcile(cluster: str, config: Config, jobs: Iterable[Job]) -> Iterator[Right]:
+def needed_rights(
+    cluster: str, config: Config, jobs: Sequence[Job], shards: Iterable[int | None], *, read_only: bool
+) -> list[Right]:
+    """Gives the rights that some jobs need on a cluster. Among the `shards`, None is a process that has no shard."""
+    rights = list(_rights_to_reconcile(cluster, config, jobs))
+    if read_only:
+        return [_only_reading(right) for right in rights]
+    return [*rights, *_rights_for_bookkeeping(cluster, config, jobs, shards)]
+
+
+def _rights_to_reconcile(cluster: str, config: Config, jobs: Iterable[Job]) -> Iterator[Right]:
     for job in jobs:
         for right in config.rights_of(job):
-            if (right.cluster or job.cluster) == cluster:
-                releasing = "delete" in right.verbs and right.kind.name in config.topology.released_on(cluster).kinds
-                yield dataclasses.replace(right, verbs=(*right.verbs, "patch")) if releasing else right
-            if job.cluster == cluster and "create" in right.verbs and right.kind.namespaced is not False:
+            needed_on = right.cluster or job.cluster
+            if needed_on == cluster:
+                yield _with_releasing(right, cluster, config)
+            may_create_in_namespaces = "create" in right.verbs and right.kind.namespaced is not False
+            if job.cluster == cluster and may_create_in_namespaces:
                 yield Right(NAMESPACE, ("list",))  # to skip those that are terminating
     if cluster == config.topology.home:
         yield from config.rights_to_connect()
@@ -37,69 +63,90 @@ def _to_reconcile(cluster: str, config: Config, jobs: Iterable[Job]) -> Iterator
         yield Right(NAMESPACE, ("list",), name=MARKER)  # whose uid tells a cluster from the others
 
 
-def _bookkeeping(cluster: str, config: Config, jobs: Iterable[Job], shards: Iterable[int | None]) -> Iterator[Right]:
-    """What the engine needs beyond a dry run."""
+def _with_releasing(right: Right, cluster: str, config: Config) -> Right:
+    """Adds `patch` where objects of ours are released, as that takes our marks off them."""
+    if "delete" in right.verbs and right.kind.name in config.topology.released_on(cluster).kinds:
+        return dataclasses.replace(right, verbs=(*right.verbs, "patch"))
+    return right
+
+
+def _only_reading(right: Right) -> Right:
+    return dataclasses.replace(right, verbs=tuple(verb for verb in right.verbs if verb in READING))
+
+
+def _rights_for_bookkeeping(
+    cluster: str, config: Config, jobs: Iterable[Job], shards: Iterable[int | None]
+) -> Iterator[Right]:
+    """Gives the rights for Events and Leases, which the engine needs beyond a dry run."""
     if any(job.cluster == cluster for job in jobs):
         yield Right(EVENT, ("list", "create"))
     if cluster == config.topology.home:
-        for lease in filter(None, map(config.lease_of, shards)):
-            yield Right(LEASE, ("get", "create", "update"), namespace=lease.namespace, name=lease.name)
-
-
-def needed(
-    cluster: str, config: Config, jobs: list[Job], shards: Iterable[int | None], *, read_only: bool
-) -> list[Right]:
-    rights = list(_to_reconcile(cluster, config, jobs))
-    if not read_only:
-        return [*rights, *_bookkeeping(cluster, config, jobs, shards)]
-    return [
-        dataclasses.replace(right, verbs=tuple(verb for verb in right.verbs if verb in READING)) for right in rights
-    ]
+        for shard in shards:
+            if lease := config.lease_of(shard):
+                yield Right(LEASE, ("get", "create", "update"), namespace=lease.namespace, name=lease.name)
 
 
 def permissions(rights: Iterable[Right], served: Mapping[Kind, Resource]) -> list[Permission]:
-    """Leaves out each permission that a wider one covers."""
-    found = {
-        Permission(
-            right.namespace if served[right.kind].namespaced else "",
-            right.kind.group,
-            served[right.kind].plural,
-            "" if verb == "create" else right.name,
-            right.status,
-            verb,
-        )
-        for right in rights
-        if right.kind in served
-        for verb in right.verbs
+    """Gives the permissions for the kinds that are served, sorted, and without any that a wider one covers."""
+    found: set[Permission] = set()
+    for right in rights:
+        if right.kind in served:
+            found.update(_permission(right, verb, served[right.kind]) for verb in right.verbs)
+    return sorted(permission for permission in found if found.isdisjoint(_wider_than(permission)))
+
+
+def _permission(right: Right, verb: str, resource: Resource) -> Permission:
+    return Permission(
+        namespace=right.namespace if resource.namespaced else "",
+        group=right.kind.group,
+        plural=resource.plural,
+        name="" if verb == "create" else right.name,  # RBAC cannot limit `create` by name
+        status=right.status,
+        verb=verb,
+    )
+
+
+def _wider_than(permission: Permission) -> set[Permission]:
+    """Gives the other permissions that would cover this one: for any namespace, for any name, or for both."""
+    covering = {
+        permission._replace(namespace=""),
+        permission._replace(name=""),
+        permission._replace(namespace="", name=""),
     }
-    return sorted(p for p in found if not found & _wider(p) - {p})
+    return covering - {permission}
 
 
-def _wider(permission: Permission) -> set[Permission]:
-    return {
-        permission._replace(namespace=ns, name=name)
-        for ns in ("", permission.namespace)
-        for name in ("", permission.name)
-    }
-
-
-def rules(granted: Iterable[Permission]) -> dict[str, list[Obj]]:
-    """The rules for each namespace, with "" for the whole cluster."""
-    granted = list(granted)
-    verbs: dict[Permission, list[str]] = defaultdict(list)
-    for permission in granted:
-        verbs[permission._replace(verb="")].append(permission.verb)
-    names: dict[tuple[Permission, tuple[str, ...]], list[str]] = defaultdict(list)
-    for target, allowed in verbs.items():
-        names[target._replace(name="*" if target.name else ""), tuple(allowed)].append(target.name)
-
+def rules_by_namespace(granted: Sequence[Permission]) -> dict[str, list[Obj]]:
+    """Gives the RBAC rules for each namespace. Those under "" are for the whole cluster."""
+    all_granted = set(granted)
     by_namespace: dict[str, list[Obj]] = defaultdict(list)
-    for (target, its_verbs), its_names in names.items():
-        resources = [target.plural]
-        if target.status:  # offline, it is not known whether the CRD has the subresource
-            plain = target._replace(name=its_names[0], status=False, verb=its_verbs[0])
-            resources = [*([] if _wider(plain) & set(granted) else resources), f"{target.plural}/status"]
-        limit = {"resourceNames": its_names} if target.name else {}
-        rule = {"apiGroups": [target.group], "resources": resources, **limit, "verbs": list(its_verbs)}
-        by_namespace[target.namespace].append(rule)
+    for rule, names in _names_by_rule(granted).items():
+        written: Obj = {"apiGroups": [rule.group], "resources": _resources(rule, names, all_granted)}
+        if rule.is_limited_by_name:
+            written["resourceNames"] = names
+        written["verbs"] = list(rule.verbs)
+        by_namespace[rule.namespace].append(written)
     return by_namespace
+
+
+def _names_by_rule(granted: Iterable[Permission]) -> dict[_Rule, list[str]]:
+    """Gathers the verbs on each target, and then the names that have the same verbs."""
+    verbs_by_target: dict[Permission, list[str]] = defaultdict(list)
+    for permission in granted:
+        verbs_by_target[permission._replace(verb="")].append(permission.verb)
+
+    names: dict[_Rule, list[str]] = defaultdict(list)
+    for target, verbs in verbs_by_target.items():
+        rule = _Rule(target.namespace, target.group, target.plural, target.status, tuple(verbs), bool(target.name))
+        names[rule].append(target.name)
+    return names
+
+
+def _resources(rule: _Rule, names: Sequence[str], granted: Set[Permission]) -> list[str]:
+    """A rule for the status names the resource too, as offline it is not known whether the CRD has the subresource."""
+    if not rule.status:
+        return [rule.plural]
+    on_resource = Permission(rule.namespace, rule.group, rule.plural, names[0], status=False, verb=rule.verbs[0])
+    is_granted_anyway = on_resource in granted or not granted.isdisjoint(_wider_than(on_resource))
+    subresource = f"{rule.plural}/status"
+    return [subresource] if is_granted_anyway else [rule.plural, subresource]

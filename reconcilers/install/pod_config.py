@@ -1,4 +1,7 @@
-"""Packs a laptop's configuration for a pod: the files that it names come along, but never a key or a kubeconfig."""
+"""Packs a laptop's configuration for the pod of `reconcile manifests`.
+
+The files that it names come along, but never a key, a password or a kubeconfig: the user puts those into Secrets.
+"""
 
 import hashlib
 import re
@@ -9,107 +12,109 @@ from operator import getitem
 from pathlib import Path
 from typing import Any
 
-import yaml
 from msgspec.structs import replace
 
 from reconcilers.config.decoding import NamedFile
 from reconcilers.config.file import Cluster, ConfigFile, KubeconfigSecret
+from reconcilers.config.places import Place
 from reconcilers.formats.certificates import holds_private_key, read_certificates
-from reconcilers.formats.documents import Node
 from reconcilers.formats.files import read_file
-from reconcilers.formats.kubectl_yaml import meaning
 from reconcilers.formats.text import decode_text
+from reconcilers.install.yaml_output import data_of, dump
 from reconcilers.model.problems import BadInput
 
 CONFIG_KEY = "config.yaml"
 
+_LONGEST_KEY = 200
+_LONGEST_SLUG = 100
 
-class Plain(str):
-    """A scalar that was written without quotes, and must stay so to be a number or a boolean."""
-
-    __slots__ = ()
-
-
-class Dumper(yaml.SafeDumper):
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
-
-    def represent_text(self, text: str) -> yaml.ScalarNode:
-        if isinstance(text, Plain):
-            return self.represent_scalar(self.resolve(yaml.ScalarNode, str(text), (True, False)), str(text))  # type: ignore[no-untyped-call]
-        if text[:1].isdigit() or (text and meaning(text) != text):  # kubectl's YAML takes more for a boolean or number
-            return self.represent_scalar("tag:yaml.org,2002:str", text, style="|" if "\n" in text else "'")
-        return self.represent_scalar("tag:yaml.org,2002:str", text, style="|" if "\n" in text else None)
-
-
-Dumper.add_representer(str, Dumper.represent_text)
-Dumper.add_representer(Plain, Dumper.represent_text)
-
-
-def dump(*documents: Any) -> str:
-    return yaml.dump_all(documents, Dumper=Dumper, sort_keys=False, width=120)
+_Keys = tuple[str | int, ...]  # the way from the top of the configuration to one setting
 
 
 class PodConfig:
-    """`config` is what the pod will see, and `public` its ConfigMap's data."""
+    """This is a configuration as a pod gets it. All its files lie in one folder, each under a key."""
 
     def __init__(self, source: ConfigFile, only: Sequence[str], namespace: str, name: str) -> None:
-        self.config = source.config
-        self.public: dict[str, str] = {}
-        self.private: dict[str, Path] = {}  # by key in the Secret that the user has to make
-        self.remote: dict[str, KubeconfigSecret] = {}
-        self._data = _data(source.root.node)
-        self._keys: dict[Path, str] = {}
-        if only:
-            self._data["reconcilers"] = {k: v for k, v in self._data["reconcilers"].items() if k in only}
-        for place in source.confidential:
-            if holder := self._holder(place.keys):
-                key, setting = f"password-{len(self.private) + 1}", place.keys[-1]
-                del holder[setting]
-                self._keys[Path(key)] = key  # so that no file gets its name
-                holder[f"{setting}File"], self.private[key] = (
-                    f"./{key}",
-                    Path(f"FILE-WITH-PASSWORD-OF-LINE-{place.node.line}"),
-                )
-        for keys, files in reversed([(keys, list(files)) for keys, files in groupby(source.files, _setting)]):
-            if holder := self._holder(keys):
-                last = keys[-1]
-                packed = [f"./{self._pack_file(file)}" for file in files]
-                if isinstance(last, int):  # a folder becomes its files, and going backwards keeps the other positions
-                    holder[last : last + 1] = packed
-                else:
-                    [holder[last]] = packed
-        self._pack_clusters(namespace, name)
-        text = dump(self._data)
-        if holds_private_key(text.encode()):
-            raise BadInput("the configuration holds a private key, which must not go into a ConfigMap")
-        self.public = {CONFIG_KEY: text} | self.public
+        self.config = source.config  # as the pod will see it
+        self.public: dict[str, str] = {}  # the ConfigMap's data
+        self.private: dict[str, Path] = {}  # by key, the files for the Secret that the user has to make
+        self.remote: dict[str, KubeconfigSecret] = {}  # by cluster, the kubeconfigs that the user has to supply
+        self._document = data_of(source.root.node)  # which is edited until it fits the pod
+        self._keys: dict[Path, str] = {}  # of the files that are packed already
 
-    def _holder(self, keys: Sequence[str | int]) -> Any:
-        """The mapping or list with a setting, if that is one of a reconciler that the pod runs."""
-        if keys[0] == "reconcilers" and keys[1] in self._data["reconcilers"]:
-            return reduce(getitem, keys[:-1], self._data)
+        if only:
+            self._keep_only(only)
+        for place in source.confidential:
+            self._leave_out_password(place)
+        self._pack_files(source.files)
+        self._pack_clusters(namespace, name)
+        self._pack_document()
+
+    @property
+    def size(self) -> int:
+        """Gives the bytes in the ConfigMap's values."""
+        return sum(len(text.encode()) for text in self.public.values())
+
+    def _keep_only(self, names: Sequence[str]) -> None:
+        sections = self._document["reconcilers"]
+        self._document["reconcilers"] = {name: section for name, section in sections.items() if name in names}
+
+    def _holder_of(self, keys: _Keys) -> Any:
+        """Gives the mapping or list that holds a setting, or None unless it is for a reconciler that the pod runs."""
+        if keys[0] == "reconcilers" and keys[1] in self._document["reconcilers"]:
+            return reduce(getitem, keys[:-1], self._document)
         return None
 
+    def _leave_out_password(self, place: Place) -> None:
+        """Turns a setting such as `password` into `passwordFile`, which names a file from the user's Secret."""
+        holder = self._holder_of(place.keys)
+        if not holder:
+            return
+        setting = place.keys[-1]
+        key = f"password-{len(self.private) + 1}"
+        del holder[setting]
+        holder[f"{setting}File"] = f"./{key}"
+        self.private[key] = Path(f"FILE-WITH-PASSWORD-OF-LINE-{place.node.line}")
+        self._keys[Path(key)] = key  # so that no file gets its name
+
+    def _pack_files(self, files: Sequence[NamedFile]) -> None:
+        """A folder in a list becomes its files. Going backwards keeps the positions of the items that are yet to do."""
+        by_setting = [(keys, list(group)) for keys, group in groupby(files, lambda file: file.place.keys)]
+        for keys, its_files in reversed(by_setting):
+            self._pack_setting(keys, its_files)
+
+    def _pack_setting(self, keys: _Keys, files: Sequence[NamedFile]) -> None:
+        holder = self._holder_of(keys)
+        if not holder:
+            return
+        paths = [f"./{self._pack_file(file)}" for file in files]
+        setting = keys[-1]
+        if isinstance(setting, int):  # an item of a list
+            holder[setting : setting + 1] = paths
+        else:
+            [path] = paths
+            holder[setting] = path
+
     def _pack_file(self, file: NamedFile) -> str:
+        """Assigns a file to the ConfigMap or to the user's Secret, and gives its key there."""
         if file.path in self._keys:
             return self._keys[file.path]
-        key = re.sub(r"[^-.\w]|^\.", "_", file.path.name, flags=re.ASCII)[-200:]
-        if key in (CONFIG_KEY, *self._keys.values()):
-            key = f"{len(self._keys)}-{key}"
+        key = self._free_key(file.path)
         self._keys[file.path] = key
+        if file.holds not in ("certificates", "settings", "manifests"):
+            self.private[key] = file.path
+            return key
         try:
-            if file.holds == "certificates":  # written afresh, so that nothing else in the file comes along
-                self.public[key] = "".join(c.pem for c in read_certificates(read_file(file.path)))
-            elif file.holds in ("settings", "manifests"):
-                self.public[key] = decode_text(read_file(file.path))
-                if holds_private_key(self.public[key].encode()):
-                    raise ValueError("it holds a private key, which must not go into a ConfigMap")
-            else:
-                self.private[key] = file.path
+            self.public[key] = _public_text(file)
         except ValueError as cause:
             raise file.place.fault(f"{file.path}: {cause}") from None
         return key
+
+    def _free_key(self, path: Path) -> str:
+        """Gives a file's name in the characters that a key may have, with a number in front if that is taken."""
+        key = re.sub(r"[^-.\w]|^\.", "_", path.name, flags=re.ASCII)[-_LONGEST_KEY:]
+        is_taken = key == CONFIG_KEY or key in self._keys.values()
+        return f"{len(self._keys)}-{key}" if is_taken else key
 
     def _pack_clusters(self, namespace: str, name: str) -> None:
         """The pod reaches its own cluster as its service account, and the others through Secrets."""
@@ -117,27 +122,38 @@ class PodConfig:
         for cluster, entry in self.config.clusters.items():
             labels = {"labels": entry.labels} if entry.labels else {}
             if cluster == self.config.topology.home:
-                clusters[cluster], self._data["clusters"][cluster] = Cluster(labels=entry.labels), labels
+                clusters[cluster] = Cluster(labels=entry.labels)
+                self._document["clusters"][cluster] = labels
             elif not entry.secret:
-                slug = re.sub(r"[^a-z0-9]+", "-", cluster.lower()).strip("-")[:100]
-                if slug != cluster:
-                    slug = f"{slug}-{hashlib.sha256(cluster.encode()).hexdigest()[:6]}"
-                secret = self.remote[cluster] = KubeconfigSecret(namespace=namespace, name=f"{name}-kubeconfig-{slug}")
+                secret = KubeconfigSecret(namespace=namespace, name=f"{name}-kubeconfig-{_slug(cluster)}")
+                self.remote[cluster] = secret
                 clusters[cluster] = Cluster(secret=secret, labels=entry.labels)
-                self._data["clusters"][cluster] = {
-                    "secret": {"namespace": secret.namespace, "name": secret.name},
-                    **labels,
-                }
+                reference = {"namespace": secret.namespace, "name": secret.name}
+                self._document["clusters"][cluster] = {"secret": reference, **labels}
         self.config = replace(self.config, clusters=clusters)
 
+    def _pack_document(self) -> None:
+        text = dump(self._document)
+        if holds_private_key(text.encode()):
+            raise BadInput("the configuration holds a private key, which must not go into a ConfigMap")
+        self.public = {CONFIG_KEY: text} | self.public
 
-def _setting(file: NamedFile) -> tuple[str | int, ...]:
-    return file.place.keys
+
+def _public_text(file: NamedFile) -> str:
+    """Gives a file's text for the ConfigMap, or raises ValueError."""
+    content = read_file(file.path)
+    if file.holds == "certificates":  # written afresh, so that nothing else in the file comes along
+        return "".join(certificate.pem for certificate in read_certificates(content))
+    text = decode_text(content)
+    if holds_private_key(text.encode()):
+        raise ValueError("it holds a private key, which must not go into a ConfigMap")
+    return text
 
 
-def _data(node: Node) -> Any:
-    if isinstance(node.value, dict):
-        return {key: _data(child) for key, child in node.value.items()}
-    if isinstance(node.value, list):
-        return [_data(child) for child in node.value]
-    return Plain(node.value) if node.plain and node.value is not None else node.value
+def _slug(cluster: str) -> str:
+    """Makes a cluster's name fit into a Secret's. If that alters it, a hash keeps it apart from similar names."""
+    slug = re.sub(r"[^a-z0-9]+", "-", cluster.lower()).strip("-")[:_LONGEST_SLUG]
+    if slug == cluster:
+        return slug
+    digest = hashlib.sha256(cluster.encode()).hexdigest()
+    return f"{slug}-{digest[:6]}"

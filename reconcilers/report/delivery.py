@@ -16,6 +16,8 @@ FORMS = ("text", "json", "markdown")
 
 
 class ReportFile(NamedTuple):
+    """This is one `--report FORMAT=FILE`."""
+
     form: str
     path: Path
 
@@ -48,27 +50,32 @@ def print_report(report: Report, form: str, *, verbose: bool, file: TextIO | Non
 
 @contextmanager
 def reserved(files: Sequence[ReportFile], inputs: Iterable[Path]) -> Iterator[None]:
-    """Makes sure that each can be written, before anything is sent. Its content stays until the report is ready."""
-    taken = {os.path.realpath(path): "this run reads it" for path in inputs}
+    """Makes sure that each file can be written, before anything is sent. What it holds stays until the report is ready.
+
+    No report may overwrite one of the run's `inputs`. A file that is created here and stays empty is removed again.
+    """
+    why_taken = {os.path.realpath(path): "this run reads it" for path in inputs}
     with ExitStack() as stack:
         for _, path in files:
-            if cause := taken.get(real := os.path.realpath(path)):
+            real_path = os.path.realpath(path)
+            if cause := why_taken.get(real_path):
                 raise BadInput(f"--report: {path} would be overwritten, and {cause}: name another file")
-            taken[real] = "it is named twice"
+            why_taken[real_path] = "it is named twice"
             if not os.path.lexists(path):
                 stack.callback(_remove_if_empty, path)
-            with _naming(path):
+            with _explaining_failure(path):
                 stack.enter_context(path.open("a"))
         yield
 
 
 def deliver(report: Report, form: str, files: Sequence[ReportFile], *, verbose: bool) -> None:
+    """Prints the report, and then writes each file. If one cannot be written, the others are still tried."""
     print_report(report, form, verbose=verbose)
     sys.stdout.flush()
     failures = []
     for its_form, path in files:
         try:
-            with _naming(path), path.open("w", encoding="utf-8", errors="backslashreplace") as file:
+            with _explaining_failure(path), path.open("w", encoding="utf-8", errors="backslashreplace") as file:
                 print_report(report, its_form, verbose=verbose, file=file)
         except BadInput as failure:
             failures.append(str(failure))
@@ -77,7 +84,8 @@ def deliver(report: Report, form: str, files: Sequence[ReportFile], *, verbose: 
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def _explaining_failure(path: Path) -> Iterator[None]:
+    """Turns a failure to write into a message that names the file."""
     try:
         yield
     except OSError as failure:
@@ -86,5 +94,5 @@ def _naming(path: Path) -> Iterator[None]:
 
 def _remove_if_empty(path: Path) -> None:
     with suppress(OSError):
-        if not path.stat().st_size:
+        if path.stat().st_size == 0:
             path.unlink()

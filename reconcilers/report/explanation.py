@@ -1,4 +1,4 @@
-"""The output of `reconcile explain`."""
+"""Renders what `explain.py` has found out about one object, as the rows that `reconcile explain` prints."""
 
 from collections.abc import Iterable, Iterator
 
@@ -17,20 +17,33 @@ _COLOURS = {
 
 
 def explanation_rows(explanations: Iterable[Explanation], *, verbose: bool) -> Iterator[Row]:
-    for number, each in enumerate(explanations):
-        if number:
+    """Gives the rows for each cluster's explanation, with an empty one between two clusters."""
+    for position, explanation in enumerate(explanations):
+        if position > 0:
             yield Row()
-        yield Row("", f"{each.subject} on {each.cluster}: {each.state}", f"bold {_COLOURS.get(each.state, 'yellow')}")
-        yield from (Row("  ", fact) for fact in each.facts)
-        for account in each.accounts:
-            yield from _indented(_account_rows(account, verbose))
-        yield from _indented(problem_rows(each.problems, verbose=verbose))
+        yield _heading(explanation)
+        yield from _indented(_detail_rows(explanation, verbose))
+
+
+def _heading(explanation: Explanation) -> Row:
+    colour = _COLOURS.get(explanation.state, "yellow")
+    return Row("", f"{explanation.subject} on {explanation.cluster}: {explanation.state}", f"bold {colour}")
+
+
+def _detail_rows(explanation: Explanation, verbose: bool) -> Iterator[Row]:
+    for fact in explanation.facts:
+        yield Row("", fact)
+    for account in explanation.accounts:
+        yield from _account_rows(account, verbose)
+    yield from problem_rows(explanation.problems, verbose=verbose)
 
 
 def _account_rows(account: Account, verbose: bool) -> Iterator[Row]:
-    yield from (Row("", f"{account.job.reconciler}: {answer}") for answer in account.answers)
-    if change := account.change:
-        yield from block_rows(blocks([Outcome(change, "held" if change.held else "planned")], verbose=verbose))
+    for answer in account.answers:
+        yield Row("", f"{account.job.reconciler}: {answer}")
+    if account.change:
+        outcome = Outcome(account.change, "held" if account.change.held else "planned")
+        yield from block_rows(blocks([outcome], verbose=verbose))
     yield from problem_rows(account.problems, verbose=verbose)
 
 

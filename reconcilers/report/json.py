@@ -1,4 +1,7 @@
-"""The report for programs. Fields may be added to it, but never changed or removed."""
+"""Renders a report for programs. Fields may be added to it, but never changed or removed.
+
+The JSON logs have the same fields for a change and for a problem.
+"""
 
 import json
 from typing import Any
@@ -12,21 +15,23 @@ VERSION = 1
 
 
 def render_json(report: Report) -> str:
-    """One line of ASCII, so no text from a cluster can act on a terminal."""
+    """Gives one line of ASCII, so that no text from a cluster can act on a terminal."""
     return json.dumps(
         {
             "version": VERSION,
             "dryRun": report.dry_run,
             "plan": report.plan,
             "jobs": [job._asdict() for job in report.jobs],
-            "changes": [
-                {"id": outcome.id or change_id(report.instance, job, outcome.change), **change_fields(job, outcome)}
-                for job, outcome in report.outcomes
-            ],
+            "changes": [_change_with_id(report.instance, job, outcome) for job, outcome in report.outcomes],
             "problems": [problem_fields(problem) for problem in report.problems],
             "summary": report.summary,
         }
     )
+
+
+def _change_with_id(instance: str, job: Job, outcome: Outcome) -> dict[str, Any]:
+    its_id = outcome.id or change_id(instance, job, outcome.change)
+    return {"id": its_id, **change_fields(job, outcome)}
 
 
 def change_fields(job: Job, outcome: Outcome) -> dict[str, Any]:
@@ -52,7 +57,7 @@ def problem_fields(problem: Problem) -> dict[str, Any]:
         "message": problem.message,
         "cluster": problem.cluster,
         "reconciler": problem.reconciler,
-        "kind": about and about.kind,
-        "namespace": (about and about.namespace) or None,
-        "name": about and about.name,
+        "kind": about.kind if about else None,
+        "namespace": about.namespace if about and about.namespace else None,
+        "name": about.name if about else None,
     }

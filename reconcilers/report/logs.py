@@ -1,10 +1,11 @@
-"""Logs on stderr. In the loop they are the report: a line for each change and for each new problem."""
+"""Writes the logs, on stderr. In the loop they are the report: a line for each change and for each new problem."""
 
 import json
 import logging
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence, Set
 from datetime import UTC, datetime
+from itertools import chain
 from pathlib import Path
 
 from reconcilers.engine.outcomes import Outcome, Report
@@ -13,26 +14,30 @@ from reconcilers.model.objects import timestamp
 from reconcilers.model.problems import Problem
 from reconcilers.model.text import printable
 from reconcilers.plan.changes import Job
-from reconcilers.report.blocks import verb
 from reconcilers.report.json import change_fields, problem_fields
-from reconcilers.report.outline import origin, summary
+from reconcilers.report.outline import problem_heading, summary
+from reconcilers.report.titles import verb
 
 log = logging.getLogger(__name__)
 
 MAX_GAINS = 20  # in one line. Every loss is named.
 
+_ProblemsByJob = Mapping[Job | None, Sequence[Problem]]  # Those under None come from no job.
+
 
 class _TextFormat(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        moment = timestamp(datetime.fromtimestamp(record.created, UTC))
-        return f"{moment} {record.levelname.lower()} {printable(record.getMessage())}"
+        return f"{_time_of(record)} {record.levelname.lower()} {printable(record.getMessage())}"
 
 
 class _JsonFormat(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        moment = timestamp(datetime.fromtimestamp(record.created, UTC))
-        line = {"time": moment, "level": record.levelname.lower(), "message": record.getMessage()}
+        line = {"time": _time_of(record), "level": record.levelname.lower(), "message": record.getMessage()}
         return json.dumps(getattr(record, "fields", {}) | line)
+
+
+def _time_of(record: logging.LogRecord) -> str:
+    return timestamp(datetime.fromtimestamp(record.created, UTC))
 
 
 class _Stderr(logging.Handler):
@@ -43,44 +48,37 @@ class _Stderr(logging.Handler):
 
 
 def start_logging(verbosity: int, *, as_json: bool = False) -> None:
-    """Only our own loggers get a voice: those of libraries would print headers and tracebacks."""
+    """Lets only our own loggers write, as those of libraries would print headers and tracebacks."""
     handler = _Stderr()
     handler.setFormatter(_JsonFormat() if as_json else _TextFormat())
     ours = logging.getLogger("reconcilers")
-    ours.handlers, ours.propagate = [handler], False
+    ours.handlers = [handler]
+    ours.propagate = False
     ours.setLevel(logging.DEBUG if verbosity >= 2 else logging.INFO)
     logging.getLogger().addHandler(logging.NullHandler())
 
 
 class LoopLog:
-    """Logs each report of the loop, less what the last one about each job has already said."""
+    """Logs each report of the loop, leaving out what the last one about each job has already said."""
 
     def __init__(self, *, verbose: bool) -> None:
         self._verbose = verbose
-        self._problems: dict[Job | None, Sequence[Problem]] = {}
-        self._unmade: set[tuple[Job, str]] = set()
+        self._standing: _ProblemsByJob = {}  # the problems that have been logged, and are not over
+        self._unmade: set[tuple[Job, str]] = set()  # the lines of changes that have been logged, and were not made
 
     def run(self, report: Report, configured: Collection[Job]) -> None:
-        others = set(configured) - report.jobs.keys()
-        unmade = {(job, line) for job, line in self._unmade if job in others}
-        for job, outcome in report.outcomes:
-            line = f"{verb(outcome)} {outcome.change.ref} ({job.reconciler} on {job.cluster}){_access(outcome)}"
-            if (job, line) not in self._unmade:
-                log.info("%s", line, extra={"fields": change_fields(job, outcome)})
-            if outcome.result != "done":
-                unmade.add((job, line))
-        self._unmade = unmade
+        """Logs one run. What was said of a configured job that took no part in it still stands."""
+        absent = set(configured) - report.jobs.keys()
+        self._log_changes(report, absent)
         self._log_new(report.problems)
-        standing = {job: said for job, said in self._problems.items() if job in others} | report.problems_by_job
-        for job in (job for job, part in report.jobs.items() if not part.complete):  # it may just not have seen them
-            standing[job] = list({*standing[job], *(p for p in self._problems.get(job, ()) if not p.cuts_short)})
-        self._replace(standing)
+        self._update_standing(self._standing_after(report, absent))
         if self._verbose:
             log.info("%s", summary(report))
 
     def no_run(self, problems: Sequence[Problem]) -> None:
+        """Logs the problems that kept a run from starting."""
         self._log_new(problems)
-        self._replace(self._problems | {None: problems})
+        self._update_standing({**self._standing, None: problems})
 
     def left(self, cluster: str) -> None:
         message = "the cluster %s has left the fleet: what is on it stays in force, and nothing renews or revokes it"
@@ -89,27 +87,62 @@ class LoopLog:
     def reloaded(self, path: Path) -> None:
         log.info("loaded the changed configuration from %s", path)
 
-    def _replace(self, problems: dict[Job | None, Sequence[Problem]]) -> None:
-        """A problem whose wording has changed is not over."""
-        before, now = ({_title(p): p for said in each.values() for p in said} for each in (self._problems, problems))
-        for title in sorted(before.keys() - now.keys()):
-            log.info("over: %s", title, extra={"fields": problem_fields(before[title]) | {"over": True}})
-        self._problems = problems
+    def _log_changes(self, report: Report, absent: Set[Job]) -> None:
+        unmade = {(job, line) for job, line in self._unmade if job in absent}
+        for job, outcome in report.outcomes:
+            line = _change_line(job, outcome)
+            if (job, line) not in self._unmade:
+                log.info("%s", line, extra={"fields": change_fields(job, outcome)})
+            if outcome.result != "done":
+                unmade.add((job, line))
+        self._unmade = unmade
 
     def _log_new(self, problems: Sequence[Problem]) -> None:
-        known = {problem for said in self._problems.values() for problem in said}
+        known = set(chain.from_iterable(self._standing.values()))
         for problem in problems:
             if problem not in known:
                 level = logging.ERROR if problem.severity == "error" else logging.WARNING
                 log.log(level, "%s: %s", _title(problem), problem.message, extra={"fields": problem_fields(problem)})
 
+    def _standing_after(self, report: Report, absent: Set[Job]) -> _ProblemsByJob:
+        standing = {job: problems for job, problems in self._standing.items() if job in absent}
+        standing |= report.problems_by_job
+        for job, part in report.jobs.items():
+            if not part.complete:  # it may just not have seen its earlier problems
+                earlier = [problem for problem in self._standing.get(job, ()) if not problem.cuts_short]
+                standing[job] = list({*standing[job], *earlier})
+        return standing
+
+    def _update_standing(self, standing: _ProblemsByJob) -> None:
+        """Logs each problem that is over. One whose message has merely changed is not over."""
+        before = _by_title(self._standing)
+        after = _by_title(standing)
+        for title in sorted(before.keys() - after.keys()):
+            log.info("over: %s", title, extra={"fields": problem_fields(before[title]) | {"over": True}})
+        self._standing = standing
+
+
+def _by_title(problems: _ProblemsByJob) -> dict[str, Problem]:
+    return {_title(problem): problem for problem in chain.from_iterable(problems.values())}
+
 
 def _title(problem: Problem) -> str:
-    return f"{problem.reason}{origin(problem)}{f': {problem.about}' if problem.about else ''}"
+    heading = problem_heading(problem)
+    return f"{heading}: {problem.about}" if problem.about else heading
 
 
-def _access(outcome: Outcome) -> str:
-    notes = [note for note in outcome.change.notes if isinstance(note, AccessNote)] if outcome.result == "done" else []
-    losses, gains = ([str(note) for note in notes if note.gains is gained] for gained in (False, True))
-    more = [f"and {len(gains) - MAX_GAINS:,} more gains"] if len(gains) > MAX_GAINS else []
-    return f": {'; '.join([*losses, *gains[:MAX_GAINS], *more])}" if notes else ""
+def _change_line(job: Job, outcome: Outcome) -> str:
+    """Words a change. Once it is made, the line also says who has lost or gained access."""
+    line = f"{verb(outcome)} {outcome.change.ref} ({job.reconciler} on {job.cluster})"
+    if outcome.result != "done":
+        return line
+    access = [note for note in outcome.change.notes if isinstance(note, AccessNote)]
+    return f"{line}: {_access_text(access)}" if access else line
+
+
+def _access_text(notes: Sequence[AccessNote]) -> str:
+    losses = [str(note) for note in notes if not note.gains]
+    gains = [str(note) for note in notes if note.gains]
+    if len(gains) > MAX_GAINS:
+        gains = [*gains[:MAX_GAINS], f"and {len(gains) - MAX_GAINS:,} more gains"]
+    return "; ".join([*losses, *gains])

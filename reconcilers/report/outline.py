@@ -1,6 +1,9 @@
-"""Arranges a report for a person, for text and Markdown alike. The wording is plain, unescaped text."""
+"""Arranges a report for a person: the blocks of each job, the problems, and a summary.
 
-from collections import defaultdict
+The wording is plain, unescaped text. `text.py` and `markdown.py` each make it safe in their own way.
+"""
+
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
@@ -8,13 +11,15 @@ from reconcilers.engine.outcomes import Outcome, Report
 from reconcilers.model.problems import Problem, Severity
 from reconcilers.model.text import counted, printable
 from reconcilers.plan.changes import ACTIONS
-from reconcilers.report.blocks import PAST, Block, blocks, name_objects
+from reconcilers.report.blocks import blocks
+from reconcilers.report.elements import Block
+from reconcilers.report.titles import PAST, name_objects
 
 SIGNS = {"create": "+", "update": "~", "replace": "!", "delete": "-"}
 
 
 class Complaint(NamedTuple):
-    """Problems that are shown together."""
+    """A complaint shows the problems that say the same about objects of one kind."""
 
     severity: Severity
     title: str
@@ -22,45 +27,64 @@ class Complaint(NamedTuple):
 
 
 def by_job(report: Report) -> dict[str, Sequence[Outcome]]:
+    """Gives the outcomes of each job that has any, by the job's heading."""
     return {f"{job.reconciler} on {job.cluster}": part.outcomes for job, part in report.jobs.items() if part.outcomes}
 
 
 def sections(report: Report, *, verbose: bool) -> dict[str, list[Block]]:
+    """Gives the blocks of each job that has any, by the job's heading."""
     return {heading: blocks(outcomes, verbose=verbose) for heading, outcomes in by_job(report).items()}
 
 
 def complaints(problems: Iterable[Problem], *, verbose: bool) -> list[Complaint]:
-    """Errors come last, nearest to the summary."""
+    """Gathers equal problems. Errors come last, nearest to the summary."""
     equal: dict[Hashable, list[Problem]] = defaultdict(list)
-    for p in sorted(problems, key=lambda problem: problem.severity == "error"):
-        equal[p.severity, p.reason, p.message, origin(p), p.about and p.about.kind].append(p)
-    shown = []
-    for group in equal.values():
-        first, refs = group[0], [problem.about for problem in group if problem.about]
-        about = f": {name_objects(refs, every=verbose)}" if refs else ""
-        shown.append(Complaint(first.severity, f"{first.reason}{origin(first)}{about}", first.message))
-    return shown
+    for problem in sorted(problems, key=lambda problem: problem.severity == "error"):
+        kind = problem.about.kind if problem.about else None
+        equal[problem.severity, problem.message, problem_heading(problem), kind].append(problem)
+    return [_complaint(group, verbose) for group in equal.values()]
 
 
-def origin(problem: Problem) -> str:
+def _complaint(problems: Sequence[Problem], verbose: bool) -> Complaint:
+    first = problems[0]
+    title = problem_heading(first)
+    refs = [problem.about for problem in problems if problem.about]
+    if refs:
+        title += f": {name_objects(refs, every=verbose)}"
+    return Complaint(first.severity, title, first.message)
+
+
+def problem_heading(problem: Problem) -> str:
+    """Gives a problem's reason and where it comes from, as in "Conflict (root-ca on main)"."""
     where = " on ".join(part for part in (problem.reconciler, problem.cluster) if part)
-    return f" ({where})" if where else ""
+    return f"{problem.reason} ({where})" if where else problem.reason
 
 
-def hint(report: Report) -> str:
-    """The command that applies exactly this dry run, if it has anything to apply."""
-    planned = report.dry_run and any(outcome.result == "planned" for _, outcome in report.outcomes)
-    return printable(report.command) if planned else ""
+def command_to_apply(report: Report) -> str:
+    """Gives the command that applies exactly this dry run, or an empty text if there is nothing to apply."""
+    has_planned = report.dry_run and any(outcome.result == "planned" for _, outcome in report.outcomes)
+    return printable(report.command) if has_planned else ""
 
 
 def summary(report: Report) -> str:
+    """Gives the line that counts everything, as in `Done: 3 created, 1 held, 40 unchanged, 1 warning.`"""
     counts = report.summary
-    parts = [f"{counts[a]:,} {f'to {a}' if report.dry_run else PAST[a]}" for a in ACTIONS if counts[a]] or [
-        "no changes"
-    ]
-    for result in ("held", "failed"):
-        if number := sum(outcome.result == result for _, outcome in report.outcomes):
-            parts.append(f"{number:,} {result}")
+    results = Counter(outcome.result for _, outcome in report.outcomes)
+    parts = [_action_count(counts[action], action, report.dry_run) for action in ACTIONS if counts[action]]
+    if not parts:
+        parts.append("no changes")
+    if results["held"]:
+        parts.append(f"{results['held']:,} held")
+    if results["failed"]:
+        parts.append(f"{results['failed']:,} failed")
     parts.append(f"{counts['unchanged']:,} unchanged")
-    parts += [counted(number, severity) for severity in ("error", "warning") if (number := counts[f"{severity}s"])]
-    return f"{'Dry run' if report.dry_run else 'Done'}: {', '.join(parts)}."
+    if counts["errors"]:
+        parts.append(counted(counts["errors"], "error"))
+    if counts["warnings"]:
+        parts.append(counted(counts["warnings"], "warning"))
+    opening = "Dry run" if report.dry_run else "Done"
+    return f"{opening}: {', '.join(parts)}."
+
+
+def _action_count(number: int, action: str, dry_run: bool) -> str:
+    return f"{number:,} to {action}" if dry_run else f"{number:,} {PAST[action]}"

@@ -1,4 +1,7 @@
-"""Reads a dry run's JSON report back, as the record of what a person has approved."""
+"""Reads a dry run's JSON report back, as the record of what a person has approved.
+
+This serves `--reviewed`. `plan/review.py` then holds every change that the record lacks.
+"""
 
 from pathlib import Path
 from typing import Literal
@@ -27,6 +30,14 @@ class _Change(Struct, rename="camel"):
     name: str
     id: str = ""
 
+    @property
+    def job(self) -> Job:
+        return Job(self.cluster, self.reconciler)
+
+    @property
+    def ref(self) -> Ref:
+        return Ref(self.api_version, self.kind, self.namespace or "", self.name)
+
 
 class _Report(Struct, rename="camel"):
     version: Literal[1]
@@ -36,20 +47,19 @@ class _Report(Struct, rename="camel"):
 
 def read_review(path: Path) -> Review:
     try:
-        planned = [change for change in _read(path).changes if change.result == "planned"]
+        report = _read(path)
     except ValueError as cause:
         raise BadInput(f"--reviewed {path}: {cause}; make one with --dry-run --report json=FILE") from None
-    return Review(
-        {change.id for change in planned},
-        {
-            (Job(c.cluster, c.reconciler), Ref(c.api_version, c.kind, c.namespace or "", c.name).unversioned)
-            for c in planned
-        },
-    )
+    planned = [change for change in report.changes if change.result == "planned"]
+    ids = {change.id for change in planned}
+    objects = {(change.job, change.ref.unversioned) for change in planned}
+    return Review(ids, objects)
 
 
 def _read(path: Path) -> _Report:
-    if not (text := decode_text(read_file(path, MAX_BYTES))).strip():
+    """Raises ValueError, with the cause in words, unless the file is the whole report of a dry run."""
+    text = decode_text(read_file(path, MAX_BYTES))
+    if not text.strip():
         raise ValueError("it is empty, and no report")
     try:
         report = msgspec.json.decode(text, type=_Report)

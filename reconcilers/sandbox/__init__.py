@@ -1,1 +1,1 @@
-"""A real control plane on loopback, shared by the demo, the tests and the benchmarks."""
+"""The sandbox is a real control plane on loopback, which the demo, the tests and the benchmarks share."""

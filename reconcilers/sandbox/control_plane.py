@@ -1,4 +1,7 @@
-"""A real etcd and kube-apiserver on loopback, with an audit log that shows what `reconcile` sent."""
+"""Runs a real etcd and kube-apiserver on loopback, with an audit log that shows what `reconcile` sent.
+
+`sandbox()` is the way in: it starts control planes, and removes them afterwards.
+"""
 
 import base64
 import json
@@ -10,7 +13,6 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import yaml
 
@@ -19,11 +21,14 @@ from reconcilers.sandbox.pki import issue
 from reconcilers.sandbox.processes import free_port, spawn, uninterrupted
 from reconcilers.sandbox.programs import SandboxError, program
 
+# These are the users, each with its group.
 # All that "admin" does stays out of the audit log. "limited" has no rights until some are bound.
 USERS = {"admin": "system:masters", "reconcile": "system:masters", "limited": "limited"}
 SERVER_NAME = "api.sandbox.test"
-START_TIMEOUT = 120
+START_TIMEOUT = 120  # seconds
 
+# A server counts as started once it answers for all of these.
+_READY_PATHS = ("/readyz", "/api/v1/namespaces/default", "/api/v1/namespaces/kube-node-lease")
 _AUDIT_POLICY = {
     "apiVersion": "audit.k8s.io/v1",
     "kind": "Policy",
@@ -34,21 +39,30 @@ _AUDIT_POLICY = {
 
 class ControlPlane:
     def __init__(self, name: str, folder: Path, *, audit: bool = True) -> None:
-        self.name, self.folder, self._audit = name, folder, audit
-        self.port, self.etcd_port = free_port(), free_port()
+        self.name = name
+        self.folder = folder
+        self.port = free_port()
+        self.etcd_port = free_port()
         self.url = f"https://127.0.0.1:{self.port}"
         self.authority = issue(f"{name} CA")  # signs the server's certificate, and is trusted for clients'
         self.tokens = {user: secrets.token_hex(16) for user in USERS}
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
-        self._audit_read = 0
+        self._audit = audit
+        self._audit_bytes_read = 0
 
     def start(self) -> None:
         """Returns at once, so that several can start side by side. Call `wait` next."""
+        self._write_files()
+        self._start_etcd()
+        self.start_apiserver()
+
+    def _write_files(self) -> None:
         serving = issue(self.name, hosts=["127.0.0.1", SERVER_NAME], issuer=self.authority)
+        accounts = issue("service accounts")
         files = {
             "ca.crt": self.authority.certificate,
             "server.pem": serving.certificate + serving.key,
-            "accounts.pem": "".join(issue("service accounts")),
+            "accounts.pem": accounts.certificate + accounts.key,
             "tokens.csv": "".join(f"{self.tokens[user]},{user},{user},{group}\n" for user, group in USERS.items()),
             "audit.yaml": yaml.safe_dump(_AUDIT_POLICY),
             "audit.log": "",
@@ -57,7 +71,10 @@ class ControlPlane:
         self.folder.mkdir(mode=0o700)
         for name, content in files.items():
             (self.folder / name).write_text(content)
-        client, peer = f"http://127.0.0.1:{self.etcd_port}", f"http://127.0.0.1:{free_port()}"
+
+    def _start_etcd(self) -> None:
+        client = f"http://127.0.0.1:{self.etcd_port}"
+        peer = f"http://127.0.0.1:{free_port()}"
         self._spawn(
             "etcd",
             f"--data-dir={self.folder}/etcd",
@@ -68,10 +85,8 @@ class ControlPlane:
             f"--initial-cluster=default={peer}",
             "--unsafe-no-fsync",
         )
-        self.start_apiserver()
 
     def start_apiserver(self) -> None:
-        audit = [f"--audit-policy-file={self.folder}/audit.yaml", f"--audit-log-path={self.folder}/audit.log"]
         self._spawn(
             "kube-apiserver",
             f"--etcd-servers=http://127.0.0.1:{self.etcd_port}",
@@ -88,8 +103,17 @@ class ControlPlane:
             f"--service-account-key-file={self.folder}/accounts.pem",
             f"--service-account-signing-key-file={self.folder}/accounts.pem",
             "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
-            *([*audit, "--audit-log-maxsize=100000"] if self._audit else []),
+            *self._audit_flags(),
         )
+
+    def _audit_flags(self) -> list[str]:
+        if not self._audit:
+            return []
+        return [
+            f"--audit-policy-file={self.folder}/audit.yaml",
+            f"--audit-log-path={self.folder}/audit.log",
+            "--audit-log-maxsize=100000",
+        ]
 
     def start_controllers(self, *controllers: str, flags: Sequence[str] = ()) -> None:
         """Runs some of Kubernetes' own controllers, such as garbage-collector-controller."""
@@ -103,15 +127,24 @@ class ControlPlane:
         )
 
     def wait(self) -> None:
+        """Returns once the API server is ready. Raises SandboxError if a program ends, or the time is up."""
         deadline = time.monotonic() + START_TIMEOUT
-        for path in ("/readyz", "/api/v1/namespaces/default", "/api/v1/namespaces/kube-node-lease"):
-            while self._kubectl("get", "--raw", path, "--request-timeout=5s").returncode:
-                ended = [name for name, process in self.processes.items() if process.poll() is not None]
-                if ended or time.monotonic() > deadline:
-                    name = ended[0] if ended else "kube-apiserver"
-                    tail = (self.folder / f"{name}.log").read_text(errors="replace").splitlines()[-3:]
-                    raise SandboxError(f"{name} did not start: {' '.join(tail)}")
+        for path in _READY_PATHS:
+            while not self._answers(path):
+                for name, process in self.processes.items():
+                    if process.poll() is not None:
+                        raise self._failure_to_start(name)
+                if time.monotonic() > deadline:
+                    raise self._failure_to_start("kube-apiserver")
                 time.sleep(0.2)
+
+    def _answers(self, path: str) -> bool:
+        return self._kubectl("get", "--raw", path, "--request-timeout=5s").returncode == 0
+
+    def _failure_to_start(self, name: str) -> SandboxError:
+        log = (self.folder / f"{name}.log").read_text(errors="replace")
+        last_lines = log.splitlines()[-3:]
+        return SandboxError(f"{name} did not start: {' '.join(last_lines)}")
 
     def kill(self, name: str) -> None:
         process = self.processes.pop(name)
@@ -130,16 +163,22 @@ class ControlPlane:
         return done.stdout
 
     def new_requests(self) -> list[Obj]:
-        """The audit events of the requests that have arrived since the last call."""
-        with (self.folder / "audit.log").open("rb") as log:
-            log.seek(self._audit_read)
-            whole_lines = b"".join(log.read().rpartition(b"\n")[:2])
-        self._audit_read += len(whole_lines)
+        """Gives the latest audit event of each request that has arrived since the last call."""
         requests: dict[str, Obj] = {}
-        for event in map(json.loads, whole_lines.splitlines()):
+        for line in self._new_audit_lines():
+            event = json.loads(line)
             if event["stage"] == "RequestReceived" or event["auditID"] in requests:
                 requests[event["auditID"]] = event
         return list(requests.values())
+
+    def _new_audit_lines(self) -> list[bytes]:
+        """A line that the server is still writing is left for the next call."""
+        with (self.folder / "audit.log").open("rb") as log:
+            log.seek(self._audit_bytes_read)
+            unread = log.read()
+        whole_lines = unread[: unread.rfind(b"\n") + 1]
+        self._audit_bytes_read += len(whole_lines)
+        return whole_lines.splitlines()
 
     def _kubectl(self, *arguments: str, stdin: str = "") -> subprocess.CompletedProcess[str]:
         command = [str(program("kubectl")), f"--kubeconfig={self.folder}/admin.kubeconfig", *arguments]
@@ -151,29 +190,33 @@ class ControlPlane:
             self.processes[name] = spawn(command, self.folder / f"{name}.log")
 
 
-def kubeconfig(planes: Sequence[ControlPlane], user: str) -> dict[str, Any]:
-    """A context for each control plane, under its name. The first is the current one."""
-    config: dict[str, Any] = {"apiVersion": "v1", "kind": "Config", "current-context": planes[0].name}
-    for plane in planes:
-        authority = base64.b64encode(plane.authority.certificate.encode()).decode()
-        for key, entry in (
-            ("cluster", {"server": plane.url, "certificate-authority-data": authority}),
-            ("user", {"token": plane.tokens[user]}),
-            ("context", {"cluster": plane.name, "user": plane.name}),
-        ):
-            config.setdefault(f"{key}s", []).append({"name": plane.name, key: entry})
-    return config
+def kubeconfig(planes: Sequence[ControlPlane], user: str) -> Obj:
+    """Gives a kubeconfig with a context for each control plane, under its name. The first is the current one."""
+    return {
+        "apiVersion": "v1",
+        "kind": "Config",
+        "current-context": planes[0].name,
+        "clusters": [{"name": plane.name, "cluster": _cluster_entry(plane)} for plane in planes],
+        "users": [{"name": plane.name, "user": {"token": plane.tokens[user]}} for plane in planes],
+        "contexts": [{"name": plane.name, "context": {"cluster": plane.name, "user": plane.name}} for plane in planes],
+    }
+
+
+def _cluster_entry(plane: ControlPlane) -> Obj:
+    authority = base64.b64encode(plane.authority.certificate.encode()).decode()
+    return {"server": plane.url, "certificate-authority-data": authority}
 
 
 @contextmanager
 def sandbox(*names: str, audit: bool = True) -> Iterator[list[ControlPlane]]:
-    """Running control planes in one temporary folder. Processes and folder are gone afterwards."""
+    """Gives running control planes, in one temporary folder. The processes and the folder are gone afterwards."""
     folder = Path(tempfile.mkdtemp(prefix="reconcile-"))
     planes: list[ControlPlane] = []
     try:
         for name in names:
-            planes.append(ControlPlane(name, folder / name, audit=audit))
-            planes[-1].start()
+            plane = ControlPlane(name, folder / name, audit=audit)
+            planes.append(plane)  # before it starts, so that it is stopped even if the start is cut short
+            plane.start()
         for plane in planes:
             plane.wait()
         yield planes

@@ -1,4 +1,4 @@
-"""Starts programs that cannot outlive us, and finds ports for them."""
+"""Starts the control plane's programs so that they cannot outlive us, and finds ports for them."""
 
 import ctypes
 import signal
@@ -10,12 +10,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 _PR_SET_PDEATHSIG = 1
-_ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _ports_given: set[int] = set()
 
 
 def free_port() -> int:
-    """The kernel may offer a port again before its taker has bound it, so none is given twice."""
+    """Gives an unused port, and never the same one twice, as the kernel may offer it again before it is bound."""
     while True:
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port: int = probe.getsockname()[1]
@@ -25,11 +25,11 @@ def free_port() -> int:
 
 
 def spawn(command: Sequence[str | Path], log: Path) -> subprocess.Popen[bytes]:
-    """On Linux the kernel kills the program when the calling thread ends, even by SIGKILL."""
+    """Starts a program. On Linux the kernel kills it when the calling thread ends, even by SIGKILL."""
     libc = ctypes.CDLL(None)
 
     def in_child() -> None:
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, _ENDINGS)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
         if sys.platform == "linux":
             libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
@@ -47,14 +47,14 @@ def spawn(command: Sequence[str | Path], log: Path) -> subprocess.Popen[bytes]:
 
 def interrupt_on_termination() -> None:
     """Makes SIGTERM and a closed terminal unwind the stack as Ctrl-C does, so that everything is cleaned up."""
-    for number in _ENDINGS:
+    for number in _STOP_SIGNALS:
         signal.signal(number, signal.default_int_handler)
 
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """Puts Ctrl-C off: it would cut a clean-up short, and in the middle of a fork Python loses it."""
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, _ENDINGS)
+    """Delays Ctrl-C and the like. They would cut a clean-up short, and in the middle of a fork Python loses them."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
     try:
         yield
     finally:

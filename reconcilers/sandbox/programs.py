@@ -1,4 +1,7 @@
-"""Finds etcd, kube-apiserver, kube-controller-manager and kubectl, and installs them on first use."""
+"""Finds etcd, kube-apiserver, kube-controller-manager and kubectl, and installs them on first use.
+
+The download runs in a process of its own, with this module as its script.
+"""
 
 import asyncio
 import importlib.util
@@ -10,6 +13,7 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NoReturn
 
 KUBERNETES = "1.34.3"
 PACKAGES = (f"kubernetes-server=={KUBERNETES}", f"kubernetes-client=={KUBERNETES}", "etcd>=3.4")
@@ -24,7 +28,7 @@ ADVICE = (
 
 
 class SandboxError(Exception):
-    pass
+    """The sandbox or the demo cannot go on. The message is meant for the user."""
 
 
 class NoPrograms(SandboxError):
@@ -32,24 +36,32 @@ class NoPrograms(SandboxError):
 
 
 def program(name: str) -> Path:
-    if assets := os.environ.get("KUBEBUILDER_ASSETS"):
-        if not os.access(path := Path(assets, name).absolute(), os.X_OK):
-            raise SandboxError(f"KUBEBUILDER_ASSETS is {assets}, and there is no program {name} in it")
-        return path
-    return _installed(f"kubernetes-{KUBERNETES}", f"Kubernetes {KUBERNETES} and etcd", PACKAGES) / name
+    """Gives the path of one of the control plane's programs: from KUBEBUILDER_ASSETS if that is set, or else ours."""
+    assets = os.environ.get("KUBEBUILDER_ASSETS")
+    if not assets:
+        return _installed(f"kubernetes-{KUBERNETES}", f"Kubernetes {KUBERNETES} and etcd", PACKAGES) / name
+    path = Path(assets, name).absolute()
+    if not os.access(path, os.X_OK):
+        raise SandboxError(f"KUBEBUILDER_ASSETS is {assets}, and there is no program {name} in it")
+    return path
 
 
 def common_program(name: str, package: str) -> Path:
-    """One that tests compare us with, and that many machines already have."""
-    return Path(shutil.which(name) or _installed(package, package, [package]) / name)
+    """Gives the path of a program that tests compare us with. Many machines have it, so the PATH comes first."""
+    if found := shutil.which(name):
+        return Path(found)
+    return _installed(package, package, [package]) / name
 
 
 def _installed(folder: str, title: str, packages: Sequence[str]) -> Path:
-    if not (importlib.util.find_spec("rattler") and importlib.util.find_spec("platformdirs")):
+    """Gives the folder with some packages' programs, after installing them into the user's cache if need be."""
+    has_extra = importlib.util.find_spec("rattler") and importlib.util.find_spec("platformdirs")
+    if not has_extra:
         raise NoPrograms(f"the sandbox needs its extra. {INSTALL_EXTRA}. Or: {ADVICE}")
     from platformdirs import user_cache_path
 
-    if not (prefix := user_cache_path("reconcile") / folder).exists():
+    prefix = user_cache_path("reconcile") / folder
+    if not prefix.exists():
         _install(prefix, title, packages)
     return prefix / "bin"
 
@@ -57,10 +69,10 @@ def _installed(folder: str, title: str, packages: Sequence[str]) -> Path:
 def _install(prefix: Path, title: str, packages: Sequence[str]) -> None:
     print(f"Installing {title} from conda-forge into {prefix}", file=sys.stderr)
     prefix.parent.mkdir(parents=True, exist_ok=True)
-    # Renamed into place when whole, so that an interrupted install is never taken for a finished one.
+    # It is renamed into place when whole, so that an interrupted install is never taken for a finished one.
     with tempfile.TemporaryDirectory(dir=prefix.parent) as scratch:
         staged = Path(scratch, "prefix")
-        # In a process of its own, because rattler's native threads cannot be interrupted.
+        # The download gets a process of its own, because rattler's native threads cannot be interrupted.
         command = [sys.executable, "-P", "-m", __name__, str(staged), *packages]
         done = subprocess.run(command, stdout=subprocess.PIPE, text=True)
         if done.returncode:
@@ -80,10 +92,16 @@ async def _download(prefix: Path, packages: Sequence[str]) -> None:
     await rattler.install(records, prefix, show_progress=sys.stderr.isatty())
 
 
-if __name__ == "__main__":
+def _download_and_exit(prefix: Path, packages: Sequence[str]) -> NoReturn:
+    """Runs in the download's process. If it fails, it prints the cause as one line for `_install` to quote."""
     try:
-        asyncio.run(_download(Path(sys.argv[1]), sys.argv[2:]))
+        asyncio.run(_download(prefix, packages))
     except (Exception, KeyboardInterrupt) as failure:
-        print(" ".join(str(failure).split())[:300] or type(failure).__name__, flush=True)
+        cause = " ".join(str(failure).split())[:300]
+        print(cause or type(failure).__name__, flush=True)
         os._exit(1)
     os._exit(0)
+
+
+if __name__ == "__main__":
+    _download_and_exit(Path(sys.argv[1]), sys.argv[2:])

@@ -1,8 +1,9 @@
-"""The demo's configuration, files and objects."""
+"""Holds the demo's configuration, files and objects. The tests borrow the stand-ins for other people's CRDs."""
 
 import base64
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import yaml
 
@@ -52,9 +53,20 @@ spec:
   hard: {pods: 10, requests.cpu: 0.5}
 """
 
-TEAMS = {"billing": "prod", "blog": "prod", "preview": "stage", "search": "prod", "shop": "prod"}
-HAND_EDIT = new(CONFIG_MAP, "company-ca", "shop"), {"data": {"ca.crt": "oops"}}
-MOVE = new(Kind(PROJECT.api_version, "Cluster"), "maple"), {"metadata": {"labels": {"project-id": "borealis"}}}
+ENV_BY_TEAM = {"billing": "prod", "blog": "prod", "preview": "stage", "search": "prod", "shop": "prod"}
+USER_CLUSTER = Kind(PROJECT.api_version, "Cluster")
+
+
+class HandEdit(NamedTuple):
+    """In the course of the tour, somebody applies this merge patch to an object."""
+
+    cluster: str
+    obj: Obj  # just enough to name it
+    patch: Obj
+
+
+TAMPERING = HandEdit("master", new(CONFIG_MAP, "company-ca", "shop"), {"data": {"ca.crt": "oops"}})
+MOVE = HandEdit("seed", new(USER_CLUSTER, "maple"), {"metadata": {"labels": {"project-id": "borealis"}}})
 
 
 def write_files(folder: Path) -> None:
@@ -65,35 +77,38 @@ def write_files(folder: Path) -> None:
 
 
 def kubermatic_kinds() -> dict[str, Kind]:
-    """The custom kinds that the preset reads, by name."""
-    grants = yaml.safe_load(POLICIES.presets["kubermatic"].read_text())["grants"]
-    spelled = (grant["for"] for grant in grants if isinstance(grant["for"], dict))
-    kinds = (
-        replace(Kind.parse(kind["kind"]), plural=kind["plural"], namespaced=kind["namespaced"]) for kind in spelled
-    )
-    return {kind.name: kind for kind in kinds}
+    """Gives the custom kinds that the `kubermatic` preset reads, by name."""
+    policy = yaml.safe_load(POLICIES.presets["kubermatic"].read_text())
+    kinds = {}
+    for grant in policy["grants"]:
+        source = grant["for"]
+        if isinstance(source, dict):  # only a custom kind is spelled out, with its plural and its scope
+            kind = replace(Kind.parse(source["kind"]), plural=source["plural"], namespaced=source["namespaced"])
+            kinds[kind.name] = kind
+    return kinds
 
 
 def definitions() -> list[Obj]:
-    return [
-        *(yaml.safe_load(crd.read_bytes()) for crd in RECONCILERS.crds().values()),
-        *map(loose_crd, kubermatic_kinds().values()),
-    ]
+    """Gives our own CRDs, and stand-ins for Kubermatic's."""
+    ours = [yaml.safe_load(file.read_bytes()) for file in RECONCILERS.crds().values()]
+    stand_ins = [loose_crd(kind) for kind in kubermatic_kinds().values()]
+    return ours + stand_ins
 
 
 def objects(server: str, authority: str) -> dict[str, list[Obj]]:
-    maple = MOVE[0] | {"metadata": {"name": "maple", "labels": {"project-id": "apollo"}}}
+    """Gives the objects that each cluster starts with. The master publishes this address and CA as its own."""
+    maple = new(USER_CLUSTER, "maple", meta={"labels": {"project-id": "apollo"}})
     return {"master": _on_master(server, authority), "seed": [maple]}
 
 
 def _on_master(server: str, authority: str) -> list[Obj]:
-    cluster = {"server": server, "certificate-authority-data": base64.b64encode(authority.encode()).decode()}
-    public = {"clusters": [{"name": "", "cluster": cluster}]}
+    cluster = {"server": server, "certificate-authority-data": _base64(authority)}
+    kubeconfig = {"clusters": [{"name": "", "cluster": cluster}]}
     selector = {"labelselector": {"matchLabels": {"gateway": "public"}}}
     return [
         *(new(NAMESPACE, name) for name in ("edge", "kubermatic")),
-        *(new(NAMESPACE, name, meta={"labels": {"team": name, "env": env}}) for name, env in TEAMS.items()),
-        new(CONFIG_MAP, "cluster-info", "kube-public", data={"kubeconfig": yaml.safe_dump(public)}),
+        *(new(NAMESPACE, name, meta={"labels": {"team": name, "env": env}}) for name, env in ENV_BY_TEAM.items()),
+        new(CONFIG_MAP, "cluster-info", "kube-public", data={"kubeconfig": yaml.safe_dump(kubeconfig)}),
         tls_secret("www", "edge"),
         tls_secret("store", "shop", {"reconcile/share-with": "edge"}),
         tls_secret("invoices", "billing"),  # it matches the selector too, but is not shared
@@ -105,13 +120,17 @@ def _on_master(server: str, authority: str) -> list[Obj]:
 
 def tls_secret(name: str, namespace: str, annotations: dict[str, str] | None = None) -> Obj:
     pair = issue(f"{name}.example.com", days=90, hosts=[f"{name}.example.com"])
-    data = {key: base64.b64encode(pem.encode()).decode() for key, pem in zip(("tls.crt", "tls.key"), pair, strict=True)}
+    data = {"tls.crt": _base64(pair.certificate), "tls.key": _base64(pair.key)}
     meta = {"labels": {"gateway": "public"}, "annotations": annotations or {}}
     return new(SECRET, name, namespace, meta=meta, type="kubernetes.io/tls", data=data)
 
 
+def _base64(text: str) -> str:
+    return base64.b64encode(text.encode()).decode()
+
+
 def loose_crd(kind: Kind, *, status: bool = True) -> Obj:
-    """A stand-in that serves a kind and accepts any content."""
+    """Gives a CRD that serves a kind and accepts any content, as a stand-in for the real one."""
     version = {
         "name": kind.api_version.rpartition("/")[2],
         "served": True,

@@ -8,7 +8,11 @@ import pytest
 import yaml
 
 ALERTS = Path(__file__).parents[2] / "deploy/alerts.yaml"
-ALWAYS, NOW = "1x30", "0+60x30"  # a value for each minute
+# Each of these is a series in promtool's notation, with a value for each minute.
+ALWAYS = "1x30"
+NEVER = "0x30"
+NOW = "0+60x30"
+SCRAPER = ',cluster="hub"'
 
 
 def shard(number, leading=ALWAYS, alive="2x30", pod=None, more=""):
@@ -23,46 +27,61 @@ def job(cluster, success, label="cluster", more=""):
     return {f'reconcile_last_success_timestamp_seconds{{{label}="{cluster}",reconciler="root-ca"{more}}}': success}
 
 
-SCRAPER = ',cluster="hub"'
+def case(name, series, *, firing):
+    """Gives one of promtool's tests: after 25 minutes of these series, just these critical alerts are firing."""
+    query = {
+        "expr": 'count by (alertname) (ALERTS{alertstate="firing",severity="critical"})',
+        "eval_time": "25m",
+        "exp_samples": [{"labels": f'{{alertname="{alert}"}}', "value": 1} for alert in firing],
+    }
+    inputs = [{"series": metric, "values": values} for metric, values in series.items()]
+    return {"name": name, "interval": "1m", "input_series": inputs, "promql_expr_test": [query]}
+
+
+ONLY_SHARD = shard(0, alive=ALWAYS)
 CASES = [
-    ({**shard(0), **shard(1), **shard(1, "0x30", pod="standby"), **job("eu", NOW)}, []),
-    ({**shard(0), **shard(1, "1x5 stale", "2x5 stale")}, ["ReconcileLacksAShard"]),
-    ({**shard(0), **shard(0, pod="twin"), **shard(1, "0x30")}, ["ReconcileLacksAShard"]),
-    (shard(0, more=SCRAPER), ["ReconcileLacksAShard"]),
-    ({**shard(0, alive=ALWAYS), **job("eu", NOW), **job("us", "0x30")}, ["ReconcileIsNotFinishing"]),
-    (
-        {
-            **shard(0, alive=ALWAYS),
-            **job("eu", NOW, "exported_cluster", SCRAPER),
-            **job("us", "0x30", "exported_cluster", SCRAPER),
-        },
-        ["ReconcileIsNotFinishing"],
+    case(
+        "each shard has a leader",
+        shard(0) | shard(1) | shard(1, leading=NEVER, pod="standby") | job("eu", NOW),
+        firing=[],
     ),
-    (
-        {**shard(0, alive=ALWAYS), 'reconcile_problems{reason="DiscoveryFailed"}': ALWAYS},
-        ["ReconcileCannotFindTheFleet"],
+    case(
+        "one shard goes away",
+        shard(0) | shard(1, leading="1x5 stale", alive="2x5 stale"),
+        firing=["ReconcileLacksAShard"],
     ),
-    ({"up": "0x30"}, ["ReconcileHasNoLeader"]),
+    case(
+        "one shard has two leaders, and the other has none",
+        shard(0) | shard(0, pod="twin") | shard(1, leading=NEVER),
+        firing=["ReconcileLacksAShard"],
+    ),
+    case(
+        "one shard never starts, and the scraper adds a label",
+        shard(0, more=SCRAPER),
+        firing=["ReconcileLacksAShard"],
+    ),
+    case(
+        "one job never succeeds",
+        ONLY_SHARD | job("eu", NOW) | job("us", NEVER),
+        firing=["ReconcileIsNotFinishing"],
+    ),
+    case(
+        "one job never succeeds, and the scraper renames our label",
+        ONLY_SHARD | job("eu", NOW, "exported_cluster", SCRAPER) | job("us", NEVER, "exported_cluster", SCRAPER),
+        firing=["ReconcileIsNotFinishing"],
+    ),
+    case(
+        "discovery fails",
+        ONLY_SHARD | {'reconcile_problems{reason="DiscoveryFailed"}': ALWAYS},
+        firing=["ReconcileCannotFindTheFleet"],
+    ),
+    case("no pod is up", {"up": NEVER}, firing=["ReconcileHasNoLeader"]),
 ]
 
 
 @pytest.mark.skipif(not shutil.which("promtool"), reason="promtool is not on the PATH; .ci/run fetches it")
 def test_the_critical_alerts_fire_for_just_what_they_should(tmp_path):
-    firing = 'count by (alertname) (ALERTS{alertstate="firing",severity="critical"})'
-    tests = [
-        {
-            "interval": "1m",
-            "input_series": [{"series": name, "values": values} for name, values in series.items()],
-            "promql_expr_test": [
-                {
-                    "expr": firing,
-                    "eval_time": "25m",
-                    "exp_samples": [{"labels": f'{{alertname="{n}"}}', "value": 1} for n in names],
-                }
-            ],
-        }
-        for series, names in CASES
-    ]
-    (file := tmp_path / "tests.yaml").write_text(yaml.safe_dump({"rule_files": [str(ALERTS)], "tests": tests}))
+    file = tmp_path / "tests.yaml"
+    file.write_text(yaml.safe_dump({"rule_files": [str(ALERTS)], "tests": CASES}))
     done = subprocess.run(["promtool", "test", "rules", file], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -4,9 +4,8 @@ from tests.rig.command import root_ca
 
 def test_a_sound_setup_has_no_gap_and_nothing_is_written(cluster, reconcile, ca):
     result = reconcile("doctor")
-    assert all(
-        words in result.stdout for words in (cluster.plane.url, "reconcile, in system:masters", "v1.", "No gaps.")
-    )
+    for words in (cluster.plane.url, "reconcile, in system:masters", "v1.", "No gaps."):
+        assert words in result.stdout
     assert {resource for _, resource in result.writes} == {"selfsubjectreviews", "selfsubjectaccessreviews"}
 
 

@@ -10,11 +10,14 @@ LABELS = {"example.com/team": "a", "example.com/self-service": "true"}
 
 
 def test_the_starters_work_together_and_touch_only_the_namespaces_that_ask(world):
-    list(write_configuration(path := world.files.folder / "config.yaml", list(RECONCILERS)))
+    path = world.files.folder / "config.yaml"
+    list(write_configuration(path, list(RECONCILERS)))
     world.config = read_config(path).config
     assert list(world.config.reconcilers) == list(RECONCILERS)
     world.put(namespace("kube-system", labels={"example.com/team": "a"}))
-    assert (world.dry_run().failed, world.dry_run().outcomes) == (False, [])
+    report = world.dry_run()
+    assert not report.failed
+    assert report.outcomes == []
     world.put(namespace("a", labels=LABELS))
     world.configure({"project-rbac": {"policy": "policy.yaml"}})
     assert {outcome.change.ref.namespace for _, outcome in world.dry_run().outcomes} == {"a"}
@@ -23,7 +26,8 @@ def test_the_starters_work_together_and_touch_only_the_namespaces_that_ask(world
 def test_a_starter_file_that_exists_is_kept(tmp_path):
     (tmp_path / "policy.yaml").write_text("mine")
     said = list(write_configuration(tmp_path / "config.yaml", ["project-rbac", "generate"]))
-    assert ((tmp_path / "policy.yaml").read_text(), "policy.yaml exists already" in said[0]) == ("mine", True)
+    assert (tmp_path / "policy.yaml").read_text() == "mine"
+    assert "policy.yaml exists already" in said[0]
     assert (tmp_path / "team/quota.yaml").exists()
 
 

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from itertools import chain
 
 import pytest
 import yaml
@@ -48,7 +49,34 @@ def install(cluster, reconcile, *arguments):
 
 def pod_of(objects):
     spec = objects[-1]["spec"]
-    return spec.get("jobTemplate", {"spec": spec})["spec"]["template"]["spec"]
+    if "jobTemplate" in spec:
+        spec = spec["jobTemplate"]["spec"]
+    return spec["template"]["spec"]
+
+
+def kinds_of(objects):
+    return {obj["kind"] for obj in objects}
+
+
+def rules_of(objects):
+    return list(chain.from_iterable(obj.get("rules", []) for obj in objects))
+
+
+def start_as_pod(cluster, reconcile, objects):
+    """Starts the command with the container's own arguments, the ConfigMap's files and the account's token."""
+    for name, content in cluster.fresh(one(objects, "ConfigMap"))["data"].items():
+        reconcile.write(f"pod/mount/{name}", content)
+    reconcile.write("pod/account/token", cluster.plane.tokens["pod"])
+    reconcile.write("pod/account/ca.crt", cluster.plane.authority.certificate)
+    [container] = pod_of(objects)["containers"]
+    address = f"127.0.0.1:{free_port()}"
+    arguments = [word.replace("/etc/reconcile", "mount").replace(":8080", address) for word in container["args"]]
+    env = {
+        "KUBERNETES_SERVICE_HOST": "127.0.0.1",
+        "KUBERNETES_SERVICE_PORT": str(cluster.plane.port),
+        "HOME": "/nowhere",
+    }
+    return subprocess.Popen([sys.executable, "-c", IN_POD, *arguments], cwd=reconcile.folder / "pod", env=env)
 
 
 def test_the_pods_own_command_line_and_rights_do_the_whole_job(cluster, seed, reconcile):
@@ -56,28 +84,12 @@ def test_the_pods_own_command_line_and_rights_do_the_whole_job(cluster, seed, re
     reconcile.write("rbac/policy.yaml", POLICY)
     reconcile.configure(RECONCILERS | {"project-rbac": {"policy": "rbac/policy.yaml"}}, lease=LEASE, interval="200ms")
     objects = install(cluster, reconcile)
-    assert {obj["kind"] for obj in install(seed, reconcile, "--cluster", "seed")} == {
-        "ServiceAccount",
-        "ClusterRole",
-        "ClusterRoleBinding",
-    }
+    on_seed = install(seed, reconcile, "--cluster", "seed")
+    assert kinds_of(on_seed) == {"ServiceAccount", "ClusterRole", "ClusterRoleBinding"}
     stored = reconcile.log_in("pod") | {"current-context": "seed"}
     cluster.create(new(SECRET, "reconcile-kubeconfig-seed", "ops", data={"kubeconfig": b64(yaml.safe_dump(stored))}))
-    for name, content in cluster.fresh(one(objects, "ConfigMap"))["data"].items():
-        reconcile.write(f"pod/mount/{name}", content)
-    reconcile.write("pod/account/token", cluster.plane.tokens["pod"])
-    reconcile.write("pod/account/ca.crt", cluster.plane.authority.certificate)
-    [container] = pod_of(objects)["containers"]
-    arguments = [
-        a.replace("/etc/reconcile", "mount").replace(":8080", f"127.0.0.1:{free_port()}") for a in container["args"]
-    ]
-    env = {
-        "KUBERNETES_SERVICE_HOST": "127.0.0.1",
-        "KUBERNETES_SERVICE_PORT": str(cluster.plane.port),
-        "HOME": "/nowhere",
-    }
     reconcile.new_requests()
-    with subprocess.Popen([sys.executable, "-c", IN_POD, *arguments], cwd=reconcile.folder / "pod", env=env) as pod:
+    with start_as_pod(cluster, reconcile, objects) as pod:
         try:
             wait_for(lambda: expected.items() <= state(cluster, seed).items())
             cluster.patch(new(CONFIG_MAP, "company-ca", "shop"), {"immutable": True, "data": {"ca.crt": "x"}})
@@ -86,10 +98,9 @@ def test_the_pods_own_command_line_and_rights_do_the_whole_job(cluster, seed, re
             pod.terminate()
     requests = reconcile.new_requests()
     assert {request["user"]["username"] for request in requests} == {"system:serviceaccount:ops:reconcile"}
-    assert (pod.returncode, [r["requestURI"] for r in requests if r.get("responseStatus", {}).get("code") == 403]) == (
-        0,
-        [],
-    )
+    forbidden = [request for request in requests if request.get("responseStatus", {}).get("code") == 403]
+    assert [request["requestURI"] for request in forbidden] == []
+    assert pod.returncode == 0
 
 
 def test_the_doctor_notices_any_one_rule_that_is_taken_away(cluster, seed, reconcile):
@@ -97,9 +108,8 @@ def test_the_doctor_notices_any_one_rule_that_is_taken_away(cluster, seed, recon
     reconcile.clusters.remove(seed)
     reconcile.configure(RECONCILERS, lease=LEASE, clusters={"master": None})
     roles = [obj for obj in install(cluster, reconcile) if "rules" in obj]
-    assert not {"*", "watch"} & {
-        word for role in roles for rule in role["rules"] for words in rule.values() for word in words
-    }
+    for rule in rules_of(roles):
+        assert not {"*", "watch"} & set(chain.from_iterable(rule.values()))
     reconcile.log_in("pod")
     assert "system:serviceaccount:ops:reconcile" in reconcile("doctor").stdout
     reconcile.env["COLUMNS"] = "200"
@@ -108,7 +118,9 @@ def test_the_doctor_notices_any_one_rule_that_is_taken_away(cluster, seed, recon
             cluster.patch(role, {"rules": [other for other in role["rules"] if other is not rule]})
             gaps = [line for line in reconcile("doctor", code=1).stdout.splitlines() if " gap " in line]
             assert gaps
-            assert all(any(name.removesuffix("/status") in gap for name in rule["resources"]) for gap in gaps), rule
+            plurals = [name.removesuffix("/status") for name in rule["resources"]]
+            for gap in gaps:
+                assert any(plural in gap for plural in plurals), rule
         cluster.patch(role, {"rules": role["rules"]})
 
 
@@ -116,8 +128,8 @@ def test_read_only_rights_are_enough_for_a_diff_and_nothing_else(cluster, seed, 
     arrange(cluster, seed, reconcile)
     diff = reconcile.dry_run().changes
     objects = install(cluster, reconcile, "--read-only") + install(seed, reconcile, "--read-only", "--cluster", "seed")
-    assert {verb for obj in objects for rule in obj.get("rules", []) for verb in rule["verbs"]} == {"get", "list"}
-    assert not {"ConfigMap", "Deployment"} & {obj["kind"] for obj in objects}
+    assert set(chain.from_iterable(rule["verbs"] for rule in rules_of(objects))) == {"get", "list"}
+    assert not {"ConfigMap", "Deployment"} & kinds_of(objects)
     reconcile.log_in("pod")
     assert reconcile.dry_run().changes == diff
     reconcile("doctor", "--read-only")
@@ -136,60 +148,68 @@ def test_each_workload_is_valid_and_restricted(cluster, reconcile, ca, arguments
     reconcile.configure(root_ca(), instance="2024", lease=LEASE)
     objects = install(cluster, reconcile, "--image", "example.com/reconcile:1", *arguments)
     assert objects[-1]["kind"] == kind
-    assert not {"Namespace", "CustomResourceDefinition", "Secret"} & {obj["kind"] for obj in objects}
+    assert not {"Namespace", "CustomResourceDefinition", "Secret"} & kinds_of(objects)
     pod = new(Kind("v1", "Pod"), "trial", "ops", spec=pod_of(objects))
     cluster.plane.kubectl("create", "--dry-run=server", "-f", "-", stdin=yaml.safe_dump(pod))
-    assert ("$(SHARD)/3" in pod["spec"]["containers"][0]["args"]) == ("--shards" in arguments)
-    assert ("reconcile-2024-shard-2" in str(one(objects, "Role"))) == ("--shards" in arguments)
+    is_sharded = "--shards" in arguments
+    assert ("$(SHARD)/3" in pod["spec"]["containers"][0]["args"]) == is_sharded
+    assert ("reconcile-2024-shard-2" in str(one(objects, "Role"))) == is_sharded
 
 
-def test_the_schedule_follows_the_interval():
-    assert [schedule(seconds) for seconds in (30, 300, 7200, 10**6)] == [
-        "* * * * *",
-        "*/5 * * * *",
-        "0 */2 * * *",
-        "0 0 * * *",
-    ]
+@pytest.mark.parametrize(
+    ("seconds", "expected"),
+    [
+        pytest.param(30, "* * * * *", id="at most every minute"),
+        pytest.param(300, "*/5 * * * *", id="minutes"),
+        pytest.param(7200, "0 */2 * * *", id="hours"),
+        pytest.param(10**6, "0 0 * * *", id="at least every day"),
+    ],
+)
+def test_the_schedule_follows_the_interval(seconds, expected):
+    assert schedule(seconds) == expected
 
 
 def test_the_config_map_has_the_certificates_and_never_a_key_or_a_kubeconfig(reconcile):
-    one_ca, other_ca, signer = issue("One"), issue("Other"), issue("Signer")
+    one_ca = issue("One")
+    other_ca = issue("Other")
+    signer = issue("Signer")
     reconcile.write("a/ca.pem", f"# CANARY\r\n{one_ca.certificate}".encode("utf-16"))
     reconcile.write("b/ca.pem", other_ca.certificate)
     reconcile.write("signer.pem", signer.certificate + signer.key)
     reconcile.write("eu.yaml", "token: CANARY")
     signing = {"namespace": "a", "signingKey": {"files": {"certificate": "signer.pem", "key": "signer.pem"}}}
-    reconcilers = root_ca(sources=[{"file": "a/ca.pem"}, {"file": "b/ca.pem"}], dropExpired=True) | {
-        "cluster-info": signing
-    }
-    reconcile.configure(
-        reconcilers, clusters={"master": {"context": "laptop"}, "eu": {"kubeconfig": "eu.yaml"}}, qps=2.5
-    )
+    bundles = root_ca(sources=[{"file": "a/ca.pem"}, {"file": "b/ca.pem"}], dropExpired=True)
+    clusters = {"master": {"context": "laptop"}, "eu": {"kubeconfig": "eu.yaml"}}
+    reconcile.configure(bundles | {"cluster-info": signing}, clusters=clusters, qps=2.5)
     result = reconcile("manifests", "-n", "ops")
     assert not any(words in result.output for words in ("PRIVATE", "CANARY", "laptop", str(reconcile.folder)))
-    assert all(
-        words in result.stderr for words in ("reconcile-files --from-file=signer.pem=", "reconcile-kubeconfig-eu")
-    )
+    assert "reconcile-files --from-file=signer.pem=" in result.stderr
+    assert "reconcile-kubeconfig-eu" in result.stderr
     data = one(yaml.safe_load_all(result.stdout), "ConfigMap")["data"]
     packed = yaml.safe_load(data.pop("config.yaml"))
     [bundle] = packed["reconcilers"]["root-ca"]["bundles"]
     assert [data.pop(source["file"][2:]) for source in bundle["sources"]] == [one_ca.certificate, other_ca.certificate]
-    assert (data, packed["qps"], bundle["dropExpired"]) == ({}, 2.5, True)
+    assert data == {}
+    assert packed["qps"] == 2.5
+    assert bundle["dropExpired"] is True
 
     for sources in ([{"file": "signer.pem"}], [{"inline": signer.key}], [{"file": "eu.yaml"}]):
         reconcile.configure(root_ca(sources=sources))
         assert reconcile("manifests", code=2).stdout == ""
 
 
-def test_only_narrows_rights_and_configuration_and_reading_secrets_is_warned_of(reconcile, ca):
+def test_the_right_to_read_every_secret_is_warned_of(reconcile, ca):
     reconcile.configure(root_ca() | {"cert-merge": None})
     assert "every Secret" in reconcile("manifests").stderr
+
+
+def test_only_narrows_the_rights_and_the_configuration(reconcile, ca):
+    reconcile.configure(root_ca() | {"cert-merge": None})
     narrow = reconcile("manifests", "--only", "root-ca")
     assert not any(word in narrow.output for word in ("ecrets", "Secret", "cert-merge"))
     rules = one(yaml.safe_load_all(narrow.stdout), CLUSTER_ROLE.name)["rules"]
-    assert [rule["verbs"] for rule in rules if rule["resources"] == ["configmaps"] and "resourceNames" not in rule] == [
-        ["create"]
-    ]
+    on_any_config_map = [rule for rule in rules if rule["resources"] == ["configmaps"] and "resourceNames" not in rule]
+    assert [rule["verbs"] for rule in on_any_config_map] == [["create"]]
 
 
 def test_a_kind_that_only_discovery_knows_must_be_spelled_out(reconcile):
@@ -205,7 +225,7 @@ def test_crds_come_on_their_own_and_need_no_configuration(reconcile):
     assert [obj["kind"] for obj in manifests(reconcile, "--crds")] == ["CustomResourceDefinition"] * 2
 
 
-@pytest.mark.parametrize("flags", [(), ("--server-side",)])
+@pytest.mark.parametrize("flags", [(), ("--server-side",)], ids=["client-side", "server-side"])
 def test_new_manifests_apply_over_old_ones_whichever_way_the_lease_changed(cluster, reconcile, ca, flags):
     cluster.namespace("ops")
     for lease, strategy in ((LEASE, "RollingUpdate"), (None, "Recreate"), (LEASE, "RollingUpdate")):
@@ -218,11 +238,17 @@ def test_new_manifests_apply_over_old_ones_whichever_way_the_lease_changed(clust
     assert pod_of(objects)["securityContext"].keys() == {"runAsNonRoot", "seccompProfile"}
 
 
-def test_only_a_pod_that_discovers_clusters_gets_the_setting_for_its_heap(reconcile):
-    for settings, names in (
-        ({}, ["SHARD"]),
-        ({"discover": [{"argoCD": {"namespace": "argocd"}}]}, ["SHARD", "MALLOC_MMAP_THRESHOLD_"]),
-    ):
-        reconcile.configure({"cert-merge": None}, **settings)
-        *_, workload = yaml.safe_load_all(reconcile("manifests", "--shards", "2").stdout)
-        assert [each["name"] for each in workload["spec"]["template"]["spec"]["containers"][0]["env"]] == names
+@pytest.mark.parametrize(
+    ("settings", "variables"),
+    [
+        pytest.param({}, ["SHARD"], id="configured"),
+        pytest.param(
+            {"discover": [{"argoCD": {"namespace": "argocd"}}]}, ["SHARD", "MALLOC_MMAP_THRESHOLD_"], id="discovered"
+        ),
+    ],
+)
+def test_only_a_pod_that_discovers_clusters_gets_the_setting_for_its_heap(reconcile, settings, variables):
+    reconcile.configure({"cert-merge": None}, **settings)
+    objects = list(yaml.safe_load_all(reconcile("manifests", "--shards", "2").stdout))
+    [container] = pod_of(objects)["containers"]
+    assert [variable["name"] for variable in container["env"]] == variables

@@ -57,7 +57,8 @@ def test_the_wheel_does_the_main_job_in_a_clean_environment_and_runs_a_plugin_th
     (reconcile.folder / "config.yaml").unlink()
     reconcile("init")
     reconcile.once()
-    assert (cluster.copies()["default"], cluster.fresh(apollo)["status"]) == ({"ca.crt": ca}, {"phase": "Active"})
+    assert cluster.copies()["default"] == {"ca.crt": ca}
+    assert cluster.fresh(apollo)["status"] == {"phase": "Active"}
 
     # The package of docs/plugins.md, beside the wheel.
     [metadata] = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/plugins.md").read_text(), re.DOTALL)

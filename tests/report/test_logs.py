@@ -17,7 +17,8 @@ COPY = new(CONFIG_MAP, "ca", "shop")
 @pytest.fixture
 def logged(monkeypatch):
     """Gives the lines that one more run adds."""
-    lines, log = [], logs.LoopLog(verbose=False)
+    lines = []
+    log = logs.LoopLog(verbose=False)
     handler = logging.Handler()
     handler.emit = lambda record: lines.append(record.getMessage())
     monkeypatch.setattr(logs, "log", logging.Logger("test"))
@@ -32,12 +33,12 @@ def logged(monkeypatch):
 
 
 def test_a_problem_is_over_once_a_whole_pass_no_longer_finds_it(logged):
-    assert logged(error("Conflict", "one way", COPY)) == ["Conflict (root-ca on main): ConfigMap shop/ca: one way"]
-    assert logged(other := error("Conflict", "another", COPY)) == [
-        "Conflict (root-ca on main): ConfigMap shop/ca: another"
-    ]
+    first = error("Conflict", "one way", COPY)
+    reworded = error("Conflict", "another", COPY)
+    assert logged(first) == ["Conflict (root-ca on main): ConfigMap shop/ca: one way"]
+    assert logged(reworded) == ["Conflict (root-ca on main): ConfigMap shop/ca: another"]
     assert logged(ReadFailed("main", "no answer").problem) == ["ReadFailed (root-ca on main): no answer"]
-    assert logged(other) == ["over: ReadFailed (root-ca on main)"]
+    assert logged(reworded) == ["over: ReadFailed (root-ca on main)"]
     assert logged() == ["over: Conflict (root-ca on main): ConfigMap shop/ca"]
     assert logged() == []
 
@@ -47,4 +48,5 @@ def test_a_line_says_who_gained_access_once_that_is_so(logged, world):
     world.configure(team_policy())
     change = world.dry_run().outcomes[-1][1].change
     held, done = logged(outcomes=[Outcome(change, "held"), Outcome(change, "done")])
-    assert (" gains " in held, ": Group blue-readers gains get on serviceaccounts named robot" in done) == (False, True)
+    assert " gains " not in held
+    assert ": Group blue-readers gains get on serviceaccounts named robot" in done

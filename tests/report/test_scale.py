@@ -1,4 +1,4 @@
-"""Large and hostile reports, in text and in Markdown."""
+"""Checks reports that are large or hostile, in text and in Markdown."""
 
 import io
 import re
@@ -53,7 +53,8 @@ def published():
 
 def test_a_rotation_over_5000_namespaces_fits_one_screen():
     lines = text_of(report_of(root_ca(published(), issue("New Root").certificate))).splitlines()
-    assert (len(lines) <= 24, max(map(len, lines)) <= 80) == (True, True)
+    assert len(lines) <= 24
+    assert max(map(len, lines)) <= 80
     assert all(words in "".join(lines) for words in ("5,000 namespaces", "Old Root", "New Root"))
 
 
@@ -64,15 +65,20 @@ def test_deletions_name_every_namespace():
 
 def test_new_grants_are_grouped_by_source_while_a_revocation_among_them_is_spelled_out():
     clusters = [user_cluster(f"c{number}", "apollo") for number in range(200)]
-    report = report_of(rbac(*clusters, user_cluster("moved", "b"), *created(rbac(user_cluster("moved", "apollo")))))
+    granted_before = created(rbac(user_cluster("moved", "apollo")))
+    report = report_of(rbac(*clusters, user_cluster("moved", "b"), *granted_before))
     for output in (text_of(report), render_markdown(report)):
         flat = " ".join(output.split())
         assert len(output.splitlines()) < 250
         assert "create 41 objects for each of 200 Clusters: c0, c1," in flat
         assert all(change.ref.name in flat for change in changes_of(report) if change.action == "delete")
-        assert all(str(note) in flat for change in changes_of(report) for note in change.notes if note.sign == "-")
+        for change in changes_of(report):
+            assert all(str(note) in flat for note in change.losses)
     assert "Cut to fit" not in render_markdown(report)
-    few = report_of(rbac(*clusters[:5]))
+
+
+def test_verbose_names_the_objects_that_an_example_stands_for():
+    few = report_of(rbac(*(user_cluster(f"c{number}", "apollo") for number in range(5))))
     assert "kubermatic:cluster-c4:etcd-launcher" not in text_of(few)
     unfolded = text_of(few, verbose=True)
     assert all(change.ref.name in unfolded for change in changes_of(few))
@@ -102,33 +108,23 @@ def test_markdown_is_cut_with_a_note_and_deletions_come_before_the_rest():
     problems = (error("Conflict", f"{number} {'é' * 300}") for number in range(500))
     report = report_of(rbac(*clusters, *created(rbac(user_cluster("gone", "apollo")))), *problems)
     markdown = render_markdown(report, verbose=True)
-    assert (55_000 < len(markdown.encode()) < 65_000, "Cut to fit" in markdown) == (True, True)
+    assert 55_000 < len(markdown.encode()) < 65_000
+    assert "Cut to fit" in markdown
     assert all(change.ref.name in markdown for change in changes_of(report) if change.action == "delete")
     assert markdown.count("<details") == markdown.count("</details>") == 3
 
 
 def test_nothing_from_a_cluster_breaks_out_of_markdown():
     hostile = "```\n````\n</details><img src=x> [a](http://b) @team | # \x1b[2J"
-    state = [
-        namespace("a"),
-        stored(created(root_ca([namespace("a")], issue("x").certificate))[0] | {"data": {"k": hostile}}),
-    ]
+    [copy] = created(root_ca([namespace("a")], issue("x").certificate))
+    state = [namespace("a"), stored(copy | {"data": {"k": hostile}})]
     problem = error("Conflict", hostile, stored(new(CONFIG_MAP, hostile, "a")))
     report = report_of(root_ca(state, issue("</details>```").certificate), problem, cluster="<b>|*x*")
     html = MarkdownIt("commonmark").enable("table").render(render_markdown(report))
-    assert set(re.findall(r"<(\w+)", html)) == {
-        "h3",
-        "p",
-        "code",
-        "pre",
-        "details",
-        "summary",
-        "table",
-        "thead",
-        "tbody",
-        "tr",
-        "th",
-        "td",
-    }
-    assert (html.count("</details>"), html.count("<td"), "\x1b" in html) == (2, 7, False)
+    text_tags = {"h3", "p", "code", "pre", "details", "summary"}
+    table_tags = {"table", "thead", "tbody", "tr", "th", "td"}
+    assert set(re.findall(r"<(\w+)", html)) == text_tags | table_tags
+    assert html.count("</details>") == 2
+    assert html.count("<td") == 7
+    assert "\x1b" not in html
     assert "@team" not in re.sub(r"<pre>.*?</pre>", "", html, flags=re.DOTALL)

@@ -15,9 +15,8 @@ def test_equal_changes_are_shown_once_and_verbose_names_them_all(cluster, reconc
         cluster.namespace(name)
     text = reconcile("--dry-run").stdout
     assert text.count("create ConfigMap") == 1
-    assert (
-        "+ create ConfigMap company-ca in 6 namespaces: kube-node-lease, kube-public, kube-system and 3 more\n" in text
-    )
+    namespaces = "kube-node-lease, kube-public, kube-system and 3 more"
+    assert f"+ create ConfigMap company-ca in 6 namespaces: {namespaces}\n" in text
     assert text.endswith("\nDry run: 6 to create, 0 unchanged.\n")
     assert "kube-system, x, y\n" in reconcile("--dry-run", "-v").stdout
 
@@ -25,13 +24,8 @@ def test_equal_changes_are_shown_once_and_verbose_names_them_all(cluster, reconc
 def test_text_from_the_cluster_stays_text_and_a_pasted_key_is_hidden(cluster, reconcile, ca):
     reconcile.once()
     key = issue("Oops").key
-    cluster.patch(
-        COPY,
-        {
-            "data": {"ca.crt": "\x1b[2J[bold]:smile:\nDone: \u202e\x9b", "key": key, "token": b64(key)},
-            "binaryData": {"der": "MAA="},
-        },
-    )
+    data = {"ca.crt": "\x1b[2J[bold]:smile:\nDone: \u202e\x9b", "key": key, "token": b64(key)}
+    cluster.patch(COPY, {"data": data, "binaryData": {"der": "MAA="}})
     text = reconcile("--dry-run").stdout
     assert r'"\x1b[2J[bold]:smile:\nDone: \u202e\x9b"' in text
     assert all(f"- {field}: (hidden)" in text for field in ("data.key", "data.token", "binaryData.der"))

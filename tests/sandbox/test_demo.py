@@ -15,7 +15,7 @@ REVIEW = f"of exclude.*pods: .?10.? -> 20.*{TYPO}.*adds certificate CN=Example R
 
 @pytest.fixture
 def scratch(reconcile):
-    """The demo's temporary folder. The user's kubeconfig is broken, so reading it would show."""
+    """Gives the demo's temporary folder. The user's kubeconfig is broken, so reading it would show."""
     folder = reconcile.folder / "scratch"
     folder.mkdir()
     reconcile.write("kubeconfig", "{broken")
@@ -38,10 +38,11 @@ def test_the_tour_then_the_suggested_commands_then_ctrl_c(reconcile, scratch):
         assert "+ create ConfigMap mine/company-ca" in shown.stdout
         demo.send_signal(signal.SIGINT)
         assert demo.wait() == 0
-    assert (running_in(scratch), list(scratch.iterdir())) == ([], [])
+    assert running_in(scratch) == []
+    assert list(scratch.iterdir()) == []
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda how: how.name)
 def test_nothing_is_left_running_however_the_start_is_cut_short(reconcile, scratch, how):
     with reconcile.started("demo") as demo:
         wait_for(lambda: any("kube-apiserver" in line for line in running_in(scratch)))
@@ -49,7 +50,8 @@ def test_nothing_is_left_running_however_the_start_is_cut_short(reconcile, scrat
         assert demo.wait() != 0
     wait_for(lambda: not running_in(scratch))
     assert "Traceback" not in reconcile.stderr()
-    assert how == signal.SIGKILL or not list(scratch.iterdir())
+    if how != signal.SIGKILL:  # which leaves no chance to remove the folder
+        assert list(scratch.iterdir()) == []
 
 
 def test_with_no_control_plane_to_be_had_the_tour_is_on_files(reconcile):
@@ -57,7 +59,8 @@ def test_with_no_control_plane_to_be_had_the_tour_is_on_files(reconcile):
     done = subprocess.run(
         [sys.executable, "-c", without_the_extra, "demo"], env=reconcile.env, capture_output=True, text=True
     )
-    assert (done.returncode, "KUBEBUILDER_ASSETS" in done.stdout) == (0, True)
+    assert done.returncode == 0
+    assert "KUBEBUILDER_ASSETS" in done.stdout
     for text in (done.stdout, reconcile("demo", "--offline").stdout):
         assert re.search(rf"to create.*no changes.*{REVIEW}", text, re.DOTALL)
 

@@ -1,0 +1,78 @@
+"""Words what `reconcile manifests` says on stderr: how far the rights reach, and what the user has yet to supply."""
+
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+
+from reconcilers.config.catalog import RECONCILERS
+from reconcilers.install.permissions import Permission
+from reconcilers.install.workloads import DEFAULT_IMAGE, PLUGINS, Workload
+from reconcilers.model.objects import Resource
+from reconcilers.toolkit import READING
+
+MAX_APPLIED = 240 * 1024  # kubectl apply copies an object into an annotation, which holds 256 KiB
+
+
+def rights_warnings(granted: Sequence[Permission]) -> Iterator[str]:
+    secret_reads = [permission for permission in granted if _reads_secrets(permission)]
+    if any(not permission.name and not permission.namespace for permission in secret_reads):
+        yield "these rights include reading every Secret in the cluster, as RBAC cannot limit that by type"
+    elif secret_reads:
+        secrets = dict.fromkeys(map(_secrets_text, secret_reads))
+        yield f"these rights include reading the Secrets {', '.join(secrets)}"
+
+    if any(permission.verb == "escalate" for permission in granted):
+        yield "these rights include escalate and bind, so guard the account and its ConfigMap like cluster-admin"
+    elif any(permission.verb == "bind" and not permission.name for permission in granted):
+        yield "these rights include binding any role, so guard the account and its ConfigMap like cluster-admin"
+
+
+def _reads_secrets(permission: Permission) -> bool:
+    return permission.group == "" and permission.plural == "secrets" and permission.verb in READING
+
+
+def _secrets_text(permission: Permission) -> str:
+    if not permission.namespace:
+        return f"{permission.name} in any namespace"
+    return f"{permission.namespace}/{permission.name or '*'}"
+
+
+def plural_warnings(served: Iterable[Resource]) -> Iterator[str]:
+    for resource in served:
+        if resource.kind.guessable:
+            yield f"the plural of {resource.kind} is taken to be {resource.plural}: `reconcile doctor` checks that"
+
+
+def workload_warnings(workload: Workload) -> Iterator[str]:
+    if workload.pod_config.size > MAX_APPLIED:
+        yield "the ConfigMap is too large for a plain kubectl apply: add --server-side"
+    yield from _image_warnings(workload)
+    yield from _secret_warnings(workload)
+
+
+def _image_warnings(workload: Workload) -> Iterator[str]:
+    config = workload.pod_config.config
+    if workload.image == DEFAULT_IMAGE:
+        yield "no image is published: build the Dockerfile, push it, and name it with --image"
+    if workload.plugins:
+        paths = ", ".join(f"{PLUGINS}/{name}" for name in workload.plugins)
+        yield f"the image must hold {paths}, and all that is imported there"
+    if packaged := [key for key in config.reconcilers if RECONCILERS.is_installed(key)]:
+        yield f"the image must hold the packages that offer {', '.join(packaged)}"
+
+    programs: set[str] = set()
+    for source in config.discover:
+        programs.update(source.registry.allow_exec)
+    if programs:
+        names = ", ".join(sorted(programs))
+        yield f"the image must hold the programs of allowExec, and the Dockerfile's does not: {names}"
+
+
+def _secret_warnings(workload: Workload) -> Iterator[str]:
+    """Gives the command for each Secret that the pod needs, since the manifests never hold one."""
+    pod_config = workload.pod_config
+    create = f"kubectl -n {workload.namespace} create secret generic"
+    if pod_config.private:
+        files = shlex.join(f"--from-file={key}={path}" for key, path in pod_config.private.items())
+        yield f"keys are left out; supply them with: {create} {workload.files_secret} {files}"
+    for cluster, secret in pod_config.remote.items():
+        yield f"the pod needs a kubeconfig for {cluster}: {create} {secret.name} --from-file=kubeconfig=FILE"
