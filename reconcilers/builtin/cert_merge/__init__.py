@@ -1,16 +1,23 @@
-"""cert-merge: merges the TLS Secrets that a CertMerge names into one Secret.
+"""cert-merge: merges the TLS Secrets that a CertMerge names, its sources, into one Secret, its target.
 
 Being able to create a CertMerge must not give access to other namespaces' private keys.
+
+A pass reads the cluster (`reading.py`) and works out a result for each CertMerge (`deciding.py`). This module turns
+those results into intents.
 """
 
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated
 
+from reconcilers.builtin.cert_merge.budget import Budget
+from reconcilers.builtin.cert_merge.deciding import Decider
 from reconcilers.builtin.cert_merge.explain import answers
-from reconcilers.builtin.cert_merge.reading import ClusterState
+from reconcilers.builtin.cert_merge.merging import MergeResult
+from reconcilers.builtin.cert_merge.reading import Reading, read_cluster
+from reconcilers.builtin.cert_merge.sources import Source
 from reconcilers.builtin.cert_merge.spec import CERT_MERGE
-from reconcilers.builtin.cert_merge.status import status
+from reconcilers.builtin.cert_merge.status import status_patch
 from reconcilers.toolkit import (
     MANAGING,
     READING,
@@ -24,7 +31,7 @@ from reconcilers.toolkit import (
     Uses,
     View,
 )
-from reconcilers.toolkit.objects import SECRET, Ref, source_mark, source_of
+from reconcilers.toolkit.objects import SECRET, Obj, Ref, Resource, source_mark, source_of
 from reconcilers.toolkit.settings import NamespacePattern, between
 
 
@@ -40,41 +47,78 @@ class CertMerges(Reconciler):
     namespace_budget: Annotated[int, between(1, 4096), "MiB of memory for one namespace's TLS Secrets."] = 32
 
     def rights(self, cluster: str, topology: Topology) -> Iterable[Right]:
-        yield from (Right(CERT_MERGE, READING), Right(CERT_MERGE, ("patch",), status=True))
-        yield from (Right(SECRET, READING), Right(SECRET, MANAGING))  # sources, and targets
+        yield Right(CERT_MERGE, READING)
+        yield Right(CERT_MERGE, ("patch",), status=True)
+        yield Right(SECRET, READING)  # for the sources
+        yield Right(SECRET, MANAGING)  # for the targets
 
     async def reconcile(self, view: View) -> AsyncIterator[Intent]:
         resource = await view.discover(CERT_MERGE)
-        state = await ClusterState(view, self.trusted_namespaces, self.namespace_budget << 20).read()
-        for problem in state.problems():
+        reading = await read_cluster(view, self.trusted_namespaces, Budget.of(self.namespace_budget))
+        results = await Decider(reading, view).decide_all()
+
+        for problem in reading.problems():
             yield problem
-        yield Uses(state.named_sources())
+        yield Uses(_used_sources(reading, results))
         if view.asked and view.asked.of_kind == SECRET:
-            async for answer in answers(view.asked, state, view):
+            async for answer in answers(view.asked, reading, results, view):
                 yield answer
-        for ref, source in {ref: s for result in state.results.values() for ref, s in result.merged.items()}.items():
-            if source.pair.leaf:
-                yield source.pair.leaf.expiry(ref.path)
-        sound: dict[str, Ref] = {}  # the target of each CertMerge that has no error
-        for merge in state.merges.objects:
-            if result := state.results.get(Ref.of(merge)):
-                decision = view.preview(result.want) if result.want else Decision()
-                for intent in filter(None, (*result.problems, result.want)):
-                    yield intent
-                if not any(problem.cuts_short for problem in result.problems):  # else there is nothing to report
-                    yield status(merge, result, decision, resource, view)
-                if result.want and not any(p and p.severity == "error" for p in (*result.problems, decision.problem)):
-                    sound[source_mark(Ref.of(merge))] = Ref.of(result.want.obj)
-        for pruning in _prune(state, sound):
-            yield pruning
+        for expiry in _expiries(results):
+            yield expiry
+        for intent in _targets_and_statuses(reading, results, resource, view):
+            yield intent
 
 
-def _prune(state: ClusterState, sound: Mapping[str, Ref]) -> Iterator[Intent]:
-    for target in state.targets.live.values():
-        source = source_of(target)
-        if source in sound:
-            yield Prune([target], f"its CertMerge now names {sound[source].path}", after=(sound[source],))
-        elif state.holders.first_of(target) or state.has_unread_holder(target):
-            yield Keep(target)
-        else:
-            yield Prune([target], "its CertMerge is gone")
+def _used_sources(reading: Reading, results: Mapping[Ref, MergeResult]) -> Iterator[Ref]:
+    """Gives the Secrets that any CertMerge has chosen. One that is refused may mean any Secret that it can read."""
+    for namespace in {ref.namespace for ref, result in results.items() if result.is_refused}:
+        yield from reading.chooser_for(namespace).readable
+    for result in results.values():
+        yield from result.chosen
+
+
+def _expiries(results: Mapping[Ref, MergeResult]) -> Iterator[Intent]:
+    """Gives the expiry of each merged certificate once, however many targets have it."""
+    merged: dict[Ref, Source] = {}
+    for result in results.values():
+        merged |= result.merged
+    for ref, source in merged.items():
+        if source.pair.leaf:
+            yield source.pair.leaf.expiry(ref.path)
+
+
+def _targets_and_statuses(
+    reading: Reading, results: Mapping[Ref, MergeResult], resource: Resource, view: View
+) -> Iterator[Intent]:
+    """Gives each CertMerge's problems, target and status, and then what becomes of the targets that exist."""
+    sound_targets: dict[str, Ref] = {}  # the target of each CertMerge that has no error, by the CertMerge's mark
+    for merge in reading.merges:
+        result = results.get(Ref.of(merge))
+        if result is None:  # it is being deleted
+            continue
+        decision = view.preview(result.want) if result.want else Decision()
+        yield from result.problems
+        if result.want:
+            yield result.want
+        if not result.is_cut_short:  # after a failed read, there is nothing to report
+            yield status_patch(merge, result, decision, resource, view)
+        if result.want and not _has_error(result, decision):
+            sound_targets[source_mark(Ref.of(merge))] = Ref.of(result.want.obj)
+
+    for target in reading.targets.live.values():
+        yield _prune_or_keep(target, sound_targets, reading)
+
+
+def _has_error(result: MergeResult, decision: Decision) -> bool:
+    if decision.problem and decision.problem.severity == "error":
+        return True
+    return any(problem.severity == "error" for problem in result.problems)
+
+
+def _prune_or_keep(target: Obj, sound_targets: Mapping[str, Ref], reading: Reading) -> Prune | Keep:
+    """Says what becomes of a live target if it is not wanted. A Prune has no effect on one that is."""
+    if successor := sound_targets.get(source_of(target)):
+        return Prune([target], f"its CertMerge now names {successor.path}", after=(successor,))
+    if reading.makers.of(target) or reading.may_have_unread_maker(target):
+        return Keep(target)
+    return Prune([target], "its CertMerge is gone")

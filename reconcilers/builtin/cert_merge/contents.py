@@ -1,7 +1,11 @@
-"""Works out the keys of one target from its chosen sources. Values stay in base64 throughout."""
+"""Fits the sources that `choosing.py` chose into one target, and finds the problems of each source.
+
+Values stay in base64 throughout.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
+from enum import Enum, auto
 from typing import NamedTuple, Self
 
 from reconcilers.builtin.cert_merge.previous import PARTS, Previous, stem_of
@@ -13,23 +17,63 @@ from reconcilers.toolkit.objects import MAX_DATA, MAX_NAME, SECRET, Obj, Ref, ne
 from reconcilers.toolkit.text import some
 
 MAX_STORED = 1280 * 1024  # values and key names. With the annotations, that is as much as etcd takes by default.
+PER_KEY = 12  # bytes that are counted for a key's name, beyond its stem
 PER_SOURCE = 2048  # bytes of memory, for its part of the diff and the status
 
-Pair = Sequence[str]
+Pair = Sequence[str]  # a certificate and its key, or empty for none
+
+
+class Limit(Enum):
+    SOURCES = auto()
+    VALUES = auto()
+    STORED = auto()
+    MEMORY = auto()
 
 
 class Load(NamedTuple):
-    """What some pairs take of each thing that is limited."""
+    """A load says how much some pairs take of each thing that is limited."""
 
     sources: int = 0
     values: int = 0  # bytes, decoded
-    stored: int = 0
-    memory: int = 0
+    stored: int = 0  # the same, with the key names
+    memory: int = 0  # bytes
 
     @classmethod
     def of(cls, stem: str, pair: Pair) -> Self:
-        values, names = sum(len(value) * 3 // 4 - value[-2:].count("=") for value in pair), 2 * (len(stem) + 12)
-        return cls(1, values, values + names, sum(map(len, pair)) + names + PER_SOURCE)
+        values = sum(map(_decoded_size, pair))
+        names = 2 * (len(stem) + PER_KEY)
+        memory = sum(map(len, pair)) + names + PER_SOURCE
+        return cls(1, values, values + names, memory)
+
+    def replacing(self, old: "Load", new: "Load") -> "Load":
+        return Load(
+            self.sources - old.sources + new.sources,
+            self.values - old.values + new.values,
+            self.stored - old.stored + new.stored,
+            self.memory - old.memory + new.memory,
+        )
+
+    def exceeded_limit(self, room: int) -> Limit | None:
+        """Gives the first limit of a target that this load is past, if the target may take `room` bytes of memory."""
+        if self.sources > MAX_SOURCES:
+            return Limit.SOURCES
+        if self.values > MAX_DATA:
+            return Limit.VALUES
+        if self.stored > MAX_STORED:
+            return Limit.STORED
+        if self.memory > room:
+            return Limit.MEMORY
+        return None
+
+
+def _decoded_size(base64: str) -> int:
+    padding = base64[-2:].count("=")
+    return len(base64) * 3 // 4 - padding
+
+
+def _size_of(pair: Pair) -> Load:
+    """Gives the load of a pair's values, whatever its keys are named."""
+    return Load.of("", pair)
 
 
 def memory_of(previous: Previous) -> int:
@@ -37,94 +81,123 @@ def memory_of(previous: Previous) -> int:
 
 
 class Contents:
-    """Takes sources in rank, so that neither a newcomer nor one that grows displaces one that is being served."""
+    """These are the pairs that one target should have, with the problems that were found in putting them together."""
 
     def __init__(self, merge: Obj, previous: Previous, now: datetime, *, qualified: bool, room: int) -> None:
         self.pairs: dict[Ref, Pair] = {}
-        self.sources: dict[Ref, Source] = {}
+        self.sources: dict[Ref, Source] = {}  # those that were looked at, whether they are merged or not
         self.problems: list[Problem] = []
         self.load = Load()
-        self._merge, self._previous, self._now, self._qualified = merge, previous, now, qualified
-        self._taken: dict[str, Ref] = {}  # by the stem of their keys
-        self._limits = Load(MAX_SOURCES, MAX_DATA, MAX_STORED, room)
-        self._passed = ""  # the limit that last left a pair out
+        self._merge = merge
+        self._previous = previous
+        self._now = now
+        self._qualified = qualified
+        self._room = room
+        self._by_stem: dict[str, Ref] = {}
+        self._last_exceeded: Limit | None = None
 
     @property
     def data(self) -> dict[str, str]:
-        return {
-            f"{stem_of(ref, self._qualified)}.{part}": value
-            for ref, pair in self.pairs.items()
-            for part, value in zip(PARTS, pair, strict=True)
-        }
+        data = {}
+        for ref, pair in self.pairs.items():
+            stem = stem_of(ref, self._qualified)
+            for part, value in zip(PARTS, pair, strict=True):
+                data[f"{stem}.{part}"] = value
+        return data
 
     def fill(self, tiers: Iterable[Iterable[Ref]], sources: Mapping[Ref, Source]) -> None:
-        needed, unfit = 0, []
+        """Takes the sources in rank, as far as there is room for them."""
+        needed = 0  # bytes, for the values of all sources
+        unfit = []
         for tier in tiers:
             offered = dict(self._offers(tier, sources))
+            self._reserve_for_served(offered)
             for ref, pair in offered.items():
-                if last := self._previous.pair_of(ref):
-                    self._put(ref, min(pair, last, key=lambda values: Load.of("", values)))
-            unfit += [ref for ref, pair in offered.items() if not self._put(ref, pair)]
-            needed += sum(Load.of("", pair).values for pair in offered.values())
+                needed += _size_of(pair).values
+                if not self._put(ref, pair):
+                    unfit.append(ref)
         if unfit:
-            self._no_room(needed, unfit)
+            self._report_unfit(unfit, needed)
+
+    def _reserve_for_served(self, offered: Mapping[Ref, Pair]) -> None:
+        """Puts in the smaller of the new and the last pair of each source that is being served.
+
+        Then neither a newcomer nor a source that grows can displace one of them.
+        """
+        for ref, pair in offered.items():
+            if last := self._previous.pair_of(ref):
+                self._put(ref, min(pair, last, key=_size_of))
 
     def _put(self, ref: Ref, pair: Pair) -> bool:
+        """Adds or replaces a source's pair if there is room, and tells whether there was."""
         stem = stem_of(ref, self._qualified)
         replaced = Load.of(stem, self.pairs[ref]) if ref in self.pairs else Load()
-        load = Load(
-            *(had - less + more for had, less, more in zip(self.load, replaced, Load.of(stem, pair), strict=True))
-        )
-        for name, amount, limit in zip(Load._fields, load, self._limits, strict=True):
-            if amount > limit:
-                self._passed = name
-                return False
-        self.pairs[ref], self.load = pair, load
+        load = self.load.replacing(replaced, Load.of(stem, pair))
+        if limit := load.exceeded_limit(self._room):
+            self._last_exceeded = limit
+            return False
+        self.pairs[ref] = pair
+        self.load = load
         return True
 
-    def _no_room(self, needed: int, unfit: Sequence[Ref]) -> None:
-        causes = {
-            "sources": f"a target holds at most {MAX_SOURCES:,} sources",
-            "values": f"the sources have {needed} bytes, and a Secret holds {MAX_DATA} (1 MiB)",
-            "stored": f"the values and their key names may have {MAX_STORED // 1024:,} KiB together",
-            "memory": "its namespace's targets have used up their share of namespaceBudget",
-        }
-        parts = [causes[self._passed]]
-        for fate, served in (("left out", False), ("with their last pair", True)):
-            if paths := [ref.path for ref in unfit if (ref in self.pairs) == served]:
-                parts.append(f"{fate}: {some(paths, 10)}")
-        self._error("TooLarge", "; ".join(parts))
+    def _report_unfit(self, unfit: Sequence[Ref], needed: int) -> None:
+        match self._last_exceeded:
+            case Limit.SOURCES:
+                message = f"a target holds at most {MAX_SOURCES:,} sources"
+            case Limit.VALUES:
+                message = f"the sources have {needed} bytes, and a Secret holds {MAX_DATA} (1 MiB)"
+            case Limit.STORED:
+                message = f"the values and their key names may have {MAX_STORED // 1024:,} KiB together"
+            case Limit.MEMORY:
+                message = "its namespace's targets have used up their share of namespaceBudget"
+        if left_out := [ref.path for ref in unfit if ref not in self.pairs]:
+            message += f"; left out: {some(left_out, 10)}"
+        if outgrown := [ref.path for ref in unfit if ref in self.pairs]:
+            message += f"; with their last pair: {some(outgrown, 10)}"
+        self._error("TooLarge", message)
 
     def _offers(self, refs: Iterable[Ref], sources: Mapping[Ref, Source]) -> Iterator[tuple[Ref, Pair]]:
+        """Gives the pair of each source that has one, and whose key names are free and short enough."""
         for ref in refs:
             stem = stem_of(ref, self._qualified)
-            if first := self._taken.get(stem):
-                message = f"{first.path} and {ref.path} both give {stem}.crt, and only the first is merged"
+            key = f"{stem}.crt"
+            if first := self._by_stem.get(stem):
+                message = f"{first.path} and {ref.path} both give {key}, and only the first is merged"
                 self._error("KeyCollision", f"{message}: set qualifyKeys to merge both")
-            elif (length := len(f"{stem}.crt")) > MAX_NAME:
-                self._error("TooLarge", f"{ref.path} is left out: its key name has {length} characters of {MAX_NAME}")
-            elif pair := self._pair(ref, sources.get(ref)):
-                self._taken[stem] = ref
-                yield ref, pair
+            elif len(key) > MAX_NAME:
+                self._error("TooLarge", f"{ref.path} is left out: its key name has {len(key)} characters of {MAX_NAME}")
+            else:
+                source = sources.get(ref) or self._source_from_last_pair(ref)
+                self.sources[ref] = source
+                if pair := self._usable_pair(ref, source):
+                    self._by_stem[stem] = ref
+                    yield ref, pair
 
-    def _pair(self, ref: Ref, source: Source | None) -> Pair:
-        if source is None:
-            self._warning("SourceSkipped", f"{ref.path}: its namespace is past its budget; its last pair stays")
-            data = {f"tls.{part}": value for part, value in zip(PARTS, self._previous.pair_of(ref), strict=True)}
-            source = Source(new(SECRET, ref.name, ref.namespace, data=data))
-        self.sources[ref] = source
-        pair, path = source.pair, ref.path
-        if pair.verdict in ("empty", "mismatched"):  # most likely a renewal that is half done
-            kept = self._previous.pair_of(ref)
-            self._warning("BadPair", f"{path}: {pair.cause}; {'its last pair stays' if kept else 'it is left out'}")
-            return kept
-        if pair.verdict == "unreadable":
-            self._warning("NotPEM", f"{path}: {pair.cause}; it is copied as it is")
-        if pair.leaf and pair.leaf.expires < self._now:
-            self._warning("Expired", f"{path}: the certificate expired on {pair.leaf.expires.date()}")
-        elif pair.leaf and pair.leaf.expires < self._now + EXPIRES_SOON:
-            self._warning("ExpiresSoon", f"{path}: the certificate expires on {pair.leaf.expires.date()}")
+    def _source_from_last_pair(self, ref: Ref) -> Source:
+        """Rebuilds a source whose namespace was not read from what the target has of it."""
+        self._warning("SourceSkipped", f"{ref.path}: its namespace is past its budget; its last pair stays")
+        data = {f"tls.{part}": value for part, value in zip(PARTS, self._previous.pair_of(ref), strict=True)}
+        return Source(new(SECRET, ref.name, ref.namespace, data=data))
+
+    def _usable_pair(self, ref: Ref, source: Source) -> Pair:
+        """Gives a source's pair, or its last one in place of a bad one, and warns of what is amiss with it."""
+        inspected = source.pair
+        if inspected.verdict in ("empty", "mismatched"):  # most likely a renewal that is half done
+            last = self._previous.pair_of(ref)
+            outcome = "its last pair stays" if last else "it is left out"
+            self._warning("BadPair", f"{ref.path}: {inspected.cause}; {outcome}")
+            return last
+        if inspected.verdict == "unreadable":
+            self._warning("NotPEM", f"{ref.path}: {inspected.cause}; it is copied as it is")
+        if inspected.leaf:
+            self._check_expiry(ref, inspected.leaf.expires)
         return [source.secret["data"][f"tls.{part}"] for part in PARTS]
+
+    def _check_expiry(self, ref: Ref, expires: datetime) -> None:
+        if expires < self._now:
+            self._warning("Expired", f"{ref.path}: the certificate expired on {expires.date()}")
+        elif expires < self._now + EXPIRES_SOON:
+            self._warning("ExpiresSoon", f"{ref.path}: the certificate expires on {expires.date()}")
 
     def _error(self, reason: str, message: str) -> None:
         self.problems.append(error(reason, message, self._merge))

@@ -1,140 +1,78 @@
-"""Reads one cluster's CertMerges, sources and targets, each namespace within its budget, and decides each CertMerge."""
+"""Reads the three lists that every pass needs: our targets, the TLS Secrets and the CertMerges.
+
+Tenants write all three, so a namespace is read only if it stays within its budget. `deciding.py` goes on from here.
+"""
 
 import asyncio
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 
-from reconcilers.builtin.cert_merge.merging import Admitted, Merged, merge_namespace
-from reconcilers.builtin.cert_merge.sources import Reach, Sources
-from reconcilers.builtin.cert_merge.spec import CERT_MERGE, read_spec
-from reconcilers.builtin.cert_merge.targets import Holders, Targets
+from reconcilers.builtin.cert_merge.budget import Budget, past_budget
+from reconcilers.builtin.cert_merge.choosing import Chooser
+from reconcilers.builtin.cert_merge.makers import Makers
+from reconcilers.builtin.cert_merge.sources import Sources
+from reconcilers.builtin.cert_merge.spec import CERT_MERGE
+from reconcilers.builtin.cert_merge.targets import Targets
 from reconcilers.toolkit import Problem, View, error, warning
-from reconcilers.toolkit.objects import (
-    NAMESPACE,
-    SECRET,
-    Obj,
-    Ref,
-    is_deleting,
-    matches_any,
-    namespace_of,
-    new,
-    origin_of,
-    source_mark,
-    source_of,
-)
+from reconcilers.toolkit.objects import NAMESPACE, SECRET, Obj, Redacted, Ref, matches_any, namespace_of, new, origin_of
 
 
-class ClusterState:
-    """The budget is for a namespace's TLS Secrets, and again for its targets. Its CertMerges get a quarter of it."""
+class Reading(Redacted, frozen=True):
+    """A reading is what one pass has read of a cluster, with the settings that say who may use it."""
 
-    def __init__(self, view: View, trusted: Sequence[str], budget: int) -> None:
-        self.results: dict[Ref, Merged] = {}
-        self.targets = Targets(view, budget)
-        self._view, self._trusted, self._budget = view, trusted, budget
+    merges: Sequence[Obj]
+    oversized_merges: Set[Ref]  # these are among the merges, but without their spec
+    unread_merges: Set[str]  # the namespaces whose CertMerges are past the budget
+    makers: Makers
+    sources: Sources
+    targets: Targets
+    trusted_namespaces: Sequence[str]  # patterns
+    budget: Budget
 
-    async def read(self) -> "ClusterState":
-        # Targets first: one whose CertMerge is newer than the list of CertMerges would look abandoned.
-        _, secrets = await asyncio.gather(
-            self.targets.read_ours(), self._view.list_within(self._budget, SECRET, fields="type=kubernetes.io/tls")
-        )
-        self.merges = await self._view.list_within(self._budget // 4, CERT_MERGE)
-        self.holders = Holders(self.merges.objects)
-        self.sources = Sources(secrets.objects, secrets.unread, set(map(namespace_of, self.merges.objects)))
+    def is_trusted(self, namespace: str) -> bool:
+        return matches_any(namespace, self.trusted_namespaces)
 
-        rivals = self._admit()
-        self.sources.index(search for wanting in rivals.values() for one in wanting for search in one.spec.searches)
-        await self.targets.read_others({ref.namespace for ref in rivals.keys() - self.targets.live.keys()})
-        winners = {winner.spec.target: winner for wanting in rivals.values() if (winner := self._settle(wanting))}
-        await self._merge(winners.values())
+    def chooser_for(self, namespace: str) -> Chooser:
+        return Chooser(self.sources, namespace, is_trusted=self.is_trusted(namespace))
 
-        wanted = (target for target, winner in winners.items() if self.results[Ref.of(winner.merge)].want)
-        occupants = await self.targets.find_occupants([ref for ref in wanted if ref not in self.targets.live])
-        for target, occupant in occupants.items():
-            if isinstance(occupant, Problem):
-                self.results[Ref.of(winners.pop(target).merge)] = Merged([occupant])
-            else:
-                self.targets.live[target] = occupant
-        again = {namespace_of(winners[target].merge) for target in occupants.keys() & winners.keys()}
-        await self._merge([winner for winner in winners.values() if namespace_of(winner.merge) in again])
-        return self
-
-    def reach_of(self, namespace: str) -> Reach:
-        return Reach(self.sources, namespace, trusted=matches_any(namespace, self._trusted))
-
-    def named_sources(self) -> Iterator[Ref]:
-        """A CertMerge that is refused may mean any Secret that it can read."""
-        for name in {ref.namespace for ref, result in self.results.items() if result.chosen is None}:
-            yield from self.reach_of(name).readable
-        yield from (ref for result in self.results.values() for ref in result.chosen or ())
-
-    def has_unread_holder(self, target: Obj) -> bool:
+    def may_have_unread_maker(self, target: Obj) -> bool:
+        """Tells whether a target may have been made for a CertMerge whose namespace is past the budget."""
         origin = origin_of(target)
-        return origin.path.partition("/")[0] in self.merges.unread if origin else bool(self.merges.unread)
+        if origin is None:
+            return bool(self.unread_merges)
+        namespace, _, _ = origin.path.partition("/")
+        return namespace in self.unread_merges
 
     def problems(self) -> Iterator[Problem]:
+        """Gives the problems that are about a Secret or a whole namespace, and not about one CertMerge."""
         yield from self.sources.shares.problems
-        for name in sorted(self.merges.unread):
-            message = f"{self._past('CertMerges', 1 / 4)}, so none is read, and their targets stay as they are"
-            yield error("TooLarge", message, new(NAMESPACE, name))
-        for what, unread in (("TLS Secrets", self.sources.unread), ("targets", self.targets.unread)):
-            for name in sorted(unread):
-                yield warning("TooLarge", f"{self._past(what)}, so none is read", new(NAMESPACE, name))
+        for namespace in sorted(self.unread_merges):
+            cause = past_budget("CertMerges", self.budget.merges)
+            message = f"{cause}, so none is read, and their targets stay as they are"
+            yield error("TooLarge", message, new(NAMESPACE, namespace))
+        for namespace in sorted(self.sources.unread):
+            yield _none_is_read("TLS Secrets", self.budget.sources, namespace)
+        for namespace in sorted(self.targets.unread):
+            yield _none_is_read("targets", self.budget.targets, namespace)
 
-    def _past(self, what: str, share: float = 1) -> str:
-        return f"its {what} take more than {self._budget * share / 2**20:g} MiB of memory (namespaceBudget)"
 
-    def _admit(self) -> dict[Ref, list[Admitted]]:
-        """The CertMerges that want each target, less those that may not."""
-        rivals = defaultdict(list)
-        made_for = {source_of(target): target for target in self.targets.live.values() if self._view.claim.owns(target)}
-        for merge in self.merges.objects:
-            own = namespace_of(merge)
-            if is_deleting(merge):
-                continue
-            if Ref.of(merge) in self.merges.oversized:
-                self._refuse(merge, "TooLarge", f"it takes more than {self._budget / 2**23:g} MiB of memory")
-                continue
-            try:
-                spec = read_spec(merge)
-            except ValueError as fault:
-                self._refuse(merge, "InvalidSpec", str(fault))
-                continue
-            if spec.target.namespace != own and not matches_any(own, self._trusted):
-                elsewhere = f"the target {spec.target.path} is in another namespace"
-                self._refuse(merge, "NotAllowed", f"{elsewhere}, and {own} is not in trustedNamespaces")
-            elif spec.target in self._view.claim.released:
-                self.results[Ref.of(merge)] = Merged([], chosen=(), released=spec.target)
-            else:
-                rivals[spec.target].append(Admitted(merge, spec, made_for.get(source_mark(Ref.of(merge)))))
-        return rivals
+async def read_cluster(view: View, trusted_namespaces: Sequence[str], budget: Budget) -> Reading:
+    # The targets are read first, since one whose CertMerge is newer than the list of CertMerges would look abandoned.
+    targets = Targets(view, budget)
+    _, secrets = await asyncio.gather(
+        targets.read_ours(), view.list_within(budget.sources, SECRET, fields="type=kubernetes.io/tls")
+    )
+    merges = await view.list_within(budget.merges, CERT_MERGE)
+    return Reading(
+        merges=merges.objects,
+        oversized_merges=merges.oversized,
+        unread_merges=merges.unread,
+        makers=Makers(merges.objects),
+        sources=Sources(secrets.objects, secrets.unread, readers=set(map(namespace_of, merges.objects))),
+        targets=targets,
+        trusted_namespaces=trusted_namespaces,
+        budget=budget,
+    )
 
-    def _settle(self, rivals: Sequence[Admitted]) -> Admitted | None:
-        """The one that may write the target that they all want."""
-        target, winner = rivals[0].spec.target, None
-        live = self.targets.live.get(target)
-        entitled = self.holders.entitled([rival.merge for rival in rivals], live)
-        for rival in rivals:
-            if target.namespace in self.targets.unread:
-                cause = self._past("targets")
-                self._refuse(rival.merge, "TooLarge", f"the namespace {target.namespace} is not read: {cause}")
-            elif live and source_of(live) and self.has_unread_holder(live):
-                self._refuse(rival.merge, "Conflict", f"the target {target.path} belongs to {origin_of(live)}")
-            elif rival.merge is not entitled:
-                message = f"the target {target.path} belongs to {Ref.of(entitled)}: choose another name"
-                self._refuse(rival.merge, "Conflict", message)
-            else:
-                winner = rival
-        return winner
 
-    async def _merge(self, winners: Collection[Admitted]) -> None:
-        by_namespace = defaultdict(list)
-        for winner in winners:
-            by_namespace[namespace_of(winner.merge)].append(winner)
-        for name, admitted in by_namespace.items():
-            reach = self.reach_of(name)
-            # What is written must fit the budget when it is read again, and a renewal holds it several times over.
-            self.results.update(merge_namespace(admitted, reach, self.targets.live, self._budget // 2, self._view))
-            await asyncio.sleep(0)  # the other jobs share this thread
-
-    def _refuse(self, merge: Obj, reason: str, message: str) -> None:
-        self.results[Ref.of(merge)] = Merged([error(reason, message, merge)])
+def _none_is_read(what: str, limit: int, namespace: str) -> Problem:
+    return warning("TooLarge", f"{past_budget(what, limit)}, so none is read", new(NAMESPACE, namespace))

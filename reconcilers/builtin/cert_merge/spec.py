@@ -1,6 +1,10 @@
-"""Reads a CertMerge's spec. Anyone may have written it, and with the operator's CRD nothing has validated it."""
+"""Defines the kind CertMerge, and reads a CertMerge's spec into the form that the other modules work with.
+
+Anyone may have written a spec, and with certmerge-operator's CRD nothing has validated it.
+"""
 
 import hashlib
+from collections.abc import Sized
 from typing import Any
 
 import msgspec
@@ -23,50 +27,60 @@ from reconcilers.toolkit.objects import (
 from reconcilers.toolkit.text import quoted, shorten
 
 CERT_MERGE = Kind("certmerge.lecentre.net/v1alpha1", "CertMerge", "certmerges", namespaced=True)
-CREATOR = ("creator", "certmerge-operator")
+ALL_NAMESPACES = ""
 MAX_SOURCES = 2500  # of one target, and so the most entries that a list needs
 
+# The operator knew its targets by these two labels.
+NAME_LABEL = "certmerge"
+CREATOR_LABEL = "creator"
+CREATOR = "certmerge-operator"
 
-class _Strict(Struct, forbid_unknown_fields=True, rename="camel"):
-    """A mistyped key is refused, because ignoring it could select more keys than were meant."""
+
+class _Written(Struct, forbid_unknown_fields=True, rename="camel"):
+    """This is a part of a spec as it is written.
+
+    A mistyped key is refused, because ignoring it could select more keys than were meant.
+    """
 
 
-class _Listed(_Strict):
+class _ListEntry(_Written):
     name: str
     namespace: str | None = None
 
 
-class _Expression(_Strict):
+class _Expression(_Written):
     key: str
     operator: str
     values: list[str] | None = None
 
 
-class _LabelSelector(_Strict):
+class _LabelSelector(_Written):
     match_labels: dict[str, str] | None = None
     match_expressions: list[_Expression] | None = None
 
 
-class _Selector(_Strict):
+class _SelectorEntry(_Written):
     labelselector: _LabelSelector | None = None
     namespace: str | None = None
 
 
-class _Spec(_Strict):
+class _WrittenSpec(_Written):
     name: str | None = None
     namespace: str | None = None
-    secretlist: list[_Listed] | None = None
-    selector: list[_Selector] | None = None
+    secretlist: list[_ListEntry] | None = None
+    selector: list[_SelectorEntry] | None = None
     qualify_keys: bool | None = None
 
 
 class Search(Struct, frozen=True):
-    namespace: str  # empty: all
+    """A search is one valid entry of `selector`."""
+
+    namespace: str  # or ALL_NAMESPACES
     selector: Selector
 
 
 class Spec(Struct, frozen=True):
-    """A valid spec, with its defaults filled in."""
+    """This spec is valid, and has its defaults filled in."""
 
     target: Ref
     listed: tuple[Ref, ...]
@@ -76,41 +90,54 @@ class Spec(Struct, frozen=True):
 
 def read_spec(merge: Obj) -> Spec:
     """Raises ValueError for any spec that is not valid."""
-    written: Any = merge.get("spec")
-    try:
-        spec = msgspec.convert(written, _Spec)
-    except msgspec.ValidationError as fault:
-        problem, _, place = str(fault).partition(" - at ")
-        raise ValueError(f"{place.strip('`').replace('$', 'spec', 1) or 'spec'}: {shorten(problem, 120)}") from None
-    for key, entries in (("secretlist", spec.secretlist), ("selector", spec.selector)):
-        if entries and len(entries) > MAX_SOURCES:
-            raise ValueError(f"spec.{key} has {len(entries):,} entries, and the limit is {MAX_SOURCES:,}")
-    own = namespace_of(merge)
+    written = _decode(merge.get("spec"))
+    list_entries = written.secretlist or []
+    selector_entries = written.selector or []
+    _check_length("secretlist", list_entries)
+    _check_length("selector", selector_entries)
+
+    namespace = namespace_of(merge)
+    target = _checked_ref(written.namespace or namespace, written.name or name_of(merge))
+    listed = (_checked_ref(entry.namespace or namespace, entry.name) for entry in list_entries)
     return Spec(
-        _secret(spec.namespace or own, spec.name or name_of(merge)),
-        tuple(dict.fromkeys(_secret(entry.namespace or own, entry.name) for entry in spec.secretlist or [])),
-        tuple(map(_search, spec.selector or [])),
-        bool(spec.qualify_keys),
+        target=target,
+        listed=tuple(dict.fromkeys(listed)),
+        searches=tuple(map(_search, selector_entries)),
+        qualify_keys=bool(written.qualify_keys),
     )
+
+
+def _decode(spec: Any) -> _WrittenSpec:
+    try:
+        return msgspec.convert(spec, _WrittenSpec)
+    except msgspec.ValidationError as fault:
+        cause, _, path = str(fault).partition(" - at ")  # as in "Expected `str`, got `int` - at `$.name`"
+        place = path.strip("`").replace("$", "spec", 1) or "spec"
+        raise ValueError(f"{place}: {shorten(cause, 120)}") from None
+
+
+def _check_length(key: str, entries: Sized) -> None:
+    if len(entries) > MAX_SOURCES:
+        raise ValueError(f"spec.{key} has {len(entries):,} entries, and the limit is {MAX_SOURCES:,}")
 
 
 def secret_ref(namespace: str, name: str) -> Ref:
     return Ref(SECRET.api_version, SECRET.name, namespace, name)
 
 
-def _secret(namespace: str, name: str) -> Ref:
+def _checked_ref(namespace: str, name: str) -> Ref:
     return secret_ref(namespace_name(namespace), object_name(name))
 
 
-def _search(entry: _Selector) -> Search:
-    labels = entry.labelselector or _LabelSelector()
-    requirements = (
-        *(Requirement(key, "in", (value,)) for key, value in (labels.match_labels or {}).items()),
-        *map(_requirement, labels.match_expressions or []),
-    )
+def _search(entry: _SelectorEntry) -> Search:
+    written = entry.labelselector or _LabelSelector()
+    match_labels = written.match_labels or {}
+    requirements = [Requirement(key, "in", (value,)) for key, value in match_labels.items()]
+    requirements += map(_requirement, written.match_expressions or [])
     if not requirements:
         raise ValueError("an empty labelselector would take every key: give matchLabels or matchExpressions")
-    return Search(namespace_name(entry.namespace) if entry.namespace else "", Selector(requirements))
+    namespace = namespace_name(entry.namespace) if entry.namespace else ALL_NAMESPACES
+    return Search(namespace, Selector(tuple(requirements)))
 
 
 def _requirement(expression: _Expression) -> Requirement:
@@ -120,12 +147,14 @@ def _requirement(expression: _Expression) -> Requirement:
 
 
 def seniority(obj: Obj) -> tuple[str, Ref]:
+    """Gives a key that sorts objects by age, the oldest first, and then by namespace and name."""
     return obj["metadata"].get("creationTimestamp") or "", Ref.of(obj)
 
 
 def target_labels(merge: Obj) -> dict[str, str]:
-    """The two labels by which the operator knew its targets."""
+    """Gives the two labels of a CertMerge's target. A name that is too long for a label is shortened with a hash."""
     name = name_of(merge)
     if len(name) > MAX_LABEL:
-        name = f"{name[: MAX_LABEL - 11]}-{hashlib.sha256(name.encode()).hexdigest()[:10]}"
-    return dict([("certmerge", name), CREATOR])
+        suffix = f"-{hashlib.sha256(name.encode()).hexdigest()[:10]}"
+        name = name[: MAX_LABEL - len(suffix)] + suffix
+    return {NAME_LABEL: name, CREATOR_LABEL: CREATOR}

@@ -1,51 +1,64 @@
-"""Reads the Secrets that CertMerges write to, and no others, and settles who gets each."""
+"""Reads the Secrets that CertMerges write to, and downloads no others.
+
+Every pass lists the targets that are ours. `deciding.py` asks for more only while some wanted target is not among them.
+"""
 
 import asyncio
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections import Counter
+from collections.abc import Collection
 
-from reconcilers.builtin.cert_merge.merging import holds
-from reconcilers.builtin.cert_merge.spec import CREATOR, seniority, target_labels
+from reconcilers.builtin.cert_merge.budget import Budget
+from reconcilers.builtin.cert_merge.spec import ALL_NAMESPACES, CREATOR, CREATOR_LABEL
 from reconcilers.toolkit import ClusterError, Problem, View, error
-from reconcilers.toolkit.objects import OWNER, SECRET, Obj, Ref, labels_of, marked_owner, source_mark, source_of, weight
+from reconcilers.toolkit.objects import OWNER, SECRET, Obj, Ref, labels_of, marked_owner, weight
 
-FEW = 5  # namespaces, each of which gets a list of its own
+FEW_NAMESPACES = 5  # up to this many, each namespace gets a list of its own
 
 
 class Targets:
-    def __init__(self, view: View, budget: int) -> None:
+    """These are the targets that one pass has read so far."""
+
+    def __init__(self, view: View, budget: Budget) -> None:
         self.live: dict[Ref, Obj] = {}
         self.unread: set[str] = set()  # the namespaces that are past the budget
-        self._view, self._budget = view, budget
-        self._fetched: Counter[str] = Counter()  # bytes, by namespace
+        self._view = view
+        self._budget = budget
+        self._fetched: Counter[str] = Counter()  # the bytes of occupants, by namespace
 
     async def read_ours(self) -> None:
-        await self._list(f"{OWNER}={self._view.claim.owner}")
+        await self._list(f"{OWNER}={self._view.claim.owner}", ALL_NAMESPACES)
 
     async def read_others(self, namespaces: Collection[str]) -> None:
-        """The operator's and other instances'. For a list of all namespaces, the server may read every Secret."""
-        labels = f"{'='.join(CREATOR)},{OWNER}!={self._view.claim.owner}"
-        await asyncio.gather(*(self._list(labels, name) for name in (namespaces if len(namespaces) <= FEW else [""])))
+        """Lists the operator's and other instances' targets in some namespaces.
 
-    async def _list(self, labels: str, namespace: str = "") -> None:
-        found = await self._view.list_within(self._budget, SECRET, labels=labels, namespace=namespace)
+        A few namespaces are listed one by one, because for a list of all namespaces the server may read every Secret.
+        """
+        labels = f"{CREATOR_LABEL}={CREATOR},{OWNER}!={self._view.claim.owner}"
+        scopes = namespaces if len(namespaces) <= FEW_NAMESPACES else [ALL_NAMESPACES]
+        await asyncio.gather(*(self._list(labels, scope) for scope in scopes))
+
+    async def _list(self, labels: str, namespace: str) -> None:
+        found = await self._view.list_within(self._budget.targets, SECRET, labels=labels, namespace=namespace)
         self.live = {Ref.of(secret): secret for secret in found.objects} | self.live
         self.unread |= found.unread
 
     async def find_occupants(self, names: Collection[Ref]) -> dict[Ref, Obj | Problem]:
-        """What has the names that no known target has, if it looks like a target. Other values are not downloaded."""
-        glimpses = await asyncio.gather(*(self._get(ref, metadata_only=True) for ref in names))
-        found: dict[Ref, Obj | Problem] = {}
-        for ref, glimpse in zip(names, glimpses, strict=True):
-            if isinstance(glimpse, Problem):
-                found[ref] = glimpse
-            elif glimpse and (marked_owner(glimpse) or CREATOR in labels_of(glimpse).items()):
-                if self._fetched[ref.namespace] > self._budget / 4:
-                    found[ref] = error("Conflict", "it exists and is not ours", glimpse)
+        """Gives the Secrets that have these names and look like targets, or the problem that kept one from being read.
+
+        Of any other Secret with such a name, only the metadata is downloaded.
+        """
+        lookups = await asyncio.gather(*(self._get(ref, metadata_only=True) for ref in names))
+        occupants: dict[Ref, Obj | Problem] = {}
+        for ref, found in zip(names, lookups, strict=True):
+            if isinstance(found, Problem):
+                occupants[ref] = found
+            elif found and _looks_like_target(found):
+                if self._fetched[ref.namespace] > self._budget.occupants:
+                    occupants[ref] = error("Conflict", "it exists and is not ours", found)
                 elif whole := await self._get(ref, metadata_only=False):
-                    found[ref] = whole
+                    occupants[ref] = whole
                     self._fetched[ref.namespace] += weight(whole)
-        return found
+        return occupants
 
     async def _get(self, ref: Ref, *, metadata_only: bool) -> Obj | Problem | None:
         try:
@@ -54,26 +67,5 @@ class Targets:
             return failure.problem
 
 
-class Holders:
-    """Finds the CertMerges that a Secret was made for, without a look at each."""
-
-    def __init__(self, merges: Iterable[Obj]) -> None:
-        self.by_mark = {source_mark(Ref.of(merge)): merge for merge in merges}
-        self._by_label: dict[str, list[Obj]] = defaultdict(list)
-        for merge in self.by_mark.values():
-            self._by_label[target_labels(merge)["certmerge"]].append(merge)
-
-    def first_of(self, target: Obj) -> Obj | None:
-        if marked_owner(target) and source_of(target):
-            return self.by_mark.get(source_of(target))
-        named = self._by_label.get(labels_of(target).get("certmerge", ""), ())
-        return next((merge for merge in named[:1] if holds(merge, target)), None)
-
-    def entitled(self, rivals: Sequence[Obj], live: Obj | None) -> Obj:
-        """The CertMerge that gets a target: the one that holds it, or else the oldest that wants it.
-
-        A holder that now names another target keeps this one too, until it is safe to delete.
-        """
-        wanting = sorted(rivals, key=seniority)
-        holder = live and (next((merge for merge in wanting if holds(merge, live)), None) or self.first_of(live))
-        return holder or wanting[0]
+def _looks_like_target(secret: Obj) -> bool:
+    return bool(marked_owner(secret)) or labels_of(secret).get(CREATOR_LABEL) == CREATOR
