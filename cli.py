@@ -6,10 +6,10 @@ Each command imports what it needs when it runs, so that `--help` and shell comp
 import gc
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import IntEnum, StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 
@@ -19,7 +19,7 @@ from reconcilers.report.streams import Streams
 if TYPE_CHECKING:
     from reconcilers.startup.options import Options
 
-# Plain help, as Rich's takes longer to load than all the rest.
+# The help is plain, as Rich's takes longer to load than all the rest.
 app = typer.Typer(
     rich_markup_mode=None, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
 )
@@ -33,17 +33,21 @@ class Exit(IntEnum):
 
 
 class Output(StrEnum):
+    """A run's report comes in these forms."""
+
     TEXT = "text"
     JSON = "json"
     MARKDOWN = "markdown"
 
 
 class Form(StrEnum):
+    """The logs and the inventory come in these forms."""
+
     TEXT = "text"
     JSON = "json"
 
 
-class Mode(StrEnum):
+class Workload(StrEnum):
     DEPLOYMENT = "deployment"
     CRONJOB = "cronjob"
 
@@ -132,32 +136,31 @@ def reconcile(
 
     Exit codes: 0 fine, 1 errors, 2 bad input, 3 --check found changes.
     """
-    if command := invocation.invoked_subcommand:
-        if any(value not in (None, (), [], False, Output.TEXT) for value in invocation.params.values()):
-            _fail(f"options go after the subcommand: reconcile {command} [OPTIONS]", Exit.BAD_INPUT)
+    if invocation.invoked_subcommand:
+        _refuse_flags_before_subcommand(invocation)
         return
     dry_run = dry_run or check
-    loop = not (dry_run or once)
-    invocation.obj.output_matters = not (check or loop)
-    single = {"--expect-plan": expect_plan is not None, "--reviewed": reviewed, "--allow": allow, "--report": reports}
-    _rule_out(
-        (adopt and loop, "--adopt is a person's decision, so the loop refuses it: add --once or --dry-run"),
-        *(
-            (given and loop, f"{flag} is for one run, so the loop refuses it: add --once")
-            for flag, given in single.items()
-        ),
-        (output is Output.MARKDOWN and loop, "-o markdown is for one run: add --once or --dry-run"),
-        (listen and not loop, "--listen serves the loop, so it cannot go with --once, --dry-run or --check"),
-        (dumps and not dry_run, "--from has no cluster to write to: add --dry-run or --check"),
-    )
-    options = _start(invocation, dry_run=dry_run)
-    from reconcilers.commands import commands
+    is_loop = not (dry_run or once)
+    invocation.obj.output_matters = not (check or is_loop)
+    if is_loop:
+        _refuse_flags_for_one_run(invocation.params)
+    elif listen:
+        _refuse("--listen serves the loop, so it cannot go with --once, --dry-run or --check")
+    if dumps and not dry_run:
+        _refuse("--from has no cluster to write to: add --dry-run or --check")
 
-    if loop:
-        commands.loop(options, listen, output, verbose=verbose > 0)
+    options = _start(invocation, dry_run=dry_run)
+    if is_loop:
+        from reconcilers.commands.loop import run_loop
+
+        run_loop(options, listen, output, verbose=verbose > 0)
         return
-    report = commands.once(options, output, verbose=verbose > 0)
-    raise typer.Exit(Exit.ERROR if report.failed else Exit.DIFFERS if check and report.differs else Exit.OK)
+    from reconcilers.commands.once import run_and_report
+
+    report = run_and_report(options, output, verbose=verbose > 0)
+    if report.failed:
+        raise typer.Exit(Exit.ERROR)
+    raise typer.Exit(Exit.DIFFERS if check and report.differs else Exit.OK)
 
 
 @app.command()
@@ -177,9 +180,10 @@ def explain(
 ) -> None:
     """Say why an object looks as it does, or why it is not there."""
     options = _start(invocation, dry_run=True)
-    from reconcilers.commands import commands
+    from reconcilers.commands.explain import report_explanations
 
-    raise typer.Exit(Exit.OK if commands.explain(options, subject, namespace, verbose=verbose > 0) else Exit.ERROR)
+    succeeded = report_explanations(options, subject, namespace, verbose=verbose > 0)
+    raise typer.Exit(Exit.OK if succeeded else Exit.ERROR)
 
 
 @app.command()
@@ -197,9 +201,10 @@ def inventory(
 ) -> None:
     """Count all that is ours, in any kind, and name what is left over."""
     options = _start(invocation, dry_run=True, leftovers=True)
-    from reconcilers.commands import commands
+    from reconcilers.commands.inventory import report_inventory
 
-    raise typer.Exit(Exit.OK if commands.inventory(options, output, verbose=verbose > 0) else Exit.ERROR)
+    succeeded = report_inventory(options, output, verbose=verbose > 0)
+    raise typer.Exit(Exit.OK if succeeded else Exit.ERROR)
 
 
 @app.command()
@@ -224,9 +229,10 @@ def prune(
 ) -> None:
     """Show the deletion of what is ours and left over, and with --yes carry it out."""
     options = _start(invocation, dry_run=not yes, leftovers=True)
-    from reconcilers.commands import commands
+    from reconcilers.commands.prune import prune_and_report
 
-    raise typer.Exit(Exit.ERROR if commands.once(options, output, verbose=verbose > 0).failed else Exit.OK)
+    report = prune_and_report(options, output, verbose=verbose > 0)
+    raise typer.Exit(Exit.ERROR if report.failed else Exit.OK)
 
 
 @app.command()
@@ -240,7 +246,7 @@ def demo(
     from reconcilers.sandbox.programs import SandboxError
 
     if keep and offline:
-        _fail("--offline starts nothing that --keep could leave running", Exit.BAD_INPUT)
+        _refuse("--offline starts nothing that --keep could leave running")
     try:
         run_demo(console(), keep=keep, offline=offline)
     except (SandboxError, OSError) as failure:
@@ -256,7 +262,8 @@ def init(
     from reconcilers.install.init import write_configuration
     from reconcilers.model.text import printable
 
-    print(*map(printable, write_configuration(config, names or ())), sep="\n")
+    lines = write_configuration(config, names or ())
+    print(*map(printable, lines), sep="\n")
 
 
 @app.command()
@@ -265,7 +272,7 @@ def manifests(
     plugins: Plugins = None,
     namespace: Annotated[str, typer.Option("--namespace", "-n", metavar="NAME", help="To install in.")] = "reconcile",
     image: Annotated[str | None, typer.Option(metavar="NAME", help="Built from the Dockerfile.")] = None,
-    mode: Annotated[Mode, typer.Option(help="A loop, or --once on a schedule.")] = Mode.DEPLOYMENT,
+    mode: Annotated[Workload, typer.Option(help="A loop, or --once on a schedule.")] = Workload.DEPLOYMENT,
     read_only: Annotated[bool, typer.Option("--read-only", help="Just the rights for a dry run.")] = False,
     only: Only = None,
     cluster: Annotated[str | None, typer.Option(metavar="NAME", help="Just what this remote cluster needs.")] = None,
@@ -278,13 +285,13 @@ def manifests(
     from reconcilers.install.manifests import ManifestOptions, definitions, make_manifests
     from reconcilers.model.text import printable
 
-    _load(plugins)
+    _load_plugins(plugins)
     options = ManifestOptions(
         config=config,
         plugins=plugins or (),
         namespace=namespace,
         image=image,
-        cron_job=mode is Mode.CRONJOB,
+        cron_job=mode is Workload.CRONJOB,
         read_only=read_only,
         only=tuple(only or ()),
         cluster=cluster,
@@ -312,7 +319,8 @@ def doctor(
     options = _start(invocation, dry_run=read_only)
     from reconcilers.install.doctor import run_doctor
 
-    raise typer.Exit(Exit.ERROR if run_doctor(options) else Exit.OK)
+    gaps = run_doctor(options)
+    raise typer.Exit(Exit.ERROR if gaps else Exit.OK)
 
 
 @app.command()
@@ -322,24 +330,49 @@ def schema(plugins: Plugins = None) -> None:
 
     from reconcilers.install.schema import config_schema
 
-    _load(plugins)
+    _load_plugins(plugins)
     print(json.dumps(config_schema(), indent=2))
 
 
+def _refuse_flags_before_subcommand(invocation: typer.Context) -> None:
+    defaults: tuple[object, ...] = (None, (), [], False, Output.TEXT)
+    if any(value not in defaults for value in invocation.params.values()):
+        _refuse(f"options go after the subcommand: reconcile {invocation.invoked_subcommand} [OPTIONS]")
+
+
+def _refuse_flags_for_one_run(flags: Mapping[str, Any]) -> None:
+    if flags["adopt"]:
+        _refuse("--adopt is a person's decision, so the loop refuses it: add --once or --dry-run")
+    given = {
+        "--expect-plan": flags["expect_plan"] is not None,
+        "--reviewed": flags["reviewed"] is not None,
+        "--allow": bool(flags["allow"]),
+        "--report": bool(flags["reports"]),
+    }
+    for flag, is_given in given.items():
+        if is_given:
+            _refuse(f"{flag} is for one run, so the loop refuses it: add --once")
+    if flags["output"] == Output.MARKDOWN:
+        _refuse("-o markdown is for one run: add --once or --dry-run")
+
+
 def _start(invocation: typer.Context, *, dry_run: bool, leftovers: bool = False) -> "Options":
-    """For a command that talks to clusters. Its flags reach Options by their names."""
+    """Starts the logs and loads the plugins for a command that talks to clusters, and gives its options.
+
+    The flags reach `Options` by the names of the command's parameters, so a parameter that looks unused is not.
+    """
     _import_aiohttp()
     from reconcilers.report.logs import start_logging
     from reconcilers.startup.options import Options
 
     flags = invocation.params
     start_logging(flags.get("verbose", 0), as_json=flags.get("log_format") == Form.JSON)
-    options = Options.of(flags, dry_run=dry_run, leftovers=leftovers)
-    _load(options.plugins)
+    options = Options.from_flags(flags, dry_run=dry_run, leftovers=leftovers)
+    _load_plugins(options.plugins)
     return options
 
 
-def _load(plugins: Sequence[Path] | None) -> None:
+def _load_plugins(plugins: Sequence[Path] | None) -> None:
     from reconcilers.config.catalog import RECONCILERS
 
     RECONCILERS.load(plugins or ())
@@ -350,18 +383,18 @@ def _import_aiohttp() -> None:
 
     That is a sixth of a settled run. Our own contexts are made later, and see the variable as the user set it.
     """
-    users = os.environ.get("SSL_CERT_FILE")
+    original = os.environ.get("SSL_CERT_FILE")
     os.environ["SSL_CERT_FILE"] = os.devnull
     import aiohttp  # noqa: F401
 
-    del os.environ["SSL_CERT_FILE"]
-    os.environ.update({} if users is None else {"SSL_CERT_FILE": users})
+    if original is None:
+        del os.environ["SSL_CERT_FILE"]
+    else:
+        os.environ["SSL_CERT_FILE"] = original
 
 
-def _rule_out(*faults: tuple[object, str]) -> None:
-    for wrong, complaint in faults:
-        if wrong:
-            _fail(complaint, Exit.BAD_INPUT)
+def _refuse(message: str) -> NoReturn:
+    _fail(message, Exit.BAD_INPUT)
 
 
 def _fail(message: str, code: Exit) -> NoReturn:
@@ -381,7 +414,7 @@ def main() -> None:
             from reconcilers.model.text import unexpected
 
             if isinstance(failure, BadInput):
-                _fail(str(failure), Exit.BAD_INPUT)
+                _refuse(str(failure))
             _fail(unexpected(failure), Exit.ERROR)
         finally:
             gc.freeze()  # spares the collections on the way out

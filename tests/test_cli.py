@@ -79,18 +79,20 @@ def shell(reconcile, script, **streams):
 @pytest.mark.parametrize(
     ("line", "code", "words"),
     [
-        ("--check --from dump.yaml >/dev/full", 3, "no space left"),
-        ("--check --from dump.yaml -o json >&-", 3, "stdout: it is closed"),
-        ("--check --from dump.yaml <&- >&- 2>&-", 3, ""),
-        ("--dry-run --from dump.yaml -o markdown >/dev/full", 1, "no space left"),
-        ("--help >/dev/full", 1, "no space left"),
-        ("schema >&-", 1, "stdout: it is closed"),
-        ("--check --from - <&-", 2, "it is closed"),
+        pytest.param("--check --from dump.yaml >/dev/full", 3, "no space left", id="check on a full disk"),
+        pytest.param("--check --from dump.yaml -o json >&-", 3, "stdout: it is closed", id="check with no stdout"),
+        pytest.param("--check --from dump.yaml <&- >&- 2>&-", 3, "", id="check with no stream at all"),
+        pytest.param("--dry-run --from dump.yaml -o markdown >/dev/full", 1, "no space left", id="diff on a full disk"),
+        pytest.param("--help >/dev/full", 1, "no space left", id="help on a full disk"),
+        pytest.param("schema >&-", 1, "stdout: it is closed", id="schema with no stdout"),
+        pytest.param("--check --from - <&-", 2, "it is closed", id="dump with no stdin"),
     ],
 )
 def test_a_stream_that_fails_is_named_and_check_keeps_its_code(reconcile, ca, line, code, words):
     result, said = shell(reconcile, f'"$0" {line}')
-    assert (result, words in said, len(said.splitlines())) == (code, True, bool(words))
+    assert result == code
+    assert words in said
+    assert len(said.splitlines()) == (1 if words else 0)
 
 
 @pytest.mark.parametrize(("mode", "code"), [("--check", 3), ("--dry-run", 0)])
@@ -99,14 +101,20 @@ def test_a_reader_that_leaves_early_changes_no_exit_code(reconcile, ca, mode, co
     os.close(reader)
     with os.fdopen(writer, "w") as pipe:
         result, said = shell(reconcile, f'"$0" {mode} --from dump.yaml', stdout=pipe)
-    assert (result, "its reader has left" in said) == (code, True)
+    assert result == code
+    assert "its reader has left" in said
 
 
-def test_a_small_file_needs_little_memory_and_init_leaves_no_half_file(reconcile, ca):
+def test_a_small_file_needs_little_memory(reconcile, ca):
     assert shell(reconcile, 'ulimit -d 400000; "$0" --check --from - <dump.yaml >/dev/null')[0] == 3
+
+
+def test_init_leaves_no_half_file(reconcile):
     # Under this limit Python would leave a cut-off .pyc behind, which breaks every later run.
     result, said = shell(reconcile, 'ulimit -f 1; PYTHONDONTWRITEBYTECODE=1 "$0" init -c new.yaml')
-    assert (result, "cannot write new.yaml" in said, (reconcile.folder / "new.yaml").exists()) == (2, True, False)
+    assert result == 2
+    assert "cannot write new.yaml" in said
+    assert not (reconcile.folder / "new.yaml").exists()
 
 
 def test_impersonation_is_not_dropped(cluster, reconcile, ca):

@@ -171,18 +171,19 @@ def test_the_reconcilers_that_only_patch(world):
     says(world.explain("projcet/apollo"), "not known", "did you mean projects?")
 
 
-def test_a_kind_is_read_as_kubectl_reads_it():
-    core, other = (
-        Resource(Kind(version, "Service"), "services", True, aliases=(short,))
-        for version, short in (("v1", "svc"), ("serving.knative.dev/v1", "ksvc"))
-    )
-    words = [
-        "svc",
-        "SERVICES",
-        "Service",
-        "ksvc",
-        "service.serving.knative.dev",
-        "services.v1.serving.knative.dev",
-        "svc.apps",
-    ]
-    assert [meant_by(word, [core, other]) for word in words] == [core] * 3 + [other] * 3 + [None]
+SERVICE = Resource(Kind("v1", "Service"), "services", True, aliases=("svc",))
+KNATIVE_SERVICE = Resource(Kind("serving.knative.dev/v1", "Service"), "services", True, aliases=("ksvc",))
+MEANINGS = {
+    "svc": SERVICE,
+    "SERVICES": SERVICE,
+    "Service": SERVICE,
+    "ksvc": KNATIVE_SERVICE,
+    "service.serving.knative.dev": KNATIVE_SERVICE,
+    "services.v1.serving.knative.dev": KNATIVE_SERVICE,
+    "svc.apps": None,
+}
+
+
+@pytest.mark.parametrize("word", MEANINGS)
+def test_a_kind_is_read_as_kubectl_reads_it(word):
+    assert meant_by(word, [SERVICE, KNATIVE_SERVICE]) == MEANINGS[word]

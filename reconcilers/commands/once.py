@@ -1,4 +1,4 @@
-"""One run and then the end: `--once`, `prune`, or a dry run against clusters or files."""
+"""`reconcile --once` and the dry runs make one run, on clusters or on files, and report it. `prune` builds on this."""
 
 from contextlib import aclosing, suppress
 
@@ -14,12 +14,30 @@ from reconcilers.engine.scheduling import Run
 from reconcilers.kube.auth.plugins import Logins
 from reconcilers.kube.gate import Gate
 from reconcilers.model.problems import Stopped, error
-from reconcilers.startup.setup import Setup
+from reconcilers.report.delivery import deliver, reserved
+from reconcilers.report.terminal import progress_bar
+from reconcilers.startup.event_loop import run
+from reconcilers.startup.options import Options
+from reconcilers.startup.setup import Setup, prepare
+
+
+def run_and_report(options: Options, form: str, *, verbose: bool, planner: Planner | None = None) -> Report:
+    """Makes the run, and puts its report on stdout and into the files of `--report`."""
+    setup = prepare(options)
+    with reserved(options.reports, setup.input_files):
+        with progress_bar() as progress:
+            report = run(run_once(setup, progress, planner))
+        deliver(report, form, options.reports, verbose=verbose)
+    return report
 
 
 async def run_once(setup: Setup, progress: Progress | None = None, planner: Planner | None = None) -> Report:
+    """Makes the run, and gives its report without printing it."""
     options = setup.options
-    report = await (_on_files(setup) if options.dumps else _on_clusters(setup, progress or Progress(), planner))
+    if options.dumps:
+        report = await _on_files(setup)
+    else:
+        report = await _on_clusters(setup, progress or Progress(), planner)
     return replace(report, allowed=options.allowed, command=options.command_for(report.plan))
 
 
@@ -32,48 +50,68 @@ async def _on_files(setup: Setup) -> Report:
 
 
 async def _on_clusters(setup: Setup, progress: Progress, planner: Planner | None) -> Report:
-    options, stop, logins = setup.options, stop_on_signals(), Logins(progress.make_way)
+    dry_run = setup.options.dry_run
+    stop = stop_on_signals()
+    logins = Logins(progress.make_way)
     async with aclosing(logins), aclosing(Fleet(logins)) as fleet, aclosing(Leadership(logins)) as leadership:
-        gate = Gate(options.dry_run, stop, leadership.holds)
-        report = Report(options.dry_run)
-        if not options.dry_run:
-            await leadership.follow(setup)
-        if options.dry_run or await leadership.wait(setup.config.timeout, gate):
-            with suppress(Stopped):  # during discovery
-                report = await _run(setup, fleet, gate, progress, planner)
-                if fleet.has_learned and not gate.is_shut:  # there is no next run in which that could count
-                    report = _joined(report, await _run(setup, fleet, gate, progress, planner))
-        elif leadership.obstacle:
-            report = Report(False, remarks=[leadership.obstacle])
-    interrupted = [error("Interrupted", "told to stop before the end: run it again to finish")] if stop.is_set() else []
-    return replace(report, remarks=[*report.remarks, *interrupted])
+        gate = Gate(dry_run, stop, leadership.is_leader)
+        if dry_run or await _become_leader(leadership, setup, gate):
+            report = await _run_once_or_twice(setup, fleet, gate, progress, planner)
+        else:
+            obstacle = leadership.obstacle
+            report = Report(dry_run, remarks=[obstacle] if obstacle else [])
+
+    remarks = list(report.remarks)
+    if stop.is_set():
+        remarks.append(error("Interrupted", "told to stop before the end: run it again to finish"))
+    return replace(report, remarks=remarks)
+
+
+async def _become_leader(leadership: Leadership, setup: Setup, gate: Gate) -> bool:
+    await leadership.follow(setup)
+    return await leadership.wait(setup.config.timeout, gate)
+
+
+async def _run_once_or_twice(
+    setup: Setup, fleet: Fleet, gate: Gate, progress: Progress, planner: Planner | None
+) -> Report:
+    """An entry that is late to say which cluster it is counts only from the next run on, so that takes a second run."""
+    report = Report(gate.dry_run)
+    with suppress(Stopped):  # during discovery
+        report = await _run(setup, fleet, gate, progress, planner)
+        if fleet.has_learned and not gate.is_shut:
+            second = await _run(setup, fleet, gate, progress, planner)
+            report = _joined(report, second)
+    return report
 
 
 async def _run(setup: Setup, fleet: Fleet, gate: Gate, progress: Progress, planner: Planner | None) -> Report:
-    """Where all jobs wait for each other anyway, discovery waits for every entry too."""
+    """In a run of one pass all jobs wait for each other anyway, so discovery waits for every entry too."""
     one_pass = bool(gate.dry_run or planner or setup.options.expect_plan or setup.options.reviewed)
-    async with fleet.for_run(setup.config, setup.endpoints, gate, setup.named, patient=one_pass) as reach:
-        setup = setup.on(reach.topology, reach.problems)
+    async with fleet.for_run(setup.config, setup.endpoints, gate, setup.named_clusters, patient=one_pass) as clusters:
+        setup = setup.on_fleet(clusters.topology, clusters.problems)
         if gate.dry_run:
-            report = await preview(setup.scope, gate, reach.clients, planner)
+            report = await preview(setup.scope, gate, clusters.clients, planner)
         elif one_pass:
-            report = await apply_once(setup.scope, gate, reach.clients, progress, planner)
+            report = await apply_once(setup.scope, gate, clusters.clients, progress, planner)
         else:
-            report = await Run(setup.scope, gate, progress).settle(reach.clients)
+            report = await Run(setup.scope, gate, progress).settle(clusters.clients)
     return replace(report, remarks=[*setup.remarks, *report.remarks])
 
 
 def _joined(first: Report, second: Report) -> Report:
-    """What both runs did, and what the second left undone."""
+    """Reports what both runs did, and what the second left undone."""
     jobs = dict(second.jobs)
-    for job, part in first.jobs.items():
-        if done := [outcome for outcome in part.outcomes if outcome.result == "done"]:
-            later = jobs.get(job, JobReport())
-            notices = [problem for problem in part.problems if problem.of_change]
-            jobs[job] = replace(
-                later,
-                outcomes=[*done, *later.outcomes],
-                problems=[*notices, *later.problems],
-                unchanged=max(later.unchanged - len(done), 0),
-            )
+    for job, earlier in first.jobs.items():
+        done = [outcome for outcome in earlier.outcomes if outcome.result == "done"]
+        if not done:
+            continue
+        problems_of_changes = [problem for problem in earlier.problems if problem.of_change]
+        later = jobs.get(job, JobReport())
+        jobs[job] = replace(
+            later,
+            outcomes=[*done, *later.outcomes],
+            problems=[*problems_of_changes, *later.problems],
+            unchanged=max(later.unchanged - len(done), 0),
+        )
     return replace(second, jobs=jobs)

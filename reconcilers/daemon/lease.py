@@ -1,4 +1,4 @@
-"""Leader election by polling a Lease, with client-go's rules.
+"""Elects the one process that may write, by polling a Lease with client-go's rules. The gate asks before each write.
 
 The server enforces nothing: only a write that carried the version just read grants or extends leadership.
 Expiry is counted on our own clock, from when we last saw the record change, so clocks need not agree.
@@ -15,6 +15,7 @@ import time
 from contextlib import aclosing, suppress
 from datetime import UTC, datetime
 from functools import partial
+from typing import NamedTuple
 
 from reconcilers.clusters.fleet import Fleet, OnRequest
 from reconcilers.kube.auth.plugins import Logins
@@ -30,13 +31,17 @@ from reconcilers.toolkit.settings import require_home
 
 log = logging.getLogger(__name__)
 
-# As parts of the duration. The last third is the margin for writes that are already under way.
-POLL, PATIENCE, WRITE_FOR = 1 / 6, 1 / 3, 2 / 3
-GLANCE = 0.05  # seconds between looks at what the other thread has found
+# These three are parts of the lease's duration.
+POLL_EVERY = 1 / 6
+POLL_TIMEOUT = 1 / 3
+WRITE_FOR = 2 / 3  # The last third is the margin for writes that are already under way.
+
+CHECK_SECONDS = 0.05  # between looks at what the other thread has found
+MAX_RELEASE_SECONDS = 5
 
 
 class Leadership:
-    """Whether this process may write. With no lease configured, it always may."""
+    """Knows whether this process may write. With no lease configured, it always may."""
 
     def __init__(self, logins: Logins, on_request: OnRequest = lambda *_: None) -> None:
         self._new_fleet = partial(Fleet, logins, on_request)
@@ -54,39 +59,53 @@ class Leadership:
             await self.aclose()
             self._election = _Election(setup.lease, setup, self._new_fleet()) if setup.lease else None
 
-    def holds(self) -> bool:
+    def is_leader(self) -> bool:
         return not self._election or time.monotonic() < self._election.write_until
 
     async def wait(self, seconds: float, gate: Gate) -> bool:
-        """Waits to become the leader. However short the time, it lasts until the lease has been looked at."""
-        give_up = time.monotonic() + seconds
-        while self._election and not self.holds():
-            if gate.stop.is_set() or (self._election.obstacle and time.monotonic() >= give_up):
-                return self.holds()
-            await gate.pause(GLANCE)
+        """Waits to become the leader, and tells whether it has. However short the time, it waits for the first poll."""
+        deadline = time.monotonic() + seconds
+        while self._election and not self.is_leader():
+            has_polled = self._election.obstacle is not None
+            if gate.stop.is_set() or (has_polled and time.monotonic() >= deadline):
+                return self.is_leader()
+            await gate.pause(CHECK_SECONDS)
         return True
 
     @property
     def obstacle(self) -> Problem | None:
-        """Why we are not the leader."""
-        return self._election.obstacle if self._election and not self.holds() else None
+        """Gives the reason why this process is not the leader, if it is not."""
+        if self._election and not self.is_leader():
+            return self._election.obstacle
+        return None
 
     @property
     def held_by_another(self) -> bool:
-        return bool(self._election and self._election.held_by_another and not self.holds())
+        return bool(self._election and self._election.held_by_another and not self.is_leader())
+
+
+class _LastSeen(NamedTuple):
+    record: Obj  # the Lease's spec
+    changed_at: float  # when we saw it change, on our own clock
 
 
 class _Election:
+    """Takes part in the election for one Lease, in a thread that runs from its creation until `resign`."""
+
     def __init__(self, ref: Ref, setup: Setup, fleet: Fleet) -> None:
-        self.ref, self.setup, self._fleet = ref, setup, fleet
+        self.ref = ref
+        self.setup = setup
         self.write_until = 0.0
         self.held_by_another = False
         self.obstacle: Problem | None = None  # None until the first poll has ended
+        self._fleet = fleet
         self._identity = f"{socket.gethostname()}_{secrets.token_hex(4)}"
-        self._seen: tuple[Obj, float] = ({}, 0.0)  # the record, and when it last changed
-        self._loop = asyncio.new_event_loop()
+        self._last_seen = _LastSeen(record={}, changed_at=0.0)
+        self._event_loop = asyncio.new_event_loop()
         self._resigned = Gate(dry_run=False)
-        self._thread = threading.Thread(target=self._loop.run_until_complete, args=(self._take_part(),), daemon=True)
+        self._thread = threading.Thread(
+            target=self._event_loop.run_until_complete, args=(self._take_part(),), daemon=True
+        )
         self._thread.start()
 
     @property
@@ -95,79 +114,117 @@ class _Election:
         return self.setup.config.lease.duration
 
     def resign(self) -> None:
-        self._loop.call_soon_threadsafe(self._resigned.stop.set)
+        """Ends the polling, and blocks until the thread has ended."""
+        self._event_loop.call_soon_threadsafe(self._resigned.stop.set)
         self._thread.join()
-        self._loop.close()
+        self._event_loop.close()
 
     async def _take_part(self) -> None:
         async with aclosing(self._fleet):
             with suppress(Stopped):
-                await self._resigned.unless_stopped(self._campaign())
-            # Hands over at once, instead of leaving the next leader to wait the lease out.
+                await self._resigned.unless_stopped(self._poll_forever())
             self.write_until = 0
             with suppress(ClusterError, TimeoutError):
-                async with asyncio.timeout(min(self._duration * PATIENCE, 5)):
-                    client = self._client()
-                    if (live := await self._get(client)) and _holder(live) == self._identity:
-                        await client.replace(BUILT_IN[LEASE], live | {"spec": live["spec"] | {"holderIdentity": ""}})
+                await self._release()
 
-    async def _campaign(self) -> None:
+    async def _poll_forever(self) -> None:
         while True:
             try:
-                await (client := self._client()).log_in()  # which has a limit of its own, as a person may be at it
-                async with asyncio.timeout(self._duration * PATIENCE):
+                client = self._client()
+                await client.log_in()  # which has a limit of its own, as a person may be at it
+                async with asyncio.timeout(self._duration * POLL_TIMEOUT):
                     await self._poll(client)
             except WriteFailed as failure:
-                if failure.cause is Cause.STALE:
-                    self._blame("was taken by another process a moment ago", held=True)
-                elif failure.cause is Cause.NO_NAMESPACE:
-                    self._blame("cannot be taken: its namespace does not exist")
-                else:
-                    self._blame(f"cannot be taken or renewed: {failure}")
+                self._note_failed_write(failure)
             except (ClusterError, TimeoutError) as failure:
-                self._blame(f"cannot be taken or renewed: {str(failure) or 'no answer in time'}")
+                cause = str(failure) or "no answer in time"
+                self._note_obstacle(f"cannot be taken or renewed: {cause}")
             except Exception as bug:
-                self._blame(f"cannot be taken or renewed: {unexpected(bug)}")
-            await asyncio.sleep(self._duration * POLL)
+                self._note_obstacle(f"cannot be taken or renewed: {unexpected(bug)}")
+            await asyncio.sleep(self._duration * POLL_EVERY)
 
     async def _poll(self, client: Client) -> None:
         live = await self._get(client)
-        record: Obj = (live or {}).get("spec") or {}
-        if live and record != self._seen[0]:
-            self._seen = record, time.monotonic()
-        # If the Lease was deleted, its last holder may not have noticed yet.
-        last, changed = self._seen
-        holder = last.get("holderIdentity") or self._identity
-        if holder != self._identity and time.monotonic() < changed + last.get("leaseDurationSeconds", self._duration):
+        if live and _record_of(live) != self._last_seen.record:
+            self._last_seen = _LastSeen(_record_of(live), changed_at=time.monotonic())
+        if holder := self._other_holder():
             self.write_until = 0
-            self._blame(f"is held by {holder}", held=True)
-            return
-
-        sent, now = time.monotonic(), datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")  # exactly six decimals
-        ours = {"holderIdentity": self._identity, "leaseDurationSeconds": math.ceil(self._duration), "renewTime": now}
-        if taking := record.get("holderIdentity") != self._identity:
-            ours |= {"acquireTime": now, "leaseTransitions": record.get("leaseTransitions", -1) + 1}
-        if live:
-            await client.replace(BUILT_IN[LEASE], live | {"spec": record | ours})
+            self._note_obstacle(f"is held by {holder}", held_by_another=True)
         else:
-            await client.create(BUILT_IN[LEASE], new(LEASE, self.ref.name, self.ref.namespace, spec=ours))
-        self._seen, self.write_until = (record | ours, sent), sent + self._duration * WRITE_FOR
-        self._blame("was not renewed in time")  # which is so if write_until passes with no other word
-        if taking:
+            await self._take_or_renew(client, live)
+
+    def _other_holder(self) -> str | None:
+        """Gives the other process that holds the lease, unless its time has run out.
+
+        It goes by the record that was last seen: if the Lease was deleted, its holder may not have noticed yet.
+        """
+        record, changed_at = self._last_seen
+        holder: str | None = record.get("holderIdentity")
+        if not holder or holder == self._identity:
+            return None
+        expires_at = changed_at + record.get("leaseDurationSeconds", self._duration)
+        return holder if time.monotonic() < expires_at else None
+
+    async def _take_or_renew(self, client: Client, live: Obj | None) -> None:
+        before = _record_of(live)
+        is_taking = before.get("holderIdentity") != self._identity
+        sent_at = time.monotonic()
+        now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")  # exactly six decimals
+        record = before | {
+            "holderIdentity": self._identity,
+            "leaseDurationSeconds": math.ceil(self._duration),
+            "renewTime": now,
+        }
+        if is_taking:
+            record["acquireTime"] = now
+            record["leaseTransitions"] = before.get("leaseTransitions", -1) + 1
+
+        if live:
+            await client.replace(BUILT_IN[LEASE], live | {"spec": record})
+        else:
+            await client.create(BUILT_IN[LEASE], new(LEASE, self.ref.name, self.ref.namespace, spec=record))
+
+        self._last_seen = _LastSeen(record, changed_at=sent_at)
+        self.write_until = sent_at + self._duration * WRITE_FOR
+        self._note_obstacle("was not renewed in time")  # which is so if write_until passes with no other word
+        if is_taking:
             log.info("leading as %s, with %s", self._identity, self.ref)
+
+    async def _release(self) -> None:
+        """Hands over at once, instead of leaving the next leader to wait the lease out."""
+        async with asyncio.timeout(min(self._duration * POLL_TIMEOUT, MAX_RELEASE_SECONDS)):
+            client = self._client()
+            live = await self._get(client)
+            if live and _record_of(live).get("holderIdentity") == self._identity:
+                record = _record_of(live) | {"holderIdentity": ""}
+                await client.replace(BUILT_IN[LEASE], live | {"spec": record})
 
     async def _get(self, client: Client) -> Obj | None:
         return await client.get(BUILT_IN[LEASE], self.ref.name, self.ref.namespace, metadata_only=False)
 
     def _client(self) -> Client:
-        """It has a gate of its own, as a lease is released after the stop."""
-        home, limits = require_home(self.setup.config.topology), Limits(self.setup.config.timeout)
-        return Client(home, partial(self._fleet.connection, home, self.setup.endpoints[home], limits), Gate(False))
+        """Gives a client for the home cluster. It has a gate of its own, as a lease is released after the stop."""
+        home = require_home(self.setup.config.topology)
+        limits = Limits(self.setup.config.timeout)
+        connect = partial(self._fleet.connection, home, self.setup.endpoints[home], limits)
+        return Client(home, connect, Gate(dry_run=False))
 
-    def _blame(self, what: str, *, held: bool = False) -> None:
-        problem = error("LeaseHeld", f"{self.ref} {what}") if held else error("LeaseFailed", f"{self.ref} {what}")
-        self.obstacle, self.held_by_another = problem.on(require_home(self.setup.config.topology)), held
+    def _note_failed_write(self, failure: WriteFailed) -> None:
+        if failure.cause is Cause.STALE:
+            self._note_obstacle("was taken by another process a moment ago", held_by_another=True)
+        elif failure.cause is Cause.NO_NAMESPACE:
+            self._note_obstacle("cannot be taken: its namespace does not exist")
+        else:
+            self._note_obstacle(f"cannot be taken or renewed: {failure}")
+
+    def _note_obstacle(self, what: str, *, held_by_another: bool = False) -> None:
+        message = f"{self.ref} {what}"
+        problem = error("LeaseHeld", message) if held_by_another else error("LeaseFailed", message)
+        self.obstacle = problem.on(require_home(self.setup.config.topology))
+        self.held_by_another = held_by_another
 
 
-def _holder(lease: Obj) -> str:
-    return (lease.get("spec") or {}).get("holderIdentity") or ""
+def _record_of(lease: Obj | None) -> Obj:
+    if not lease:
+        return {}
+    return lease.get("spec") or {}

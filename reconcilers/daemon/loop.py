@@ -1,4 +1,7 @@
-"""The loop: at each beat it starts a run of the jobs that are due, less those that are still in a pass."""
+"""At each beat, the loop starts a run of the jobs that are due, less those that are still in a pass.
+
+So runs may overlap, and jobs never do. `schedule.py` gives the beats, and `engine/scheduling.py` makes each run.
+"""
 
 import asyncio
 import time
@@ -10,7 +13,8 @@ from msgspec.structs import replace
 from reconcilers.clusters.fleet import Fleet, RunClusters
 from reconcilers.daemon.lease import Leadership
 from reconcilers.daemon.liveness import Liveness
-from reconcilers.daemon.metrics import Metrics
+from reconcilers.daemon.membership import Membership
+from reconcilers.daemon.metrics import Metrics, Share
 from reconcilers.daemon.schedule import Schedule
 from reconcilers.daemon.signals import stop_on_signals
 from reconcilers.engine.outcomes import Report
@@ -28,112 +32,137 @@ class Loop:
     def __init__(
         self, setup: Setup, log: LoopLog, metrics: Metrics, liveness: Liveness, output: Callable[[Report], None]
     ) -> None:
-        self._setup, self._log, self._metrics, self._liveness, self._output = setup, log, metrics, liveness, output
-        self._serving = setup  # on the fleet of the last beat
-        self._unheard: set[Job] = set()  # those whose clusters' source cannot be read just now
-        self._members: dict[str, str] = {}  # with their uids, as one that is renamed has not left
-        self._clusters: set[str] = set()  # every name under which requests are counted
+        self._setup = setup  # from the last good configuration, and without the clusters that discovery finds
+        self._log = log
+        self._metrics = metrics
+        self._liveness = liveness
+        self._output = output
+        self._membership = Membership(setup)
         self._schedule = Schedule()
         self._runs: list[Run] = []  # under way
-        self._complaints: list[Problem] = []
+        self._config_problems: list[Problem] = []  # why the last reload failed
 
     async def run_forever(self) -> None:
+        """Returns after a signal, once the runs under way have ended."""
         logins = Logins()
         self._fleet = Fleet(logins, self._on_request)
         self._leadership = Leadership(logins, self._metrics.count_request)
-        self._metrics.leads = self._leadership.holds
-        self._metrics.share = lambda: (self._setup.config.instance, self._setup.options.shard or Shard(0, 1))
+        self._metrics.is_leader = self._leadership.is_leader
+        self._metrics.share = self._share
         stop = stop_on_signals()
         async with aclosing(logins), aclosing(self._fleet), aclosing(self._leadership), asyncio.TaskGroup() as tasks:
             while not stop.is_set():
-                gate = Gate(False, stop, self._leadership.holds)
+                gate = Gate(False, stop, self._leadership.is_leader)
                 self._show_life()
                 await self._leadership.follow(self._setup)
                 if await self._leadership.wait(0, gate):
-                    with suppress(Stopped):  # during discovery
-                        await self._start_run(tasks, gate)
-                    await gate.pause(self._schedule.pause(self._setup.intervals, time.monotonic()))
+                    await self._lead(tasks, gate)
                 else:
                     await self._stand_by(gate)
                 if self._has_work() or not self._runs:
                     self._reload()
 
-    def _due(self, setup: Setup, now: float) -> list[Job]:
-        busy = {job for run in self._runs for job in run.busy}
-        return [j for j in setup.jobs if self._schedule.is_due(setup.interval_of(j.reconciler), now) and j not in busy]
+    async def _lead(self, tasks: asyncio.TaskGroup, gate: Gate) -> None:
+        """Starts a run if there is work, and waits for the next beat."""
+        if self._has_work():
+            with suppress(Stopped):  # during discovery
+                await self._start_run(tasks, gate)
+        await gate.pause(self._schedule.pause(self._setup.intervals, time.monotonic()))
+
+    async def _stand_by(self, gate: Gate) -> None:
+        """Says why this process does not lead, and waits for the lease for one interval."""
+        obstacle = self._leadership.obstacle
+        if not obstacle:
+            return
+        standby = self._leadership.held_by_another
+        if standby:  # for a standby, another holder is how things should be
+            obstacle = replace(obstacle, severity="warning")
+        problems = [*self._config_problems, obstacle]
+        self._log.no_run(problems)
+        self._metrics.record_no_run(problems, standby=standby)
+        await self._leadership.wait(self._setup.shortest_interval, gate)
 
     def _has_work(self) -> bool:
-        """Even if all jobs are busy, a cluster may have joined."""
-        setup = self._setup
-        return bool(setup.config.discover or not setup.jobs or self._due(setup, time.monotonic()))
+        return _runs_with_no_job_due(self._setup) or bool(self._due_jobs(self._setup))
+
+    def _due_jobs(self, setup: Setup) -> list[Job]:
+        now = time.monotonic()
+        busy: set[Job] = set()
+        for run in self._runs:
+            busy |= run.busy
+        free = (job for job in setup.jobs if job not in busy)
+        return [job for job in free if self._schedule.is_due(setup.interval_of(job.reconciler), now)]
 
     async def _start_run(self, tasks: asyncio.TaskGroup, gate: Gate) -> None:
-        if not self._has_work():
-            return
-        setup, now = self._setup, time.monotonic()
-        async with AsyncExitStack() as stack:
-            reaching = self._fleet.for_run(setup.config, setup.endpoints, gate, setup.named, patient=False)
-            reach = await stack.enter_async_context(reaching)
-            self._follow(setup := setup.on(reach.topology, reach.problems), reach)
-            jobs, free = self._due(setup, time.monotonic()), setup.config.discover or not setup.jobs
-            beats = {i for i in setup.intervals if free and self._schedule.is_due(i, time.monotonic())}
-            for interval in beats.union(setup.interval_of(job.reconciler) for job in jobs):
-                self._schedule.begin(interval, now)
-            for earlier in self._runs:  # a slow job keeps it open, but not for those that have ended
-                self._publish(earlier.hand_over(jobs))
-            self._runs.append(run := Run(setup.scope._replace(jobs=jobs), gate))
-            tasks.create_task(self._settle(run, reach, stack.pop_all()))
-
-    def _follow(self, setup: Setup, reach: RunClusters) -> None:
-        """A cluster whose source cannot be read has not left, so its series stay."""
-        silent = {member.name for member in reach.members if not member.is_served}
-        names = {*setup.config.topology.names, *(entry.name for m in reach.members for entry in m.entries)}
-        members = dict.fromkeys(setup.config.topology.names, "")
-        members |= {member.name: member.identity.uid if member.identity else "" for member in reach.members}
-        for name, uid in self._members.items():
-            if name not in names and not (uid and uid in members.values()) and setup.takes(name):
+        """Finds the fleet, and leaves a run of the due jobs to a task of its own."""
+        setup = self._setup
+        started = time.monotonic()
+        async with AsyncExitStack() as cleanup:
+            finding = self._fleet.for_run(setup.config, setup.endpoints, gate, setup.named_clusters, patient=False)
+            clusters = await cleanup.enter_async_context(finding)
+            setup = setup.on_fleet(clusters.topology, clusters.problems)
+            for name in self._membership.update(setup, clusters):
                 self._log.left(name)
-        self._members = members
-        self._unheard = {job for job in (*self._serving.jobs, *self._unheard) if job.cluster in silent}
-        self._serving, self._clusters = setup, names
 
-    async def _settle(self, run: Run, reach: RunClusters, stack: AsyncExitStack) -> None:
-        async with stack:
-            report = await run.settle(reach.clients)
+            jobs = self._due_jobs(setup)
+            for interval in self._intervals_served(setup, jobs):
+                self._schedule.begin(interval, started)
+            for earlier in self._runs:  # a slow job keeps its run open, but not for the jobs that have ended
+                self._publish(earlier.hand_over(jobs))
+
+            run = Run(setup.scope._replace(jobs=jobs), gate)
+            self._runs.append(run)
+            tasks.create_task(self._settle(run, clusters, cleanup.pop_all()))
+
+    def _intervals_served(self, setup: Setup, jobs: list[Job]) -> set[float]:
+        """Gives the intervals for which a run of these jobs counts as the beat."""
+        intervals = {setup.interval_of(job.reconciler) for job in jobs}
+        if _runs_with_no_job_due(setup):
+            now = time.monotonic()
+            intervals.update(interval for interval in setup.intervals if self._schedule.is_due(interval, now))
+        return intervals
+
+    async def _settle(self, run: Run, clusters: RunClusters, cleanup: AsyncExitStack) -> None:
+        async with cleanup:
+            report = await run.settle(clusters.clients)
         self._runs.remove(run)
         self._publish(report)
 
     def _publish(self, report: Report) -> None:
-        if report.jobs or not self._serving.jobs:
-            report = replace(report, remarks=[*self._complaints, *self._serving.remarks, *report.remarks])
-            jobs = {*self._serving.jobs, *self._unheard}
-            self._log.run(report, jobs)
-            self._metrics.record(report, jobs, self._clusters)
-            self._output(report)
-
-    async def _stand_by(self, gate: Gate) -> None:
-        if obstacle := self._leadership.obstacle:
-            standby = self._leadership.held_by_another  # for which another holder is how things should be
-            problems = [*self._complaints, replace(obstacle, severity="warning") if standby else obstacle]
-            self._log.no_run(problems)
-            self._metrics.record_no_run(problems, standby=standby)
-            await self._leadership.wait(self._setup.shortest_interval, gate)
+        """Logs, records and prints a report. One without jobs is dropped, unless this process has no jobs at all."""
+        setup = self._membership.setup
+        if not report.jobs and setup.jobs:
+            return
+        report = replace(report, remarks=[*self._config_problems, *setup.remarks, *report.remarks])
+        jobs = self._membership.jobs
+        self._log.run(report, jobs)
+        self._metrics.record(report, jobs, self._membership.names)
+        self._output(report)
 
     def _reload(self) -> None:
         before = self._setup.source
         try:
-            self._setup, self._complaints = prepare(self._setup.options), []
+            self._setup = prepare(self._setup.options)
+            self._config_problems = []
         except BadInput as fault:
-            self._complaints = [error("BadConfig", f"{fault}; the last good configuration stays in force")]
+            self._config_problems = [error("BadConfig", f"{fault}; the last good configuration stays in force")]
         if self._setup.source.digest != before.digest:
             self._log.reloaded(self._setup.source.root.file)
 
+    def _share(self) -> Share:
+        return Share(self._setup.config.instance, self._setup.options.shard or Shard(0, 1))
+
     def _show_life(self) -> None:
-        """While a run is under way, only its requests count."""
+        """Tells the probe that the loop is alive. While a run is under way, only its requests show that."""
         self._liveness.quiet_for = self._setup.config.timeout + self._setup.shortest_interval
         if not self._runs:
-            self._liveness.beat()
+            self._liveness.show_life()
 
     def _on_request(self, cluster: str, method: str, code: str) -> None:
         self._metrics.count_request(cluster, method, code)
-        self._liveness.beat()  # even if it failed: an outage of the API server is no reason to restart us
+        self._liveness.show_life()  # even if it failed: an outage of the API server is no reason to restart us
+
+
+def _runs_with_no_job_due(setup: Setup) -> bool:
+    """With discovery, a cluster may have joined while all jobs are busy. A process with no jobs still has to report."""
+    return bool(setup.config.discover) or not setup.jobs

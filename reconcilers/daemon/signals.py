@@ -1,4 +1,4 @@
-"""Stopping on a signal: writes under way are finished, reads are dropped, and nothing new is sent."""
+"""A signal stops the loop or a run: writes under way are finished, reads are dropped, and nothing new is sent."""
 
 import asyncio
 import logging
@@ -9,8 +9,8 @@ log = logging.getLogger(__name__)
 
 
 def stop_on_signals() -> asyncio.Event:
-    """The first SIGTERM or SIGINT sets the event. A second ends the process at once, which is safe too."""
-    stop, loop = asyncio.Event(), asyncio.get_running_loop()
+    """Gives an event that the first SIGTERM or SIGINT sets. A second ends the process at once, which is safe too."""
+    stop = asyncio.Event()
 
     def handle(number: int) -> None:
         if stop.is_set():
@@ -19,5 +19,5 @@ def stop_on_signals() -> asyncio.Event:
         stop.set()
 
     for number in (signal.SIGTERM, signal.SIGINT):
-        loop.add_signal_handler(number, handle, number)
+        asyncio.get_running_loop().add_signal_handler(number, handle, number)
     return stop

@@ -1,4 +1,4 @@
-"""The kinds that a cluster serves, and which of them a word means to kubectl."""
+"""Lists the kinds that a cluster serves, for the inventory, and finds the one that a word means, for `explain`."""
 
 import asyncio
 from collections.abc import Iterable, Sequence
@@ -9,9 +9,9 @@ from reconcilers.model.queries import Reader
 
 
 async def served_kinds(reader: Reader, problems: list[Problem]) -> list[Resource]:
-    """Each once, in the version that the server prefers. A group that does not answer adds a problem."""
+    """Gives each kind once, in the version that the server prefers. A group that does not answer adds a problem."""
 
-    async def of(api_version: str) -> Sequence[Resource]:
+    async def kinds_of(api_version: str) -> Sequence[Resource]:
         try:
             return await reader.resources(api_version)
         except ClusterError as failure:
@@ -24,20 +24,27 @@ async def served_kinds(reader: Reader, problems: list[Problem]) -> list[Resource
         problems.append(failure.problem)
         versions = []
     preferred: dict[tuple[str, str], Resource] = {}
-    for resources in await asyncio.gather(*map(of, ("v1", *versions))):
+    for resources in await asyncio.gather(*map(kinds_of, ("v1", *versions))):
         for resource in resources:
             preferred.setdefault((resource.kind.group, resource.plural), resource)
     return list(preferred.values())
 
 
 def meant_by(word: str, resources: Iterable[Resource]) -> Resource | None:
-    """Takes a kind, a plural or a short name, in any case, and perhaps with its group: deploy, deployments.v1.apps."""
+    """Finds the kind that a word means to kubectl.
+
+    The word is a kind, a plural or a short name, in any case, and perhaps with its group: deploy, deployments.v1.apps.
+    """
     name, _, suffix = word.lower().partition(".")
-    fitting = [each for each in resources if not suffix or suffix in _suffixes(each)]
-    proper = (each for each in fitting if name in (each.kind.name.lower(), each.plural))
-    return next(proper, None) or next((each for each in fitting if name in each.aliases), None)
+    candidates = [resource for resource in resources if not suffix or suffix in _suffixes(resource)]
+    for resource in candidates:
+        if name in (resource.kind.name.lower(), resource.plural):
+            return resource
+    return next((resource for resource in candidates if name in resource.aliases), None)
 
 
 def _suffixes(resource: Resource) -> tuple[str, ...]:
+    """Gives the ways in which a kind's group may be written after its name."""
     group, _, version = resource.kind.api_version.rpartition("/")
-    return group, f"{version}.{group}", group.removesuffix(".k8s.io"), group.partition(".")[0]
+    first_word, _, _ = group.partition(".")
+    return group, f"{version}.{group}", group.removesuffix(".k8s.io"), first_word

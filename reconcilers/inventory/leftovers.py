@@ -1,26 +1,24 @@
 """Tells which objects of ours are left over: nothing configured wants, keeps or reads them, or would delete them.
 
-It has no rules of its own about what is wanted. It plans each job as a dry run would, and listens.
+It has no rules of its own about what is wanted. It plans each job as a dry run would, and listens to the intents. Each
+step spares the objects for which it finds a reason, and those that no step spares are the leftovers.
 """
 
 import asyncio
-import dataclasses
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 
 from msgspec.structs import replace
 
-from reconcilers.config.file import Config
 from reconcilers.engine.passes import Pass
 from reconcilers.engine.planning import plan_job, terminating_namespaces
 from reconcilers.inventory.marks import Marked, Marks
+from reconcilers.inventory.sources import source_rights, source_rights_of
 from reconcilers.model.objects import NAMESPACE, Ref
 from reconcilers.model.problems import MissingKind, Problem, placed
 from reconcilers.plan.changes import Change, Job
-from reconcilers.toolkit import Intent, Keep, Patch, Right, Uses, View, Want
-
-RELEASED = "it is released"  # and still has our marks, as no reconciler reads it
+from reconcilers.toolkit import Intent, Keep, Patch, Uses, View, Want
 
 
 class LeftoverFinder:
@@ -28,67 +26,64 @@ class LeftoverFinder:
 
     def __init__(self, shared: Pass, marks: Iterable[Marks]) -> None:
         self.marks = {each.cluster: each for each in marks}
-        self.errors: dict[Job, list[Problem]] = {}
-        self.doubts: dict[Job, str] = {}  # why some of its objects may or may not be left over
-        self._shared, self._config = shared, shared.scope.config
+        self.errors: dict[Job, list[Problem]] = {}  # of each job that was planned
+        self.doubts: dict[Job, str] = {}  # why some of a job's objects may or may not be left over
         self.withheld: dict[str, Change] = {}  # by uid, the deletions that a pass leaves to prune
-        self.pinned: set[tuple[str, str]] = set()  # the namespaces, by cluster, in which the configuration has sources
-        self.blind: list[Job] = []  # those that could not read all that they needed, or that a typo may keep away
-        self._in_hand: set[tuple[Job, Ref]] = set()  # what a pass would change
+        self.source_namespaces: dict[str, set[str]] = defaultdict(
+            set
+        )  # by cluster, where the configuration has sources
+        self.unsure_jobs: list[Job] = []  # they could not read all that they needed, or a typo may keep them away
+        self._shared = shared
+        self._config = shared.scope.config
+        self._changed_by_a_pass: set[tuple[Job, Ref]] = set()
         self._by_uid: dict[str, list[Marked]] = defaultdict(list)  # two entries may lead to one cluster
         for marked in self.objects():
             self._by_uid[marked.uid].append(marked)
 
     def objects(self) -> Iterator[Marked]:
-        return (marked for each in self.marks.values() for marked in each.objects.values())
+        for marks in self.marks.values():
+            yield from marks.objects.values()
 
-    async def judge(self, jobs: Collection[Job]) -> None:
-        """Plans these jobs. For each other one of the configuration, all that it could use as a source is spared."""
-        topology = self._config.topology
-        released = [m for m in self.objects() if not m.spared and m.ref in topology.released_on(m.job.cluster).surely]
-        await asyncio.gather(*map(self._listen_to, jobs))
-        for marked in released:
-            marked.spared = "a pass releases it" if (marked.job, marked.ref.unversioned) in self._in_hand else RELEASED
-        for right in (right for right in source_rights(self._config) if right.name):
-            ref = Ref(right.kind.api_version, right.kind.name, right.namespace, right.name)
-            self._spare(str(right.cluster), ref, "the configuration names it as a source")
-        unmatched = {problem.reconciler for problem in self._config.unmatched}
-        for marked in self.objects():
-            if self.errors.get(marked.job):
-                marked.needed = True
-                marked.spared = marked.spared or "its job has an error, so what is wanted is not known"
-            if marked.job.reconciler in unmatched:
-                marked.needed = True
-                marked.spared = marked.spared or "its reconciler's selector of clusters matches none"
-        self._spare_for_an_unsure_fleet()
-        for job in self._config.jobs:
-            if job not in jobs or any(map(_hides_sources, self.errors[job])):
-                self._spare_possible_sources(job)
-        self.blind = [job for job in jobs if any(map(_hides_sources, self.errors[job]))]
-        self.blind += {marked.job for marked in self.objects() if marked.job.reconciler in unmatched}
-        self._spare_under_every_name()
-        await asyncio.gather(*map(self._spare_those_that_are_going, self.marks.values()))
+    def leftovers(self) -> Iterator[Marked]:
+        """Gives the objects that nothing has spared so far."""
+        return (marked for marked in self.objects() if not marked.spared)
 
     def clusters_with(self, uid: str) -> list[str]:
         """Gives the entries through which an object was listed. Two may lead to one cluster."""
         return [marked.job.cluster for marked in self._by_uid[uid]]
 
-    def _spare_under_every_name(self) -> None:
-        for twins in self._by_uid.values():
-            if any(marked.spared for marked in twins):
-                for marked in twins:
-                    marked.spared = marked.spared or "it is no leftover under another entry for this cluster"
+    def spare_in_doubt(self, marked: Marked, why: str) -> None:
+        """Spares an object that may well be left over, and notes the doubt for its job."""
+        if not marked.spared:
+            marked.spare(why)
+            self.doubts[marked.job] = why
 
-    async def _listen_to(self, job: Job) -> None:
+    async def find(self, jobs: Collection[Job]) -> None:
+        """Plans these jobs, and spares all that is no leftover. An object keeps the first reason that is found."""
+        released = [marked for marked in self.leftovers() if self._is_surely_released(marked)]
+        await asyncio.gather(*map(self._plan, jobs))
+        self._spare_released(released)
+        self._spare_named_sources()
+        self._spare_where_wants_are_unknown(jobs)
+        self._spare_for_an_unsure_fleet()
+        self._spare_possible_sources(jobs)
+        self._spare_under_every_entry()
+        await asyncio.gather(*map(self._spare_in_terminating_namespaces, self.marks.values()))
+
+    def _is_surely_released(self, marked: Marked) -> bool:
+        return marked.ref in self._config.topology.released_on(marked.job.cluster).surely
+
+    async def _plan(self, job: Job) -> None:
+        """Spares what the job wants, reads as a source or would change, and notes its errors."""
         view = replace(self._shared.view(job), for_prune=True)
         reconciler = self._config.reconcilers[job.reconciler]
         plan = await plan_job(reconciler, view, self._shared.scope.guard, partial(self._hear, job, view))
         withheld = {change.uid: change for change in plan.withheld}
         self.withheld |= withheld
         for change in plan.changes:
-            if change.uid not in withheld:  # whose marks a pass may mend, but which it never deletes
-                self._spare_as_read(view, change.ref, "a pass sees to it")
-                self._in_hand.add((job, change.ref.unversioned))
+            if change.uid not in withheld:  # a pass may mend the marks of a withheld object, but never deletes it
+                self._spare_by_ref_and_uid(view, change.ref, "a pass sees to it")
+                self._changed_by_a_pass.add((job, change.ref.unversioned))
         # The error that a leftover is still in force is no reason to spare it.
         errors = [problem for problem in plan.problems if problem.severity == "error" and problem.uid not in withheld]
         self.errors[job] = placed(errors, *job)
@@ -96,12 +91,7 @@ class LeftoverFinder:
     def _hear(self, job: Job, view: View, intent: Intent) -> None:
         match intent:
             case Want() | Patch() | Keep():
-                ref = Ref.of(intent.obj)
-                self._spare_as_read(view, ref, "it is wanted")
-                marked = self._marked(view.cluster, ref)
-                if marked:
-                    marked.needed = True
-                    marked.is_local = isinstance(intent, Want) and intent.origin == (NAMESPACE.name, ref.namespace)
+                self._spare_wanted(view, intent)
                 if isinstance(intent, Want) and intent.source:
                     self._spare_sources(job, view.on(intent.source_cluster), [Ref.of(intent.source)])
             case Uses():
@@ -109,75 +99,127 @@ class LeftoverFinder:
                 there = view.on(intent.cluster)
                 self._spare_sources(job, there, sources)
                 if intent.pins_namespace:
-                    self.pinned.update((there.cluster, ref.namespace) for ref in sources)
+                    self.source_namespaces[there.cluster].update(ref.namespace for ref in sources)
 
-    def _marked(self, cluster: str, ref: Ref) -> Marked | None:
-        return self.marks[cluster].objects.get(ref.unversioned) if cluster in self.marks else None
+    def _spare_wanted(self, view: View, intent: Want | Patch | Keep) -> None:
+        ref = Ref.of(intent.obj)
+        self._spare_by_ref_and_uid(view, ref, "it is wanted")
+        if marked := self._marked(view.cluster, ref):
+            marked.may_be_wanted = True
+            marked.has_local_sources = isinstance(intent, Want) and intent.origin == (NAMESPACE.name, ref.namespace)
 
     def _spare_sources(self, job: Job, view: View, sources: Iterable[Ref]) -> None:
         """Every Namespace is the source of what goes into it, which is no reason to keep it."""
         for ref in sources:
-            if ref.kind != NAMESPACE.name or ref.api_version != NAMESPACE.api_version:
-                self._spare_as_read(view, ref, f"{job.reconciler} reads it as a source")
+            is_namespace = ref.kind == NAMESPACE.name and ref.api_version == NAMESPACE.api_version
+            if not is_namespace:
+                self._spare_by_ref_and_uid(view, ref, f"{job.reconciler} reads it as a source")
 
-    def _spare_as_read(self, view: View, ref: Ref, why: str) -> None:
-        """By its uid too, as one object may be served under several names."""
-        self._spare(view.cluster, ref, why)
+    def _spare_by_ref_and_uid(self, view: View, ref: Ref, why: str) -> None:
+        """The uid counts too, as one object may be served under several names."""
+        self._spare_by_ref(view.cluster, ref, why)
         if live := view.observed[view.cluster].objects.get(ref):
-            for marked in self._by_uid.get(live["metadata"].get("uid", ""), ()):
-                marked.spared = marked.spared or why
+            uid = live["metadata"].get("uid", "")
+            for marked in self._by_uid.get(uid, ()):
+                marked.spare(why)
 
-    def _spare(self, cluster: str, ref: Ref, why: str) -> None:
+    def _spare_by_ref(self, cluster: str, ref: Ref, why: str) -> None:
         if marked := self._marked(cluster, ref):
-            marked.spared = marked.spared or why
+            marked.spare(why)
+
+    def _marked(self, cluster: str, ref: Ref) -> Marked | None:
+        marks = self.marks.get(cluster)
+        return marks.objects.get(ref.unversioned) if marks else None
+
+    def _spare_released(self, released: Iterable[Marked]) -> None:
+        """Being released replaces any reason that the planning has given these objects."""
+        for marked in released:
+            if (marked.job, marked.ref.unversioned) in self._changed_by_a_pass:
+                marked.spared = "a pass releases it"
+            else:
+                marked.spared = "it is released"
+                marked.prune_releases = True
+
+    def _spare_named_sources(self) -> None:
+        for right in source_rights(self._config):
+            if right.name:
+                ref = Ref(right.kind.api_version, right.kind.name, right.namespace, right.name)
+                self._spare_by_ref(str(right.cluster), ref, "the configuration names it as a source")
+
+    def _spare_where_wants_are_unknown(self, planned: Collection[Job]) -> None:
+        """Spares the objects of each job that has an error, or whose reconciler's selector matches no cluster."""
+        unmatched = {problem.reconciler for problem in self._config.unmatched}
+        unmatched_jobs = set()
+        for marked in self.objects():
+            if self.errors.get(marked.job):
+                marked.may_be_wanted = True
+                marked.spare("its job has an error, so what is wanted is not known")
+            if marked.job.reconciler in unmatched:
+                marked.may_be_wanted = True
+                marked.spare("its reconciler's selector of clusters matches none")
+                unmatched_jobs.add(marked.job)
+        self.unsure_jobs = [*filter(self._could_not_read_all, planned), *unmatched_jobs]
+
+    def _could_not_read_all(self, job: Job) -> bool:
+        return any(map(_hides_sources, self.errors[job]))
 
     def _spare_for_an_unsure_fleet(self) -> None:
         """A cluster that has not said which it is may be this one, under a name or with labels that choose it."""
-        topology, jobs = self._config.topology, set(self._config.jobs)
-        elsewhere = {job.reconciler: job.cluster for job in jobs if job.cluster in topology.unidentified}
+        topology = self._config.topology
+        if not topology.complete:
+            for marked in self.leftovers():
+                marked.spare("the fleet is only partly known, and so is what is wanted")
+            return
+
+        jobs = set(self._config.jobs)
+        unidentified_by_reconciler = {
+            job.reconciler: job.cluster for job in jobs if job.cluster in topology.unidentified
+        }
         releasing = [name for name in topology.unidentified if topology.released_on(name).kinds]
-        for marked in (marked for marked in self.objects() if not marked.spared):
+        for marked in self.leftovers():
             twin = next((name for name in releasing if marked.ref in topology.released_on(name)), None)
-            twin = twin or (None if marked.job in jobs else elsewhere.get(marked.job.reconciler))
-            if not topology.complete:
-                marked.spared = "the fleet is only partly known, and so is what is wanted"
-            elif twin:
-                marked.spared = self.doubts[marked.job] = (
-                    f"{twin} has not said which cluster it is, and may be this one"
-                )
+            if not twin and marked.job not in jobs:
+                twin = unidentified_by_reconciler.get(marked.job.reconciler)
+            if twin:
+                self.spare_in_doubt(marked, f"{twin} has not said which cluster it is, and may be this one")
 
-    def _spare_possible_sources(self, job: Job) -> None:
-        why = f"{job.reconciler} on {job.cluster} may use it as a source, and {_not_heard(job, self.errors)}"
-        for right in _source_rights(self._config, job):
+    def _spare_possible_sources(self, planned: Collection[Job]) -> None:
+        """A job that was not planned, or not to its end, has not named its sources, so all that it could use stays."""
+        for job in self._config.jobs:
+            if job not in planned:
+                self._spare_all_readable_by(job, "is not looked at")
+            elif self._could_not_read_all(job):
+                self._spare_all_readable_by(job, "could not read all that it needs")
+
+    def _spare_all_readable_by(self, job: Job, cause: str) -> None:
+        why = f"{job.reconciler} on {job.cluster} may use it as a source, and {cause}"
+        for right in source_rights_of(job, self._config):
             marks = self.marks.get(str(right.cluster))
-            for marked in marks.objects.values() if marks else ():
+            if not marks:
+                continue
+            for marked in marks.objects.values():
                 if not marked.spared and right.covers(marked.ref):
-                    marked.spared = self.doubts[marked.job] = why
+                    self.spare_in_doubt(marked, why)
 
-    async def _spare_those_that_are_going(self, marks: Marks) -> None:
-        """Reconcilers pass over a terminating namespace."""
-        if left := [marked for marked in marks.objects.values() if marked.ref.namespace and not marked.spared]:
-            terminating = await terminating_namespaces(self._shared.view(left[0].job))
-            for marked in (marked for marked in left if marked.ref.namespace in terminating):
-                marked.spared = "its namespace is being deleted"
+    def _spare_under_every_entry(self) -> None:
+        for twins in self._by_uid.values():
+            if any(marked.spared for marked in twins):
+                for marked in twins:
+                    marked.spare("it is no leftover under another entry for this cluster")
 
-
-def _not_heard(job: Job, planned: Mapping[Job, object]) -> str:
-    return "could not read all that it needs" if job in planned else "is not looked at"
+    async def _spare_in_terminating_namespaces(self, marks: Marks) -> None:
+        """Reconcilers pass over a terminating namespace, so all in it would look unwanted."""
+        namespaced = [marked for marked in marks.objects.values() if marked.ref.namespace and not marked.spared]
+        if not namespaced:
+            return
+        terminating = await terminating_namespaces(self._shared.view(namespaced[0].job))
+        for marked in namespaced:
+            if marked.ref.namespace in terminating:
+                marked.spare("its namespace is being deleted")
 
 
 def _hides_sources(problem: Problem) -> bool:
-    return problem.reason == "TooLarge" or (problem.cuts_short and problem.reason != MissingKind.__name__)
-
-
-def source_rights(config: Config) -> Iterator[Right]:
-    """Where the configuration may have sources, or the keys to other clusters. Each names its cluster."""
-    yield from (dataclasses.replace(right, cluster=config.topology.home) for right in config.rights_to_connect())
-    for job in config.jobs:
-        yield from _source_rights(config, job)
-
-
-def _source_rights(config: Config, job: Job) -> Iterator[Right]:
-    for right in config.rights_of(job):
-        if right.only_reads and right.kind != NAMESPACE:
-            yield dataclasses.replace(right, cluster=right.cluster or job.cluster)
+    """Tells whether a job with this error may have sources that it has not named. An unserved kind holds none."""
+    if problem.reason == "TooLarge":
+        return True
+    return problem.cuts_short and problem.reason != MissingKind.__name__

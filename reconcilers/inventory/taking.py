@@ -1,12 +1,16 @@
-"""`reconcile inventory`: all that is ours on the chosen clusters, and which of it is left over."""
+"""Takes the inventory: all that is ours on the chosen clusters, and which of it is left over.
+
+`reconcile inventory` prints it, `prune` plans from it, and `doctor` mentions it.
+"""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from reconcilers.config.catalog import RECONCILERS
 from reconcilers.config.file import Config
 from reconcilers.engine.passes import Pass
+from reconcilers.engine.scope import Scope
 from reconcilers.inventory.leftovers import LeftoverFinder
 from reconcilers.inventory.marks import Marked, Marks
 from reconcilers.inventory.twins import spare_for_twins
@@ -15,42 +19,66 @@ from reconcilers.model.text import quoted, suggestion
 
 
 class Inventory(NamedTuple):
-    """Less what `--only` leaves out."""
+    """The objects and the problems omit what `--only` leaves out, and the finder omits nothing."""
 
     objects: Sequence[Marked]
     problems: Sequence[Problem]
-    finder: LeftoverFinder  # with nothing left out
+    finder: LeftoverFinder
 
 
 async def take_inventory(shared: Pass, *, ask_other_entries: bool = True) -> Inventory:
     """Reconcilers that `--only` leaves out are planned all the same, as they may use what the others have left."""
     scope = shared.scope
-    found = [Marks(cluster, scope.config.instance) for cluster in scope.clusters]
-    await asyncio.gather(*(marks.read(shared.readers[marks.cluster]) for marks in found))
-    known = {*RECONCILERS, *(marked.job.reconciler for marks in found for marked in marks.objects.values())}
-    for name in (name for name in scope.only if name not in known):
-        raise BadInput(
-            f"--only: {quoted(name)} is no reconciler, and no object has its marks; {suggestion(name, known)}"
-        )
-    misspelt = [problem for marks in found for problem in _misspelt_releases(marks, scope.config)]
-    finder = LeftoverFinder(shared, found)
-    await finder.judge([job for job in scope.config.jobs if job.cluster in scope.clusters])
+    all_marks = [Marks(cluster, scope.config.instance) for cluster in scope.clusters]
+    await asyncio.gather(*(marks.read(shared.readers[marks.cluster]) for marks in all_marks))
+    finder = LeftoverFinder(shared, all_marks)
+    _check_only(scope.only, finder.objects())
+
+    problems: list[Problem] = []
+    for marks in all_marks:
+        problems += marks.problems
+        problems += _spare_misspelt_releases(marks, scope.config)
+    await finder.find([job for job in scope.config.jobs if job.cluster in scope.clusters])
     if ask_other_entries:
         await spare_for_twins(finder, shared)
+    problems += _problems_of_jobs(finder, scope)
 
-    problems = [*misspelt, *(problem for marks in found for problem in marks.problems)]
-    for job in filter(scope.covers, finder.errors):
-        problems += finder.errors[job]
-    for job in filter(scope.covers, finder.doubts):
-        problems += placed([warning("Leftover", f"what may be left over does not count: {finder.doubts[job]}")], *job)
-    objects = sorted((marked for marked in finder.objects() if scope.covers(marked.job)), key=lambda m: (m.job, m.ref))
+    objects = [marked for marked in finder.objects() if scope.covers(marked.job)]
+    objects.sort(key=lambda marked: (marked.job, marked.ref))
     return Inventory(objects, in_order(problems), finder)
 
 
-def _misspelt_releases(marks: Marks, config: Config) -> Iterator[Problem]:
-    """Only the cluster knows a kind that no reconciler names any more. What the entry meant to keep is spared."""
+def _check_only(only: Iterable[str], objects: Iterable[Marked]) -> None:
+    """`--only` may name a reconciler that is known from the marks alone, so it is checked after they are listed."""
+    known = {*RECONCILERS, *(marked.job.reconciler for marked in objects)}
+    for name in only:
+        if name not in known:
+            fault = f"{quoted(name)} is no reconciler, and no object has its marks"
+            raise BadInput(f"--only: {fault}; {suggestion(name, known)}")
+
+
+def _spare_misspelt_releases(marks: Marks, config: Config) -> list[Problem]:
+    """Gives an error for each misspelt kind under `released`, and spares what its entry may have meant to keep.
+
+    This cannot be checked with the configuration, as only the cluster knows a kind that no reconciler names any more.
+    """
+    served = [resource.kind.name for resource in marks.kinds]
+    errors = []
     for entry in config.released:
-        if meant := entry.near_miss([resource.kind.name for resource in marks.kinds]):
-            yield error("BadConfig", f"released has the kind {entry.kind}: write it as {meant}").on(marks.cluster)
-            for marked in (marked for marked in marks.objects.values() if marked.ref.kind == meant):
-                marked.spared = marked.spared or "it may be meant to be released"
+        meant = entry.near_miss(served)
+        if not meant:
+            continue
+        errors.append(error("BadConfig", f"released has the kind {entry.kind}: write it as {meant}").on(marks.cluster))
+        for marked in marks.objects.values():
+            if marked.ref.kind == meant:
+                marked.spare("it may be meant to be released")
+    return errors
+
+
+def _problems_of_jobs(finder: LeftoverFinder, scope: Scope) -> Iterator[Problem]:
+    for job, errors in finder.errors.items():
+        if scope.covers(job):
+            yield from errors
+    for job, doubt in finder.doubts.items():
+        if scope.covers(job):
+            yield from placed([warning("Leftover", f"what may be left over does not count: {doubt}")], *job)

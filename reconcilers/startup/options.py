@@ -1,4 +1,4 @@
-"""The command line, as data."""
+"""Holds the command line as data. `cli.py` makes the options, and `setup.py` joins them with the configuration."""
 
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -27,7 +27,7 @@ class Options(Struct, frozen=True, kw_only=True):
     shard: Shard | None = None
     adopt: bool = False
     dry_run: bool = False
-    leftovers: bool = False  # the command is about those, so --only may name a reconciler that is not configured
+    leftovers: bool = False  # the command is about leftovers, so --only may name an unconfigured reconciler
     expect_plan: str | None = None
     reviewed: Path | None = None
     allowed: Sequence[str] = ()
@@ -35,42 +35,46 @@ class Options(Struct, frozen=True, kw_only=True):
     reports: Sequence[ReportFile] = ()
 
     @classmethod
-    def of(cls, flags: Mapping[str, Any], *, dry_run: bool, leftovers: bool) -> Self:
-        """From a command's flags as they were typed. One that the command lacks keeps its default."""
+    def from_flags(cls, flags: Mapping[str, Any], *, dry_run: bool, leftovers: bool) -> Self:
+        """Parses a command's flags, which come as they were typed, under the names of its parameters in `cli.py`.
 
-        def one(flag: str, parse: Callable[[str], T]) -> T | None:
-            text = flags.get(flag.removeprefix("--").replace("-", "_"))
+        An option for which the command has no flag keeps its default.
+        """
+
+        def if_given(flag: str, parse: Callable[[str], T]) -> T | None:
+            parameter = flag.removeprefix("--").replace("-", "_")
+            text = flags.get(parameter)
             return None if text is None else parsed(flag, text, parse)
 
         if flags.get("expect_plan") is not None and flags.get("reviewed") is not None:
             raise BadInput("--expect-plan is all or nothing, and --reviewed is change by change: give one of them")
         return cls(
-            config=one("--config", Path),
+            config=if_given("--config", Path),
             plugins=list(map(Path, flags.get("plugins") or ())),
-            kubeconfig=one("--kubeconfig", Path),
+            kubeconfig=if_given("--kubeconfig", Path),
             context=flags.get("context"),
             only=flags.get("only") or (),
             clusters=flags.get("clusters") or (),
-            interval=one("--interval", parse_duration),
+            interval=if_given("--interval", parse_duration),
             max_deletes=flags.get("max_deletes"),
-            shard=one("--shard", Shard.parse),
+            shard=if_given("--shard", Shard.parse),
             adopt=bool(flags.get("adopt")),
             dry_run=dry_run,
             leftovers=leftovers,
-            expect_plan=one("--expect-plan", _fingerprint),
-            reviewed=one("--reviewed", Path),
+            expect_plan=if_given("--expect-plan", _parse_fingerprint),
+            reviewed=if_given("--reviewed", Path),
             allowed=flags.get("allow") or (),
             dumps=flags.get("dumps") or (),
             reports=[parsed("--report", text, ReportFile.parse) for text in flags.get("reports") or ()],
         )
 
     def command_for(self, plan: str | None) -> str:
-        """What applies exactly the plan that a dry run with these options gave."""
+        """Gives the command that applies exactly the plan of a dry run with these options."""
         mode = ("prune", "--yes") if self.leftovers else ("--once",)
         approval = ("--reviewed", str(self.reviewed)) if self.reviewed else ("--expect-plan", plan or "")
-        return shlex.join(("reconcile", *mode, *approval, *self._shaping_the_plan()))
+        return shlex.join(("reconcile", *mode, *approval, *self._flags_that_shape_the_plan()))
 
-    def _shaping_the_plan(self) -> Iterator[str]:
+    def _flags_that_shape_the_plan(self) -> Iterator[str]:
         given: dict[str, Sequence[object]] = {
             "-c": [self.config],
             "--plugin": self.plugins,
@@ -83,12 +87,16 @@ class Options(Struct, frozen=True, kw_only=True):
             "--allow": self.allowed,
         }
         for flag, values in given.items():
-            yield from (word for value in values if value is not None for word in (flag, str(value)))
+            for value in values:
+                if value is not None:
+                    yield flag
+                    yield str(value)
         if self.adopt:
             yield "--adopt"
 
 
-def _fingerprint(text: str) -> str:
-    if not text.strip():
+def _parse_fingerprint(text: str) -> str:
+    fingerprint = text.strip()
+    if not fingerprint:
         raise ValueError("it is empty: give a dry run's fingerprint")
-    return text.strip()
+    return fingerprint

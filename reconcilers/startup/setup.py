@@ -1,6 +1,6 @@
 """Puts flags, configuration and kubeconfigs together. All bad input is found here, before any request."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Self
@@ -25,29 +25,41 @@ from reconcilers.startup.options import Options
 
 
 class Setup(Struct, frozen=True, dict=True):
-    """With `discover`, its clusters and jobs are only the configured ones until it is put `on` a fleet."""
+    """A setup is all that a command knows before it reads a cluster.
+
+    With `discover`, it has only the configured clusters and their jobs, until `on_fleet` adds those that were found.
+    """
 
     options: Options
     source: ConfigFile
     endpoints: dict[str, Endpoint]  # less those that come from Secrets
     review: Review | None = None
-    findings: Sequence[Problem] = ()  # of discovery
+    discovery_problems: Sequence[Problem] = ()
 
-    def on(self, topology: Topology, findings: Sequence[Problem] = ()) -> Self:
+    def on_fleet(self, topology: Topology, discovery_problems: Sequence[Problem] = ()) -> Self:
+        """Gives this setup with the clusters that discovery has found."""
         if not self.config.discover:
             return self
-        return replace(self, source=self.source._replace(config=self.config.on(topology)), findings=findings)
+        source = self.source._replace(config=self.config.on(topology))
+        return replace(self, source=source, discovery_problems=discovery_problems)
 
     @property
-    def named(self) -> frozenset[str]:
-        """The clusters that are asked for by name."""
+    def config(self) -> Config:
+        return self.source.config
+
+    @property
+    def named_clusters(self) -> frozenset[str]:
+        """Gives the clusters that the configuration or `--cluster` asks for by name."""
         return self.source.clusters.union(self.options.clusters)
 
     def takes(self, cluster: str) -> bool:
-        """Whether --cluster and --shard leave it in."""
-        options, resolve = self.options, self.config.topology.resolve
-        chosen = not options.clusters or resolve(cluster) in map(resolve, options.clusters)
-        return chosen and (not options.shard or options.shard.takes(resolve(cluster)))
+        """Tells whether `--cluster` and `--shard` leave a cluster to this process."""
+        options = self.options
+        resolve = self.config.topology.resolve
+        name = resolve(cluster)
+        if options.clusters and name not in map(resolve, options.clusters):
+            return False
+        return not options.shard or options.shard.takes(name)
 
     @cached_property
     def jobs(self) -> list[Job]:
@@ -57,11 +69,18 @@ class Setup(Struct, frozen=True, dict=True):
 
     @cached_property
     def remarks(self) -> list[Problem]:
-        """What discovery has to say to this process. A cluster that is missing gets its error once."""
-        topology, with_jobs = self.config.topology, {job.cluster for job in self.jobs}
-        missing = (Unreachable(name, not_found(name, topology)).problem for name in topology.missing - with_jobs)
-        problems = (*self.findings, *missing, *self.unmatched)
-        return [p for p in problems if p.severity == "warning" or not p.cluster or self.takes(p.cluster)]
+        """Gives what discovery has to say to this process, which is all but the errors of other processes' clusters."""
+        problems = (*self.discovery_problems, *self._errors_of_missing_clusters(), *self.unmatched)
+        return [problem for problem in problems if self._is_for_this_process(problem)]
+
+    def _errors_of_missing_clusters(self) -> list[Problem]:
+        """A missing cluster gets its error only once, so one whose jobs report it is left out."""
+        topology = self.config.topology
+        without_jobs = topology.missing - {job.cluster for job in self.jobs}
+        return [Unreachable(name, not_found(name, topology)).problem for name in without_jobs]
+
+    def _is_for_this_process(self, problem: Problem) -> bool:
+        return problem.severity == "warning" or not problem.cluster or self.takes(problem.cluster)
 
     @property
     def unmatched(self) -> list[Problem]:
@@ -69,19 +88,19 @@ class Setup(Struct, frozen=True, dict=True):
         only = self.options.only
         return [problem for problem in self.config.unmatched if not only or problem.reconciler in only]
 
-    @property
-    def config(self) -> Config:
-        return self.source.config
-
     def interval_of(self, reconciler: str) -> float:
         return self.options.interval or self.config.interval_of(reconciler)
 
     @property
     def intervals(self) -> set[float]:
-        """Those of its jobs, and of any that a cluster which joins would bring."""
-        chosen = self.options.only or self.config.reconcilers
-        reconcilers = chosen if self.config.discover else {job.reconciler for job in self.jobs}
-        return set(map(self.interval_of, reconcilers)) or {self.options.interval or self.config.interval}
+        """Gives the intervals of the jobs, and of any job that a cluster would bring if it joined."""
+        reconcilers: Iterable[str]
+        if self.config.discover:
+            reconcilers = self.options.only or self.config.reconcilers
+        else:
+            reconcilers = {job.reconciler for job in self.jobs}
+        intervals = set(map(self.interval_of, reconcilers))
+        return intervals or {self.options.interval or self.config.interval}
 
     @property
     def shortest_interval(self) -> float:
@@ -93,40 +112,62 @@ class Setup(Struct, frozen=True, dict=True):
         return Scope(
             self.config,
             self.jobs,
-            options.adopt,
-            options.max_deletes,
-            options.expect_plan,
-            self.review,
-            list(filter(self.takes, self.config.topology.names)),
-            options.only,
+            adopt=options.adopt,
+            max_deletes=options.max_deletes,
+            expected=options.expect_plan,
+            review=self.review,
+            clusters=list(filter(self.takes, self.config.topology.names)),
+            only=options.only,
         )
 
     @property
-    def inputs(self) -> list[Path]:
-        """The files that it reads, and that a report must not replace."""
-        dumps = (Path(part) for dump in self.options.dumps for part in (dump, dump.partition("=")[2]) if part)
+    def input_files(self) -> list[Path]:
+        """Gives the files that the command reads, which a report must not replace."""
+        configured = (self.source.root.file, *(file.path for file in self.source.files))
         listed, default = usual_kubeconfigs()
         kubeconfigs = (self.options.kubeconfig, *listed, default)
-        named = (self.source.root.file, *(file.path for file in self.source.files), *kubeconfigs, *dumps)
-        return [*filter(None, named), *self.options.plugins]
+        paths = (*configured, *kubeconfigs, *_possible_paths(self.options.dumps), *self.options.plugins)
+        return [path for path in paths if path]
 
     @property
     def lease(self) -> Ref | None:
-        return self.config.lease_of(self.options.shard.number if self.options.shard else None)
+        shard = self.options.shard
+        return self.config.lease_of(shard.number if shard else None)
 
 
 def prepare(options: Options) -> Setup:
-    setup = Setup(options, read_config(find_config(options.config)), {})
-    for reason in options.allowed:
-        parsed("--allow", reason, partial(known_reason, plugins=bool(setup.config.reconcilers.keys() - BUILT_IN_KEYS)))
-    if (count := len({job.cluster for job in setup.jobs})) > socket_budget() and not options.dumps:
-        raise BadInput(f"{count:,} clusters need more open files than are allowed: raise ulimit -n, or use --shard")
+    """Reads the configuration and whatever else the options name, and raises BadInput if any of it is wrong."""
+    setup = Setup(options, read_config(find_config(options.config)), endpoints={})
+    _check_allowed_reasons(setup)
+    _check_open_files(setup)
     if options.reviewed:
         from reconcilers.report.reviewed import read_review
 
         setup = replace(setup, review=read_review(options.reviewed))
-    if not options.dumps:
-        return replace(setup, endpoints=local_endpoints(setup.config, options.kubeconfig, options.context))
-    from reconcilers.clusters.offline.files import offline_topology
+    if options.dumps:
+        from reconcilers.clusters.offline.files import offline_topology
 
-    return setup.on(offline_topology(options.dumps, setup.config, setup.named))
+        return setup.on_fleet(offline_topology(options.dumps, setup.config, setup.named_clusters))
+    return replace(setup, endpoints=local_endpoints(setup.config, options.kubeconfig, options.context))
+
+
+def _check_allowed_reasons(setup: Setup) -> None:
+    has_plugins = bool(setup.config.reconcilers.keys() - BUILT_IN_KEYS)
+    for reason in setup.options.allowed:
+        parsed("--allow", reason, partial(known_reason, plugins=has_plugins))
+
+
+def _check_open_files(setup: Setup) -> None:
+    count = len({job.cluster for job in setup.jobs})  # even with --from, as choosing the jobs checks the flags
+    if count > socket_budget() and not setup.options.dumps:
+        raise BadInput(f"{count:,} clusters need more open files than are allowed: raise ulimit -n, or use --shard")
+
+
+def _possible_paths(dumps: Iterable[str]) -> Iterator[Path]:
+    """`--from` takes FILE or CLUSTER=FILE, and a file's name may hold an equals sign, so both readings count."""
+    for dump in dumps:
+        _, _, after_cluster = dump.partition("=")
+        if dump:
+            yield Path(dump)
+        if after_cluster:
+            yield Path(after_cluster)

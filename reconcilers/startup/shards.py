@@ -1,4 +1,4 @@
-"""Shares clusters out among processes that know nothing of each other."""
+"""`--shard I/N` shares the clusters out among processes that know nothing of each other."""
 
 import hashlib
 import re
@@ -16,13 +16,22 @@ class Shard(NamedTuple):
     @classmethod
     def parse(cls, text: str) -> Self:
         match = re.fullmatch(r"([0-9]{1,4})/([0-9]{1,4})", text)
-        if not match or not int(match[1]) < int(match[2]) <= MAX_SHARDS:
-            raise ValueError(f"{quoted(text)} is not a shard: write I/N, with I from 0 to N-1, as in 0/3")
-        return cls(int(match[1]), int(match[2]))
+        if match:
+            shard = cls(number=int(match[1]), total=int(match[2]))
+            if shard.number < shard.total <= MAX_SHARDS:
+                return shard
+        raise ValueError(f"{quoted(text)} is not a shard: write I/N, with I from 0 to N-1, as in 0/3")
 
     def __str__(self) -> str:
         return f"{self.number}/{self.total}"
 
     def takes(self, cluster: str) -> bool:
-        """Rendezvous hashing: a new cluster moves no other, and a new shard takes only its own share."""
-        return self.number == max(range(self.total), key=lambda n: hashlib.sha256(f"{n}/{cluster}".encode()).digest())
+        """Tells whether the cluster is in this shard's share.
+
+        This is rendezvous hashing, so a new cluster moves no other, and a new shard takes only its own share.
+        """
+
+        def score(number: int) -> bytes:
+            return hashlib.sha256(f"{number}/{cluster}".encode()).digest()
+
+        return self.number == max(range(self.total), key=score)

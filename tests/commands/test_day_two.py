@@ -76,10 +76,8 @@ def test_explain_takes_the_contexts_namespace_or_a_dump(cluster, reconcile, ca):
     kubeconfig["contexts"][0]["context"]["namespace"] = "kube-public"
     reconcile.write("kubeconfig", kubeconfig)
     result = reconcile("explain", "cm/company-ca")
-    assert (result.stdout.splitlines()[0], result.writes) == (
-        "ConfigMap kube-public/company-ca on default: differing",
-        [],
-    )
+    assert result.stdout.splitlines()[0] == "ConfigMap kube-public/company-ca on default: differing"
+    assert result.writes == []
     reconcile.write("dump.yaml", cluster.plane.kubectl("get", "ns", "-o", "yaml"))
     offline = reconcile("explain", "cm/company-ca", "-n", "kube-public", "--from", "dump.yaml").stdout
     assert set(offline.splitlines()) >= {*result.stdout.splitlines(), "  The files have no ConfigMap for this cluster."}
@@ -89,7 +87,7 @@ def test_a_review_its_record_and_the_hint_work_as_they_are_given(cluster, reconc
     cluster.create(new(CONFIG_MAP, "company-ca", "default"))
     (reconcile.folder / "config.yaml").rename(reconcile.folder / "it's `eu`.yaml")
     options = ("-c", "it's `eu`.yaml", "--allow", "Conflict", "--shard", "0/1")
-    reconcile.env["FORCE_COLOR"], reconcile.env["COLUMNS"] = "1", "40"
+    reconcile.env |= {"FORCE_COLOR": "1", "COLUMNS": "40"}
     shown = reconcile("--check", *options, *(f"--report={f}=plan.{f}" for f in ("json", "text", "markdown")), code=3)
     [hint] = re.findall(r"To apply exactly this: (.*)", (reconcile.folder / "plan.text").read_text())
     assert hint in shown.stdout

@@ -32,7 +32,8 @@ def test_a_plan_that_differs_writes_nothing_at_all(cluster, seed, reconcile):
     plan = reconcile.dry_run().report["plan"]
     cluster.create(new(CERT_MERGE, "in-error", "edge", spec={}))
     refused = reconcile.once("--expect-plan", plan, code=1)
-    assert (refused.writes, "PlanChanged" in refused.reasons) == ([], True)
+    assert refused.writes == []
+    assert "PlanChanged" in refused.reasons
     assert {result for _, result, _, _ in refused.changes} == {"held"}
 
 
@@ -99,5 +100,6 @@ def test_a_crd_among_the_files_spells_its_kind_out(reconcile):
 def test_a_bad_dump_is_named(reconcile, ca, content, words):
     reconcile.write("a.yaml", content)
     message = reconcile("--dry-run", "--from", "a.yaml", code=2).stderr
-    assert (words in message, "CANARY" in message) == (True, False)
+    assert words in message
+    assert "CANARY" not in message
     assert "no cluster named" in reconcile("--dry-run", "--from", "eu=a.yaml", code=2).stderr

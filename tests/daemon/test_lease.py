@@ -21,14 +21,21 @@ def holder(cluster):
     return (cluster.fresh(HELD) or {"spec": {}})["spec"].get("holderIdentity")
 
 
+def wait_for_renewals(cluster, *, more_than, seen):
+    def has_seen_enough():
+        seen.add(cluster.fresh(HELD)["spec"]["renewTime"])
+        return len(seen) > more_than
+
+    wait_for(has_seen_enough)
+
+
 def test_only_the_leader_writes_and_a_standby_takes_over_from_a_dead_one(cluster, reconcile, ca):
     configure(reconcile, "4s")
     with reconcile.started(name="leader") as leader:
         wait_for(lambda: len(cluster.copies()) == 4)
         with reconcile.started("-c", "standby.yaml"):
             wait_for(lambda: f"is held by {holder(cluster)}" in reconcile.stderr())
-            renewals = set()
-            wait_for(lambda: renewals.add(cluster.fresh(HELD)["spec"]["renewTime"]) or len(renewals) > 8)
+            wait_for_renewals(cluster, more_than=8, seen=set())
             assert cluster.copies("standby-ca") == {}
             leader.kill()
             wait_for(lambda: len(cluster.copies("standby-ca")) == 4)
@@ -74,10 +81,11 @@ def test_once_waits_out_a_dead_holder_and_names_a_lease_that_it_cannot_have(clus
 
 def test_planning_that_holds_the_thread_does_not_starve_the_lease(cluster, reconcile, ca, monkeypatch):
     configure(reconcile, "3s")
-    plan, renewals = RootCA.reconcile, set()
+    plan = RootCA.reconcile
+    renewals = set()  # over all passes, so that only the first is slow
 
     def slow(self, view):
-        wait_for(lambda: renewals.add(cluster.fresh(HELD)["spec"]["renewTime"]) or len(renewals) > 7)
+        wait_for_renewals(cluster, more_than=7, seen=renewals)
         return plan(self, view)
 
     monkeypatch.setattr(RootCA, "reconcile", slow)
@@ -87,7 +95,8 @@ def test_planning_that_holds_the_thread_does_not_starve_the_lease(cluster, recon
 def test_a_leader_that_cannot_renew_stops_writing(cluster, reconcile, ca):
     cluster.create_all(new(NAMESPACE, f"team-{number}") for number in range(10))
     configure(reconcile, "3s", concurrency=1)
-    writing, refusals = threading.Event(), []
+    writing = threading.Event()
+    refusals = []
 
     def cut_off_the_lease(request):
         if request.method == "POST" and "configmaps" in request.path:

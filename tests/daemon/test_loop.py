@@ -12,14 +12,17 @@ from tests.rig.proxy import proxied
 
 
 def test_the_beat_is_jittered_and_never_longer_than_the_interval():
-    schedule, pauses = Schedule(), set()
+    schedule = Schedule()
+    pauses = set()
     for _ in range(50):
         schedule.begin(30, 0)
         schedule.begin(3600, 0)
         pauses.add(schedule.pause([30, 3600], 2))
     assert len(pauses) > 1
     assert all(25 <= pause <= 28 for pause in pauses)
-    assert (schedule.is_due(30, 100), schedule.is_due(3600, 100), schedule.pause([30, 3600], 100)) == (True, False, 3)
+    assert schedule.is_due(30, now=100)
+    assert not schedule.is_due(3600, now=100)
+    assert schedule.pause([30, 3600], now=100) == 3
 
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
@@ -45,7 +48,7 @@ def test_the_loop_logs_each_change_and_each_problem_once(cluster, reconcile, ca)
     assert lines[3].startswith("error Conflict (root-ca on default): ConfigMap default/company-ca: ")
 
 
-@pytest.mark.parametrize(("mode", "code"), [((), 0), (("--once",), 1)])
+@pytest.mark.parametrize(("mode", "code"), [pytest.param((), 0, id="loop"), pytest.param(("--once",), 1, id="once")])
 def test_sigterm_finishes_the_write_under_way_and_starts_no_other(cluster, reconcile, ca, mode, code):
     reconcile.configure(root_ca(), concurrency=1)
     release = threading.Event()

@@ -6,6 +6,7 @@ import resource
 import subprocess
 import threading
 from contextlib import contextmanager
+from itertools import chain
 
 import pytest
 
@@ -43,7 +44,7 @@ def test_the_loop_serves_one_cluster_while_another_is_silent_and_starts_no_job_t
         for name in ("first", "second"):
             cluster.namespace(name)
             wait_for(lambda name=name: name in cluster.copies() and name in reconcile.stdout())
-        assert {job for report in reconcile.runs() for job in jobs(report)} == {("master", "root-ca")}
+        assert set(chain.from_iterable(map(jobs, reconcile.runs()))) == {("master", "root-ca")}
         assert len(proxy.requests) == len({request.target for request in proxy.requests}) == 2
         go.set()
         wait_for(lambda: any(len(jobs(report)) == 2 for report in reconcile.runs()))
@@ -73,11 +74,15 @@ def test_only_a_cluster_that_moved_and_those_that_read_it_get_another_pass(clust
     assert lists_on_the_seed() == 2
 
 
-def test_a_reconciler_has_its_own_interval_and_the_others_keep_their_series_and_say_nothing_anew(
-    cluster, reconcile, ca
-):
-    quick, door = {"root-ca": root_ca()["root-ca"] | {"interval": "50ms"}}, Door()
+@pytest.fixture
+def two_intervals(reconcile, ca):
+    """root-ca runs every 50 ms, and project-rbac every hour."""
+    quick = {"root-ca": root_ca()["root-ca"] | {"interval": "50ms"}}
     reconcile.configure(quick | {"project-rbac": policy()}, interval="1h")
+
+
+def test_a_reconciler_with_its_own_interval_leaves_the_others_as_they_last_reported(cluster, reconcile, two_intervals):
+    door = Door()
     reconcile.once()
     cluster.create(item("orphan", team=""))
     with reconcile.started("-o", "json", "--listen", door.address):
@@ -89,6 +94,9 @@ def test_a_reconciler_has_its_own_interval_and_the_others_keep_their_series_and_
         assert [labels["reason"] for labels, _ in door.samples("reconcile_problems")] == ["NoProject"]
         assert len(door.samples("reconcile_job_complete")) == 2
         assert reconcile.stderr().count("NoProject") == 1
+
+
+def test_the_flag_overrides_every_interval(cluster, reconcile, two_intervals):
     with reconcile.started("--interval", "50ms"):
         for name in "bc":
             cluster.create(item(name))
@@ -105,7 +113,8 @@ def many_files():
 
 def test_200_clusters_of_which_half_are_silent_need_fewer_than_1024_files(cluster, reconcile, ca, many_files):
     """They are made up, behind one gateway: only the client's sockets are under test."""
-    names, release = [f"c{number:03}" for number in range(200)], threading.Event()
+    names = [f"c{number:03}" for number in range(200)]
+    release = threading.Event()
     healthy = set()
 
     def gateway(request):
@@ -121,7 +130,8 @@ def test_200_clusters_of_which_half_are_silent_need_fewer_than_1024_files(cluste
     reconcile.configure({"root-ca": {"bundles": bundles}}, timeout="5m", clusters={n: {"context": n} for n in names})
     with proxied(reconcile, cluster, gateway) as proxy:
         config = reconcile.log_in()
-        [door], [user] = config["clusters"], config["users"]
+        [door] = config["clusters"]
+        [user] = config["users"]
         config["clusters"] = [{"name": n, "cluster": door["cluster"] | {"server": f"{proxy.url}/{n}"}} for n in names]
         config["contexts"] = [{"name": n, "context": {"cluster": n, "user": user["name"]}} for n in names]
         reconcile.write("kubeconfig", config)
@@ -136,7 +146,8 @@ def test_200_clusters_of_which_half_are_silent_need_fewer_than_1024_files(cluste
 def test_a_report_taken_the_moment_that_its_job_ends_counts_the_pass(reconcile, ca):
     """As when a pass is longer than the interval, so that the next beat is overdue."""
     config = read_config(reconcile.folder / "config.yaml").config
-    run = Run(scope := Scope(config, select_jobs(config, ())), Gate(dry_run=False))
+    scope = Scope(config, select_jobs(config, ()))
+    run = Run(scope, Gate(dry_run=False))
 
     async def take_over():
         settling = asyncio.create_task(run.settle({"default": Snapshot([])}))

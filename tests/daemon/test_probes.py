@@ -28,6 +28,11 @@ def door():
 def test_metrics_follow_the_reports_and_the_configuration(cluster, reconcile, ca, door):
     cluster.create(new(CONFIG_MAP, "company-ca", "default"))
     job = {"cluster": "default", "reconciler": "root-ca"}
+
+    def has_only_the_next_root():
+        text = door.get("/metrics").text
+        return "Test Root" not in text and "Next Root" in text
+
     with reconcile.started("--interval", "50ms", "--listen", door.address):
         wait_for(lambda: door.get("/readyz").is_success)
         assert [labels for labels, _ in door.samples(SUCCESS)] == [job]  # one bad object pages nobody
@@ -40,10 +45,11 @@ def test_metrics_follow_the_reports_and_the_configuration(cluster, reconcile, ca
 
         text = door.get("/metrics").text
         rules = yaml.safe_load((Path(__file__).parents[2] / "deploy/alerts.yaml").read_text())["groups"][0]["rules"]
-        assert all(f"\n{name}" in text for rule in rules for name in re.findall(r"reconcile_\w+", rule["expr"]))
+        for rule in rules:
+            assert all(f"\n{name}" in text for name in re.findall(r"reconcile_\w+", rule["expr"]))
 
         reconcile.write("ca.pem", issue("Next Root").certificate)
-        wait_for(lambda: "Test Root" not in (text := door.get("/metrics").text) and "Next Root" in text)
+        wait_for(has_only_the_next_root)
         reconcile.configure({})
         wait_for(lambda: "root-ca" not in door.get("/metrics").text)
 
@@ -59,7 +65,8 @@ def test_an_outage_is_healthy_but_is_no_success(cluster, reconcile, ca, door):
             wait_for(lambda: door.get("/readyz").is_success)
             down[0] = True
             wait_for(lambda: door.samples("reconcile_job_complete")[0][1] == 0)
-            last, runs = door.samples(SUCCESS), len(reconcile.runs())
+            last = door.samples(SUCCESS)
+            runs = len(reconcile.runs())
             wait_for(lambda: len(reconcile.runs()) > runs + 1)
             assert (door.samples(SUCCESS), door.get("/healthz").status_code) == (last, 200)
             assert door.samples("reconcile_certificate_expiry_timestamp_seconds")
@@ -72,7 +79,7 @@ def test_a_loop_with_no_sign_of_life_is_unhealthy(door, monkeypatch):
         later = time.monotonic() + 3600
         monkeypatch.setattr(liveness, "time", type("Clock", (), {"monotonic": lambda: later}))
         assert door.get("/healthz").status_code == 503
-        signs.beat()
+        signs.show_life()
         assert door.get("/healthz").status_code == 200
 
 

@@ -65,10 +65,13 @@ def test_a_plugins_object_holds_its_namespace_even_while_the_plugin_fails(left):
         assert held_by_prune(left, {"mine": {"failing": failing}}) == ["Namespace data"]
 
 
-@pytest.mark.parametrize("has_source", [False, True])
-def test_a_namespace_that_reflector_from_names_is_held_if_it_has_a_source(left, has_source):
-    left.put(holder("data/registry", annotations=pushing() if has_source else {}))
-    assert held_by_prune(left, {"mirror": {"reflector": {"from": ["data"]}}}) == ["Namespace data"] * has_source
+@pytest.mark.parametrize(
+    ("annotations", "held"),
+    [pytest.param({}, [], id="no source"), pytest.param(pushing(), ["Namespace data"], id="a source")],
+)
+def test_a_namespace_that_reflector_from_names_is_held_if_it_has_a_source(left, annotations, held):
+    left.put(holder("data/registry", annotations=annotations))
+    assert held_by_prune(left, {"mirror": {"reflector": {"from": ["data"]}}}) == held
 
 
 def test_the_crd_of_state_that_a_slip_has_left_over_is_held_with_it(left):

@@ -17,10 +17,8 @@ OLD = ["ConfigMap blog/old", "ConfigMap shop/old"]
 
 
 def left_by(reconciler, obj, instance="default"):
-    return obj | {
-        "metadata": obj["metadata"]
-        | {"labels": obj["metadata"].get("labels", {}) | Claim(f"{instance}.{reconciler}").marks}
-    }
+    labels = obj["metadata"].get("labels", {}) | Claim(f"{instance}.{reconciler}").marks
+    return obj | {"metadata": obj["metadata"] | {"labels": labels}}
 
 
 @pytest.fixture
@@ -46,9 +44,8 @@ def test_only_what_nothing_wants_keeps_or_would_delete_is_left_over(renamed):
 def test_a_retired_bundle_and_one_that_yields_leave_nothing_over(renamed):
     theirs = {"annotations": {"kubernetes.io/description": "Kubernetes' own"}}
     renamed.put(*(left_by("root-ca", new(CONFIG_MAP, "kube-root-ca.crt", n, meta=theirs)) for n in ("ops", "shop")))
-    [ours], [kubernetes] = (
-        root_ca(name=n, namespaces=TEAMS)["root-ca"]["bundles"] for n in ("company-ca", "kube-root-ca.crt")
-    )
+    [ours] = root_ca(name="company-ca", namespaces=TEAMS)["root-ca"]["bundles"]
+    [kubernetes] = root_ca(name="kube-root-ca.crt", namespaces=TEAMS)["root-ca"]["bundles"]
     renamed.configure({"root-ca": {"bundles": [ours, kubernetes], "retired": ["old"]}})
     assert renamed.leftovers() == []
 
@@ -75,7 +72,8 @@ def test_a_reconciler_that_is_not_configured_is_pruned_only_by_name(renamed):
 SOURCE = left_by(
     "generate", tls_secret("www", "ops", pair_of("www"), labels={"use": "yes"}, annotations=pushing("shop"))
 )
-BY_NAME, BY_LABEL = ({"namespace": "ops", "key": "tls.crt"} | way for way in ({"name": "www"}, {"selector": "use"}))
+BY_NAME = {"namespace": "ops", "key": "tls.crt", "name": "www"}
+BY_LABEL = {"namespace": "ops", "key": "tls.crt", "selector": "use"}
 READERS = {
     "a bundle, by name": root_ca(sources=[{"secret": BY_NAME}]),
     "a bundle, by selector": root_ca(sources=[{"secret": BY_LABEL}]),
@@ -126,18 +124,30 @@ def test_mirror_leaves_the_copies_of_a_removed_rule_over_beside_reflector(world)
     assert (results(world.dry_run()), world.leftovers()) == ({}, ["Secret blog/registry", "Secret shop/registry"])
 
 
-def test_prune_says_who_loses_access_and_obeys_pausing_and_the_guard(world):
+@pytest.fixture
+def revoked(world):
+    """Two Roles and their bindings are left over. The Role acme:b is paused, and the guard allows no deletion."""
     world.put(*(new(ACCOUNT, name, "shop", meta={"labels": {"team": "blue"}}) for name in "ab"))
     world.configure(team_policy())
     world.settle()
     world.edit("Role shop/acme:b", {"metadata": PAUSED})
     world.configure({"mirror": None}, maxDeletes=0)
-    assert {result for _, result in results(world.prune(only=["project-rbac"])).values()} == {"held"}
-    report = world.prune(only=["project-rbac"], max_deletes=3)
+    return world
+
+
+def test_prune_obeys_the_guard(revoked):
+    assert {result for _, result in results(revoked.prune(only=["project-rbac"])).values()} == {"held"}
+
+
+def test_prune_obeys_pausing(revoked):
+    report = revoked.prune(only=["project-rbac"], max_deletes=3)
     assert (report.summary["delete"], blamed(report)) == (3, [("Paused", "Role shop/acme:b")])
-    assert "Group blue-readers loses get on serviceaccounts named a in namespace shop" in notes(
-        report, "RoleBinding shop/acme:a"
-    )
+
+
+def test_prune_says_who_loses_access(revoked):
+    report = revoked.prune(only=["project-rbac"], max_deletes=3)
+    loss = "Group blue-readers loses get on serviceaccounts named a in namespace shop"
+    assert loss in notes(report, "RoleBinding shop/acme:a")
 
 
 @pytest.mark.parametrize(
@@ -148,6 +158,7 @@ def test_prune_says_who_loses_access_and_obeys_pausing_and_the_guard(world):
         (new(CONFIG_MAP, "argo", "stage"), [], "released: ConfigMap stage/argo"),
         (new(CONFIG_MAP, "other", "stage"), ["leases"], "not every kind could be listed"),
     ],
+    ids=["paused but not ours", "paused and ours", "released", "a kind is not listed"],
 )
 def test_a_namespace_is_held_if_it_may_hold_what_must_stay(world, inside, failing, cause):
     world.put(left_by("generate", new(NAMESPACE, "stage")), inside, new(CONFIG_MAP, "argo", "shop"))
@@ -156,7 +167,9 @@ def test_a_namespace_is_held_if_it_may_hold_what_must_stay(world, inside, failin
     report = world.prune(only=["generate"])
     assert results(report) == {"Namespace stage": ("delete", "held" if cause else "planned")}
     assert "all in it goes too, whoever made it" in notes(report, "Namespace stage")
-    assert [cause in p.message for p in report.problems if p.reason == "Leftover"] == [True] * bool(cause)
+    warnings = [problem.message for problem in report.problems if problem.reason == "Leftover"]
+    assert len(warnings) == (1 if cause else 0)
+    assert all(cause in warning for warning in warnings)
 
 
 def test_a_crd_is_held_for_a_paused_object_of_its_kind(world):
