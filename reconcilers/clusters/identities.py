@@ -66,8 +66,11 @@ class Identities:
         earlier = self._known.get(key, ClusterIdentity())
         try:
             uid = await uid_of(client)
-        except Exception as failure:
-            self._known[key] = ClusterIdentity(earlier.uid, _in_words(failure), endpoint)
+        except ClusterError as failure:
+            self._known[key] = ClusterIdentity(earlier.uid, str(failure), endpoint)
+            raise
+        except Exception as failure:  # the fault is ours, and says nothing about the endpoint
+            self._known[key] = ClusterIdentity(earlier.uid, _in_words(failure))
             raise
         self._known[key] = ClusterIdentity(uid, endpoint=endpoint)
         return uid
@@ -89,8 +92,6 @@ class Identities:
 
 
 def _in_words(failure: Exception) -> str:
-    if isinstance(failure, ClusterError):
-        return str(failure)
     if isinstance(failure, Stopped):
         return "it had not answered when the process was told to stop"
     return unexpected(failure)

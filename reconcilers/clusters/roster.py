@@ -7,6 +7,7 @@ asked for their uids before any of them is written to. Neighbours with the same 
 import asyncio
 from collections.abc import Collection, Mapping
 from functools import partial
+from typing import Any
 
 from reconcilers.clusters.background import BackgroundTasks, cancel_all, result_of
 from reconcilers.clusters.configured import CannotReach, stored_endpoints
@@ -53,8 +54,8 @@ class LastSeen:
 class Roster:
     """A roster serves one run. In it, each entry is asked at most once, and so is each Secret with a kubeconfig.
 
-    Whatever the run has to wait for, it asks afresh. What it only wants to know for later runs, it does not ask while
-    an earlier run's request is open, so that requests to a silent cluster do not pile up.
+    Every run asks afresh. A request that is still open at its end goes on, unless another run's request for the same
+    thing is open too, so that requests to a silent cluster do not pile up.
     """
 
     def __init__(self, config: Config, local: dict[str, Endpoint], clients: dict[str, Client], last: LastSeen) -> None:
@@ -68,9 +69,19 @@ class Roster:
 
     async def aclose(self) -> None:
         await self._checks.aclose()
+        await cancel_all(self._repeated_requests())
         # These and the roster hold each other, and would pile up until the next garbage collection.
         self._clients.clear()
         self._questions.clear()
+
+    def _repeated_requests(self) -> list[asyncio.Task[Any]]:
+        open_questions = self._last.identities.open_questions
+        repeated: list[asyncio.Task[Any]] = [
+            question for name, question in self._questions.items() if len(open_questions(name)) > 1
+        ]
+        if self._reading and len(self._last.readings.under_way) > 1:
+            repeated.append(self._reading)
+        return repeated
 
     async def endpoint(self, name: str) -> Endpoint:
         if name in self._local:
@@ -89,10 +100,8 @@ class Roster:
         neighbours = await self._neighbours_of(name)
         if not neighbours:
             return
-        self._ask(name)
-        for neighbour in neighbours:
-            if not self._last.identities.open_questions(neighbour):
-                self._ask(neighbour)
+        for entry in (name, *neighbours):
+            self._ask(entry)
 
         uid = await self._own_uid(name)
         if not uid:
@@ -141,7 +150,7 @@ class Roster:
         names = self._config.topology.names - self._local.keys()
         if not names <= self._last.stored.keys():
             return await result_of(self._start_reading())
-        if names and not self._last.readings.under_way:
+        if names:
             self._start_reading()
         return self._last.stored
 

@@ -13,10 +13,6 @@ class SharedTasks:
     def __init__(self) -> None:
         self._tasks: dict[Hashable, asyncio.Task[Any]] = {}
 
-    @property
-    def busy(self) -> bool:
-        return not all(task.done() for task in self._tasks.values())
-
     def start(self, work: Callable[..., Coroutine[Any, Any, T]], *arguments: Hashable) -> asyncio.Task[T]:
         """Gives the task for this work, and starts it if nobody has yet."""
         key = (work, arguments)

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 
 import pytest
 
@@ -23,7 +23,6 @@ class FakeClient:
     def __init__(self, name, uid):
         self.name = name
         self.uid = uid
-        self.questions = 0
         self.awake = asyncio.Event()
         self.awake.set()
 
@@ -32,7 +31,6 @@ class FakeClient:
         return self.awake
 
     async def list(self, resource, query):
-        self.questions += 1
         await self.awake.wait()
         return await Snapshot([new(NAMESPACE, "kube-system", meta={"uid": self.uid})]).list(resource, query)
 
@@ -74,15 +72,30 @@ class Gateway:
         await asyncio.gather(*self.last.identities.open_questions(name))
 
 
-def test_a_silent_neighbour_is_not_asked_again_while_a_question_is_open():
+def test_questions_to_a_silent_neighbour_do_not_pile_up():
     async def scenario():
         gateway = Gateway()
         await gateway.run("a")
         gateway.b.fall_silent()
         for _ in range(5):
             await gateway.run("a")
-        assert gateway.a.questions == 6
-        assert gateway.b.questions == 2
+        assert len(gateway.last.identities.open_questions("b")) == 1
+
+    asyncio.run(scenario())
+
+
+def test_a_question_that_hangs_hides_no_twin_that_answers_again():
+    async def scenario():
+        gateway = Gateway()
+        await gateway.run("a")
+        gateway.b.fall_silent()
+        await gateway.run("a")
+        gateway.b.fall_silent().set()
+        gateway.b.uid = gateway.a.uid
+        with suppress(SameCluster):  # this run does not wait for the answer
+            await gateway.run("a")
+        with pytest.raises(SameCluster):
+            await gateway.run("a")
 
     asyncio.run(scenario())
 
