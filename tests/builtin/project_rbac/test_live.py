@@ -14,7 +14,9 @@ from tests.rig.proxy import proxied, status
 # What access should be, written down apart from the preset. Columns are ROLES.
 ROLES = ("owners", "editors", "viewers", "projectmanagers")
 VERBS = ("get", "list", "watch", "create", "update", "patch", "delete", "deletecollection")
-ALL, STORE, MANAGE = "get update patch delete", "get list create patch update delete", "get list create update delete"
+ALL = "get update patch delete"
+STORE = "get list create patch update delete"
+MANAGE = "get list create update delete"
 ON_MASTER = {
     "Project": (ALL, "get update patch", "get", ALL),
     "UserSSHKey": (ALL, ALL, "get", ALL),
@@ -59,7 +61,7 @@ def platform(cluster, seed, reconcile):
 
 
 def place(kind, of):
-    """The plural, name and namespace of a project's one object of a kind."""
+    """Gives the plural, name and namespace of a project's one object of a kind."""
     prefix = {"User": "serviceaccount-", "Secret": "sa-token-"}.get(kind, "")
     namespace = "kubermatic" if kind in ("Secret", "ClusterBackupStorageLocation") else ""
     return KINDS[kind].plural if kind in KINDS else "secrets", prefix + of, namespace
@@ -77,6 +79,7 @@ def allowed(cluster, who, plural, name="", namespace="", verbs=VERBS):
 
 
 def expectations(cluster, seed):
+    """Gives arguments for `allowed`, each with the verbs that it should answer."""
     for (column, role), own, of in product(enumerate(ROLES), PROJECTS, PROJECTS):
         who = f"{role}-{own}"
         for here, there, table in ((cluster, seed, ON_MASTER), (seed, cluster, ON_SEED)):
@@ -89,7 +92,8 @@ def expectations(cluster, seed):
             applies = own == of and (of == "apollo" or not needs_mla)
             yield (seed, who, plural, name, f"cluster-{of}"), set(row[column].split() if applies else ())
     for account, of in product(("cluster-apollo:etcd-launcher", "kube-system:etcd-launcher-apollo"), PROJECTS):
-        who, own = f"system:serviceaccount:{account}", of == "apollo"
+        who = f"system:serviceaccount:{account}"
+        own = of == "apollo"
         for plural in ("etcdrestores", "secrets", "pods", "statefulsets"):
             yield (seed, who, plural, "x", f"cluster-{of}"), {"get", "list"} if own else set()
         yield (seed, who, "clusters", of), {"get"} if own else set()
@@ -129,11 +133,8 @@ def test_a_move_takes_all_access_from_the_old_project_even_past_a_finalizer(clus
     assert "subjects" not in seed.fresh(binding)
     assert "subjects" not in seed.get(CLUSTER_ROLE_BINDING, "kubermatic:cluster-maple:owners-apollo")
     wait_for(lambda: allowed(seed, "owners-borealis", "addons", "", "cluster-apollo") == set(MANAGE.split()))
-    assert (
-        allowed(seed, "owners-apollo", "clusters", "maple")
-        == allowed(seed, "owners-apollo", "addons", "", "cluster-apollo")
-        == set()
-    )
+    assert allowed(seed, "owners-apollo", "clusters", "maple") == set()
+    assert allowed(seed, "owners-apollo", "addons", "", "cluster-apollo") == set()
     seed.patch(binding, {"metadata": {"finalizers": None}})
     reconcile.once()
     assert seed.fresh(binding)["roleRef"]["name"] == "kubermatic:cluster-maple:viewers-borealis"

@@ -15,6 +15,7 @@ MAPLE = user_cluster("maple", "apollo", mla={"loggingEnabled": True})
 OWNERS = "kubermatic:cluster-maple:owners-apollo"
 SHARED = "kubermatic:clusters:owners"
 SHARED_BINDING = Ref.of(new(CLUSTER_ROLE_BINDING, SHARED))
+PROJECTS = [project("b"), project("a", labels={"worker-name": "dev"}), project("c", **DELETING)]
 
 
 def state(objects, failing=()):
@@ -52,30 +53,41 @@ def subjects(binding):
     return [subject["name"] for subject in binding.get("subjects", [])]
 
 
-def test_a_cluster_gives_41_grants_or_59_with_mla_and_fewer_without_a_namespace():
-    assert len(granted(user_cluster("a", "p"))) == 41
-    for flag in ("monitoringEnabled", "loggingEnabled"):
-        assert len(granted(user_cluster("a", "p", mla={flag: True}))) == 59
-    assert len(granted(user_cluster("a", "p", mla={"loggingEnabled": False}, namespace=""))) == 6
+@pytest.mark.parametrize(
+    ("spec", "count"),
+    [
+        pytest.param({}, 41, id="plain"),
+        pytest.param({"mla": {"monitoringEnabled": True}}, 59, id="with monitoring"),
+        pytest.param({"mla": {"loggingEnabled": True}}, 59, id="with logging"),
+        pytest.param({"mla": {"loggingEnabled": False}, "namespace": ""}, 6, id="with no namespace"),
+    ],
+)
+def test_how_many_roles_and_bindings_a_cluster_gives(spec, count):
+    assert len(granted(user_cluster("a", "p", **spec))) == count
 
 
 def test_the_shape_of_a_grant():
     objects = granted(MAPLE)
-    role, binding = find(objects, "ClusterRole", OWNERS), find(objects, "ClusterRoleBinding", OWNERS)
+    role = find(objects, "ClusterRole", OWNERS)
+    binding = find(objects, "ClusterRoleBinding", OWNERS)
     scope = {"apiGroups": ["kubermatic.k8c.io"], "resources": ["clusters"], "resourceNames": ["maple"]}
     assert role["rules"] == [scope | {"verbs": ["get", "update", "patch", "delete"]}]
     assert binding["subjects"] == [{"kind": "Group", "apiGroup": "rbac.authorization.k8s.io", "name": "owners-apollo"}]
-    assert (labels_of(role)["authz.k8c.io/role"], "authz.k8c.io/role" in labels_of(binding)) == ("owners-apollo", False)
+    assert labels_of(role)["authz.k8c.io/role"] == "owners-apollo"
+    assert "authz.k8c.io/role" not in labels_of(binding)
     owner = {"apiVersion": "kubermatic.k8c.io/v1", "kind": "Cluster", "name": "maple", "uid": "uid-maple"}
     assert owners_of(role) == owners_of(binding) == [owner]
-    assert owners_of(find(objects, "Role", "kubermatic:addon:owners")) == []
+
+
+def test_a_cluster_does_not_own_the_grants_in_its_namespace():
+    assert owners_of(find(granted(MAPLE), "Role", "kubermatic:addon:owners")) == []
 
 
 def test_the_first_project_owner_beats_the_label_and_the_spec_is_ignored():
-    owners = [
-        {"apiVersion": v, "kind": "Project", "name": n, "uid": n}
-        for v, n in [("x/v1", "x"), *(("kubermatic.k8c.io/v1", n) for n in "ab")]
-    ]
+    def owner(api_version, name):
+        return {"apiVersion": api_version, "kind": "Project", "name": name, "uid": name}
+
+    owners = [owner("x/v1", "x"), owner("kubermatic.k8c.io/v1", "a"), owner("kubermatic.k8c.io/v1", "b")]
     key = stored(member("UserSSHKey", "k", "label", spec={"project": "spec"}), ownerReferences=owners)
     assert {name_of(obj).rpartition("-")[2] for obj in granted(key)} == {"a"}
 
@@ -83,17 +95,20 @@ def test_the_first_project_owner_beats_the_label_and_the_spec_is_ignored():
 @pytest.mark.parametrize(
     ("obj", "count"),
     [
-        (member("Secret", "credentials-x", "p", "kubeone-abc"), 4),
-        (member("Secret", "sa-token", "p", "kubermatic"), 4),
-        (member("Secret", "sa-token", None, "kubermatic-2"), 0),
-        (member("Secret", "my-sa-token", None, "kubermatic"), 0),
-        (member("ClusterBackupStorageLocation", "b", None, "default"), 0),
-        (member("User", "ada", None), 0),
-        (member("User", "serviceaccount-ci", "p"), 4),
+        pytest.param(member("Secret", "credentials-x", "p", "kubeone-abc"), 4, id="KubeOne's credentials"),
+        pytest.param(member("Secret", "sa-token", "p", "kubermatic"), 4, id="a token"),
+        pytest.param(member("Secret", "sa-token", None, "kubermatic-2"), 0, id="a token in another namespace"),
+        pytest.param(member("Secret", "my-sa-token", None, "kubermatic"), 0, id="a Secret of another name"),
+        pytest.param(
+            member("ClusterBackupStorageLocation", "b", None, "default"), 0, id="a location in another namespace"
+        ),
+        pytest.param(member("User", "ada", None), 0, id="a person"),
+        pytest.param(member("User", "serviceaccount-ci", "p"), 4, id="a service account"),
     ],
 )
 def test_what_is_not_covered_gets_nothing_and_is_no_problem(obj, count):
-    assert (len(plan(obj).changes), plan(obj).problems) == (count, ())
+    result = plan(obj)
+    assert (len(result.changes), result.problems) == (count, ())
 
 
 def test_each_kind_counts_only_on_its_own_clusters():
@@ -115,8 +130,11 @@ def test_a_move_revokes_the_old_project_and_rebinds_the_launcher():
     assert not any("apollo" in str(change.payload) for change in result.changes)
 
 
-def test_switching_mla_off_or_losing_the_cluster_revokes():
+def test_switching_mla_off_revokes_its_grants():
     assert len(moves(plan(user_cluster("maple", "apollo"), *granted(MAPLE)), "delete")) == 18
+
+
+def test_losing_the_cluster_revokes_all_its_grants():
     assert len(moves(plan(*granted(MAPLE)), "delete")) == 59
 
 
@@ -129,6 +147,10 @@ def test_an_object_with_no_project_loses_what_it_had_and_holds_up_no_other():
 def test_an_object_being_deleted_gains_nothing_and_loses_nothing():
     moved = stored(user_cluster("maple", "borealis"), **DELETING)
     assert plan(moved).changes == plan(moved, *granted(MAPLE)).changes == ()
+
+
+def test_the_heir_to_a_namespace_waits_until_the_old_cluster_is_gone():
+    moved = stored(user_cluster("maple", "borealis"), **DELETING)
     heir = plan(moved, user_cluster("heir", "borealis", namespace="cluster-maple"), *granted(MAPLE))
     assert ({change.ref.namespace for change in heir.changes}, set(reasons(heir))) == ({""}, {"Waiting"})
 
@@ -136,12 +158,22 @@ def test_an_object_being_deleted_gains_nothing_and_loses_nothing():
 @pytest.mark.parametrize(
     ("kind", "damage"),
     [
-        ("ClusterRole", {"rules": [{"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"]}]}),
-        ("ClusterRole", {"aggregationRule": {"clusterRoleSelectors": [{"matchLabels": {"a": "b"}}]}}),
-        ("ClusterRole", {"metadata": {"labels": {"authz.k8c.io/role": "x"}}}),
-        ("ClusterRole", {"metadata": {"labels": {"reconcile/owner": None, "app.kubernetes.io/managed-by": None}}}),
-        ("ClusterRoleBinding", {"subjects": [{"kind": "User", "name": "mallory"}]}),
-        ("ClusterRoleBinding", {"metadata": {"ownerReferences": None}}),
+        pytest.param(
+            "ClusterRole", {"rules": [{"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"]}]}, id="rules widened"
+        ),
+        pytest.param(
+            "ClusterRole",
+            {"aggregationRule": {"clusterRoleSelectors": [{"matchLabels": {"a": "b"}}]}},
+            id="aggregation added",
+        ),
+        pytest.param("ClusterRole", {"metadata": {"labels": {"authz.k8c.io/role": "x"}}}, id="label changed"),
+        pytest.param(
+            "ClusterRole",
+            {"metadata": {"labels": {"reconcile/owner": None, "app.kubernetes.io/managed-by": None}}},
+            id="marks removed",
+        ),
+        pytest.param("ClusterRoleBinding", {"subjects": [{"kind": "User", "name": "mallory"}]}, id="subjects changed"),
+        pytest.param("ClusterRoleBinding", {"metadata": {"ownerReferences": None}}, id="owner removed"),
     ],
 )
 def test_an_edit_is_repaired_and_an_unmarked_grant_is_adopted(kind, damage):
@@ -168,11 +200,21 @@ def test_a_binding_held_by_a_finalizer_is_emptied(sources):
     assert (change.action, change.payload) == ("update", {"subjects": []})
 
 
-def test_a_paused_grant_that_is_unwanted_or_altered_is_an_error():
-    paused = altered(granted(MAPLE), "ClusterRoleBinding", OWNERS, {"metadata": PAUSED})
-    assert reasons(plan(MAPLE, *paused)) == []
-    assert reasons(plan(*paused)) == ["NotRevoked", "Paused"]
-    widened = altered(paused, "ClusterRoleBinding", OWNERS, {"subjects": [{"kind": "User", "name": "mallory"}]})
+def with_paused_binding():
+    return altered(granted(MAPLE), "ClusterRoleBinding", OWNERS, {"metadata": PAUSED})
+
+
+def test_a_paused_grant_that_is_right_is_no_problem():
+    assert reasons(plan(MAPLE, *with_paused_binding())) == []
+
+
+def test_a_paused_grant_that_is_unwanted_is_an_error():
+    assert reasons(plan(*with_paused_binding())) == ["NotRevoked", "Paused"]
+
+
+def test_a_paused_grant_that_was_altered_is_an_error():
+    stranger = {"kind": "User", "name": "mallory"}
+    widened = altered(with_paused_binding(), "ClusterRoleBinding", OWNERS, {"subjects": [stranger]})
     assert reasons(plan(MAPLE, *widened)) == ["NotRevoked", "Paused"]
 
 
@@ -202,15 +244,31 @@ def test_a_binding_to_the_wrong_role_is_emptied_while_the_right_one_is_not_there
 
 
 def test_shared_subjects_are_exactly_the_live_projects_in_order():
-    projects = [project("b"), project("a", labels={"worker-name": "dev"}), project("c", **DELETING)]
-    objects = granted(*projects)
-    binding = find(objects, "ClusterRoleBinding", SHARED)
-    assert (subjects(binding), owners_of(binding)) == (["owners-a", "owners-b"], [])
+    binding = find(granted(*PROJECTS), "ClusterRoleBinding", SHARED)
+    assert subjects(binding) == ["owners-a", "owners-b"]
+
+
+def test_a_shared_grant_belongs_to_no_project():
+    objects = granted(*PROJECTS)
+    assert owners_of(find(objects, "ClusterRoleBinding", SHARED)) == []
     assert labels_of(find(objects, "ClusterRole", SHARED))["authz.k8c.io/role"] == "owners"
+
+
+def test_shared_subjects_in_another_order_are_left_alone():
+    objects = granted(*PROJECTS)
+    binding = find(objects, "ClusterRoleBinding", SHARED)
     reordered = altered(objects, "ClusterRoleBinding", SHARED, {"subjects": binding["subjects"][::-1]})
-    assert rbac(plan(*projects, *reordered)) == []
-    crowded = altered(objects, "ClusterRoleBinding", SHARED, {"subjects": [{"kind": "User", "name": "mallory"}]})
-    assert [subjects(change.payload) for change in rbac(plan(*projects, *crowded))] == [["owners-a", "owners-b"]]
+    assert rbac(plan(*PROJECTS, *reordered)) == []
+
+
+def test_a_stranger_is_taken_out_of_a_shared_binding():
+    stranger = {"kind": "User", "name": "mallory"}
+    crowded = altered(granted(*PROJECTS), "ClusterRoleBinding", SHARED, {"subjects": [stranger]})
+    assert [subjects(change.payload) for change in rbac(plan(*PROJECTS, *crowded))] == [["owners-a", "owners-b"]]
+
+
+def test_shared_grants_go_with_the_last_project():
+    objects = granted(*PROJECTS)
     assert len(moves(plan(*objects), "delete")) == len(objects)
 
 
@@ -223,11 +281,12 @@ def test_two_projects_naming_one_namespace_is_one_conflict_that_changes_nothing_
     assert ("ClusterRole", "kubermatic:cluster-rival:owners-borealis") in moves(result, "create")
 
 
-def test_a_failed_list_holds_back_only_its_own_grants():
+@pytest.mark.parametrize(("plural", "spared"), [("clusters", 59), ("usersshkeys", 8), ("projects", 8 + 42)])
+def test_a_failed_list_holds_back_only_its_own_grants(plural, spared):
     objects = granted(MAPLE, project("apollo"), member("UserSSHKey", "k", "apollo"))
-    for plural, spared in (("clusters", 59), ("usersshkeys", 8), ("projects", 8 + 42)):
-        result = plan(*objects, failing=[plural])
-        assert (len(objects) - len(rbac(result)), reasons(result)) == (spared, ["ReadFailed"])
+    result = plan(*objects, failing=[plural])
+    assert len(objects) - len(rbac(result)) == spared
+    assert reasons(result) == ["ReadFailed"]
 
 
 def test_a_missing_crd_holds_up_only_its_own_kind():
@@ -239,7 +298,8 @@ def test_a_missing_crd_holds_up_only_its_own_kind():
 
 def test_a_grant_that_lost_its_annotations_is_revoked_only_after_complete_reads():
     orphan = stored(find(granted(MAPLE), "ClusterRole", OWNERS), annotations=None)
-    assert (len(plan(orphan).changes), plan(orphan, failing=["users"]).changes) == (1, ())
+    assert len(plan(orphan).changes) == 1
+    assert plan(orphan, failing=["users"]).changes == ()
 
 
 class Down(Snapshot):
@@ -253,25 +313,33 @@ def tenant_patch(tenant, master, seed):
     return next((change.payload for change in result.changes if change.ref.kind == "Project"), None)
 
 
-def test_a_project_becomes_active_once_its_access_is_in_place_everywhere_and_stays_so():
+def test_a_project_becomes_active_only_once_its_access_is_in_place_everywhere():
     apollo = project("apollo")
-    objects, active = granted(apollo), {"status": {"phase": "Active"}}
-    for master, seed in (([], objects), (objects, []), (objects, Down([])), (objects[1:], objects)):
-        assert tenant_patch(apollo, master, seed) == {"status": {"phase": "Inactive"}}
-    assert tenant_patch(apollo, objects, objects) == active
-    assert tenant_patch(apollo | active, [], Down([])) is None
+    objects = granted(apollo)
+    inactive = {"status": {"phase": "Inactive"}}
+    assert tenant_patch(apollo, master=[], seed=objects) == inactive
+    assert tenant_patch(apollo, master=objects, seed=[]) == inactive
+    assert tenant_patch(apollo, master=objects, seed=Down([])) == inactive
+    assert tenant_patch(apollo, master=objects[1:], seed=objects) == inactive
+    assert tenant_patch(apollo, master=objects, seed=objects) == {"status": {"phase": "Active"}}
+
+
+def test_an_active_project_stays_so_after_a_failure():
+    active = project("apollo") | {"status": {"phase": "Active"}}
+    assert tenant_patch(active, master=[], seed=Down([])) is None
 
 
 def test_the_old_finalizer_is_released_only_when_the_subjects_are_gone_everywhere():
-    before, since = granted(project("apollo"), project("b")), granted(project("b"))
-    leaving, terminating = (
-        project("apollo", finalizers=["other", FINALIZER], **DELETING),
-        {"status": {"phase": "Terminating"}},
-    )
-    for master, seed in ((before, since), (since, before), (since, Down([]))):
-        assert tenant_patch(leaving, master, seed) == terminating
-    for seed in (since, []):
-        assert tenant_patch(leaving, since, seed) == terminating | {"metadata": {"finalizers": ["other"]}}
+    with_apollo = granted(project("apollo"), project("b"))
+    without_apollo = granted(project("b"))
+    leaving = project("apollo", finalizers=["other", FINALIZER], **DELETING)
+    terminating = {"status": {"phase": "Terminating"}}
+    released = terminating | {"metadata": {"finalizers": ["other"]}}
+    assert tenant_patch(leaving, master=with_apollo, seed=without_apollo) == terminating
+    assert tenant_patch(leaving, master=without_apollo, seed=with_apollo) == terminating
+    assert tenant_patch(leaving, master=without_apollo, seed=Down([])) == terminating
+    assert tenant_patch(leaving, master=without_apollo, seed=without_apollo) == released
+    assert tenant_patch(leaving, master=without_apollo, seed=[]) == released
 
 
 def test_the_last_project_leaves_a_binding_that_was_never_adopted():

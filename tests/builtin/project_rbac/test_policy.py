@@ -16,6 +16,7 @@ from tests.rig.memory import Failing, created, decoded, plan_for
 from tests.rig.objects import stored
 
 TENANT = {"kind": "v1/Namespace", "label": "team"}
+NAME_OF_FIELDS = "{kind}:{metadata.labels.a.example/b.c}:{data.size}:100%"
 GRANT = {
     "for": "v1/ConfigMap",
     "verbs": {"r": ["get"]},
@@ -40,7 +41,8 @@ def test_the_preset_has_34_grants():
 def test_the_worked_example_in_the_docs_does_what_they_say():
     page = (Path(__file__).parents[3] / "docs/reconcilers/project-rbac.md").read_text()
     policy = yaml.safe_load(re.search(r"```yaml\n(tenant:.*?)```", page, re.DOTALL)[1])
-    team, database = Kind("acme.example/v1", "Team"), Kind("acme.example/v1", "Database")
+    team = Kind("acme.example/v1", "Team")
+    database = Kind("acme.example/v1", "Database")
     orders = new(database, "orders", meta={"labels": {"acme.example/team": "blue"}}, spec={"backups": True})
     objects = map(stored, [new(team, "blue"), orders | {"status": {"namespace": "db-1"}}])
     state = Snapshot(objects, [Resource(team, "teams", False), Resource(database, "databases", False)])
@@ -49,27 +51,32 @@ def test_the_worked_example_in_the_docs_does_what_they_say():
     assert len(names) == 4
 
 
-def test_templates_take_any_field_and_wait_for_one_that_is_empty():
-    name = "{kind}:{metadata.labels.a.example/b.c}:{data.size}:100%"
-    assert {name_of(obj) for obj in created(plan(thing(size="{role}"), name=name))} == {"configmap:dotted:{role}:100%"}
-    for incomplete in (thing(), thing(size="")):
-        assert (plan(incomplete, name=name).changes, plan(incomplete, name=name).problems) == ((), ())
+def test_a_template_takes_any_field():
+    objects = created(plan(thing(size="{role}"), name=NAME_OF_FIELDS))
+    assert {name_of(obj) for obj in objects} == {"configmap:dotted:{role}:100%"}
+
+
+@pytest.mark.parametrize("incomplete", [thing(), thing(size="")], ids=["missing", "empty"])
+def test_a_template_waits_for_a_field_with_no_text(incomplete):
+    result = plan(incomplete, name=NAME_OF_FIELDS)
+    assert (result.changes, result.problems) == ((), ())
 
 
 def test_a_grants_key_replaces_the_default_whole():
     [role, _] = created(
         plan(thing(), defaults={"labels": {"a": "1"}, "resourceName": "x"}, labels={"b": "2"}, resourceName=None)
     )
-    assert ("a" in role["metadata"]["labels"], role["rules"][0]["resourceNames"]) == (False, ["a"])
+    assert "a" not in role["metadata"]["labels"]
+    assert role["rules"][0]["resourceNames"] == ["a"]
 
 
 @pytest.mark.parametrize(
     ("keys", "kind", "owned"),
     [
-        ({}, "Role", True),
-        ({"namespace": "x"}, "Role", False),
-        ({"namespace": None}, "ClusterRole", False),
-        ({"sharedOn": "master"}, "Role", False),
+        pytest.param({}, "Role", True, id="beside its source"),
+        pytest.param({"namespace": "x"}, "Role", False, id="in another namespace"),
+        pytest.param({"namespace": None}, "ClusterRole", False, id="cluster-wide"),
+        pytest.param({"sharedOn": "master"}, "Role", False, id="shared"),
     ],
 )
 def test_a_grant_is_owned_only_in_its_sources_namespace(keys, kind, owned):
@@ -77,10 +84,16 @@ def test_a_grant_is_owned_only_in_its_sources_namespace(keys, kind, owned):
     assert (role["kind"], bool(owners_of(role))) == (kind, owned)
 
 
-def test_identical_results_count_once_and_differing_ones_conflict():
+def test_identical_results_count_once():
     [role, _] = created(plan(thing("a"), thing("b"), resource="pods"))
     assert [owner["name"] for owner in owners_of(role)] == ["a", "b"]
+
+
+def test_differing_results_conflict():
     assert reasons(plan(thing("a"), thing("b", "red"), resource="pods")) == ["Conflict"]
+
+
+def test_the_binding_to_a_contested_role_is_held():
     contested_role = plan(thing("a"), thing("b"))
     assert [change.held for change in contested_role.changes] == [True]
 
@@ -103,18 +116,19 @@ def test_a_field_cannot_turn_a_resource_into_a_wildcard():
 
 
 @pytest.mark.parametrize(
-    ("pattern", "yes", "no"),
+    ("pattern", "allowed", "refused"),
     [
-        ("a*", "ab", "ba"),
-        ("a?[b]", "a?[b]", "axb"),
-        ("true", True, False),
-        ("3", 3, 33),
-        ("*", "", None),
-        ("*", "x", 1),
+        pytest.param("a*", "ab", "ba", id="a star matches any text"),
+        pytest.param("a?[b]", "a?[b]", "axb", id="nothing else is special"),
+        pytest.param("true", True, False, id="a boolean"),
+        pytest.param("3", 3, 33, id="a number"),
+        pytest.param("*", "", None, id="a star needs the field"),
+        pytest.param("*", "x", 1, id="a star is only for text"),
     ],
 )
-def test_allowed_values(pattern, yes, no):
-    assert (allows(pattern, yes), allows(pattern, no)) == (True, False)
+def test_allowed_values(pattern, allowed, refused):
+    assert allows(pattern, allowed) is True
+    assert allows(pattern, refused) is False
 
 
 @given(st.lists(st.sampled_from([*"{}%().a \n", "role", "{role}", "{spec.x}", "%(role)s"])).map("".join))

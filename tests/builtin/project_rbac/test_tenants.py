@@ -10,10 +10,15 @@ from tests.rig.objects import DELETING, PAUSED, namespace, stored
 
 ACCOUNT = {"kind": "ServiceAccount", "namespace": "{data.space}", "name": "{data.account}"}
 SOURCE = stored(item())
+REPLACE = ("replace", "default/acme:item-a")
 
 
 def plan(*objects, grants=(), adopt=False, **options):
     return plan_for("project-rbac", policy(*grants, **options), list(map(stored, objects)), adopt=adopt)
+
+
+def binding_actions(result):
+    return [change.action for change in result.changes if change.ref.kind == "RoleBinding"]
 
 
 @pytest.mark.parametrize(
@@ -23,22 +28,36 @@ def plan(*objects, grants=(), adopt=False, **options):
         ({"labels": {"kubernetes.io/bootstrapping": "rbac-defaults"}}, "Kubernetes"),
         ({"annotations": {"argocd.argoproj.io/tracking-id": "x"}}, "Argo CD"),
         ({"ownerReferences": [owner_reference(stored(item("b")), controller=True)]}, "ConfigMap item-b"),
-        ({"ownerReferences": [owner_reference(stored(item("b")))]}, None),
-        ({"ownerReferences": [owner_reference(SOURCE, controller=True)]}, None),
-        ({"labels": {"app.kubernetes.io/managed-by": "reconcile"}}, None),
     ],
+    ids=["another manager", "built in", "tracked by Argo CD", "another controller"],
 )
 def test_what_another_tool_claims_is_not_even_emptied_without_adopt(meta, tool):
-    result, replace = plan(SOURCE, binding(**meta)), ("replace", "default/acme:item-a")
-    assert [problem.message for problem in result.problems] == [f"it belongs to {tool}; --adopt takes it over"] * bool(
-        tool
-    )
-    assert [change.action for change in result.changes if change.ref.kind == "RoleBinding"] == ["replace"] * (not tool)
-    assert replace in actions(plan(SOURCE, binding(**meta), adopt=True))
+    result = plan(SOURCE, binding(**meta))
+    assert [problem.message for problem in result.problems] == [f"it belongs to {tool}; --adopt takes it over"]
+    assert binding_actions(result) == []
+    assert REPLACE in actions(plan(SOURCE, binding(**meta), adopt=True))
 
 
 @pytest.mark.parametrize(
-    ("space", "account"), [("default", "Build Bot"), ("default", "a" * 254), ("No Space", "bot"), ("default", "a:b")]
+    "meta",
+    [
+        {"ownerReferences": [owner_reference(stored(item("b")))]},
+        {"ownerReferences": [owner_reference(SOURCE, controller=True)]},
+        {"labels": {"app.kubernetes.io/managed-by": "reconcile"}},
+    ],
+    ids=["an owner that is no controller", "controlled by its source", "managed by reconcile"],
+)
+def test_what_no_other_tool_claims_is_taken_over_with_or_without_adopt(meta):
+    result = plan(SOURCE, binding(**meta))
+    assert result.problems == ()
+    assert binding_actions(result) == ["replace"]
+    assert REPLACE in actions(plan(SOURCE, binding(**meta), adopt=True))
+
+
+@pytest.mark.parametrize(
+    ("space", "account"),
+    [("default", "Build Bot"), ("default", "a" * 254), ("No Space", "bot"), ("default", "a:b")],
+    ids=["a space in the name", "a long name", "a space in the namespace", "a colon in the name"],
 )
 def test_an_invalid_subject_is_left_out_of_a_shared_binding(space, account):
     grant = SHARED | {"subjects": [ACCOUNT, {"kind": "Group", "name": "{tenant}"}]}
@@ -58,7 +77,8 @@ def test_owners_are_matched_by_group_and_kind():
         owner = {"apiVersion": api_version, "kind": "Team", "name": "red", "uid": "1"}
         return names_in(created(plan(stored(item(), ownerReferences=[owner]), tenant="acme.example/v1/Team"))[1])
 
-    assert [owned_by(version) for version in ("acme.example/v1beta1", "other.example/v1")] == [["red"], ["blue"]]
+    assert owned_by("acme.example/v1beta1") == ["red"]
+    assert owned_by("other.example/v1") == ["blue"]
 
 
 def test_access_that_stays_in_force_is_an_error_even_in_a_terminating_namespace():
