@@ -50,8 +50,11 @@ def test_a_target_left_without_its_status_is_finished():
     assert plan(source(entry()), TARGET).changes[0].payload == {"status": {"kubeConfigInfo": INFO, "strategies": []}}
 
 
-def test_only_what_differs_is_patched():
+def test_a_target_that_is_right_is_left_alone():
     assert plan(source(entry()), PUBLISHED).changes == ()
+
+
+def test_only_what_differs_is_patched():
     [change] = plan(source(entry()), PUBLISHED, serverOverride="https://lb.example").changes
     assert change.payload == {"status": {"kubeConfigInfo": {"server": "https://lb.example"}}}
 
@@ -80,30 +83,34 @@ def test_a_bad_block_beside_the_ca_is_published_as_it_is():
     assert change.payload == {"status": {"kubeConfigInfo": {"certificateAuthorityData": authority}}}
 
 
-@pytest.mark.parametrize("absent", [[], [new(CONFIG_MAP, "cluster-info", "kube-public")]])
+@pytest.mark.parametrize(
+    "absent", [[], [new(CONFIG_MAP, "cluster-info", "kube-public")]], ids=["no ConfigMap", "no key"]
+)
 def test_it_waits_for_a_missing_source(absent):
     for state in (absent, [*absent, PUBLISHED]):
-        assert (plan(*state).changes, reasons(plan(*state))) == ((), ["Waiting"])
+        result = plan(*state)
+        assert (result.changes, reasons(result)) == ((), ["Waiting"])
 
 
 @pytest.mark.parametrize(
     ("config_map", "cause"),
     [
-        (source(text="{not: [yaml"), "not valid YAML"),
-        (source(text="just text"), "no cluster"),
-        (source(), "no cluster"),
-        (source(entry(server="")), "must be a URL"),
-        (source(entry(server=["x"])), "must be a URL"),
-        (source(entry(authority=None, **{"certificate-authority": "ca.pem"})), "no embedded CA"),
-        (source(entry(authority="DATA+OMITTED")), "no certificate"),
-        (source(entry(authority="not base64!")), "not base64"),
-        (source(entry(authority=b64(CA.certificate + CA.key))), "private key"),
-        (source(entry("a"), entry("b", "https://b.example")), "several clusters"),
-        (source(text="[" * 100 + "]" * 100), "nested deeper"),
-        (source(entry("a"), entry("a")), 'two clusters are named "a"'),
-        (source(entry(authority=b64(BAD_BLOCK))), "damaged"),
+        pytest.param(source(text="{not: [yaml"), "not valid YAML", id="broken YAML"),
+        pytest.param(source(text="just text"), "no cluster", id="just text"),
+        pytest.param(source(), "no cluster", id="no cluster"),
+        pytest.param(source(entry(server="")), "must be a URL", id="empty server"),
+        pytest.param(source(entry(server=["x"])), "must be a URL", id="server is a list"),
+        pytest.param(
+            source(entry(authority=None, **{"certificate-authority": "ca.pem"})), "no embedded CA", id="CA in a file"
+        ),
+        pytest.param(source(entry(authority="DATA+OMITTED")), "no certificate", id="CA omitted by kubectl"),
+        pytest.param(source(entry(authority="not base64!")), "not base64", id="CA not in base64"),
+        pytest.param(source(entry(authority=b64(CA.certificate + CA.key))), "private key", id="CA with its key"),
+        pytest.param(source(entry("a"), entry("b", "https://b.example")), "several clusters", id="clusters differ"),
+        pytest.param(source(text="[" * 100 + "]" * 100), "nested deeper", id="deep nesting"),
+        pytest.param(source(entry("a"), entry("a")), 'two clusters are named "a"', id="a name twice"),
+        pytest.param(source(entry(authority=b64(BAD_BLOCK))), "damaged", id="only a bad block"),
     ],
-    ids=range(13),
 )
 def test_a_bad_source_leaves_what_is_published(config_map, cause):
     result = plan(config_map, PUBLISHED)
@@ -111,13 +118,18 @@ def test_a_bad_source_leaves_what_is_published(config_map, cause):
     assert cause in result.problems[0].message
 
 
-def test_a_missing_kind_or_namespace_is_named():
+def test_a_missing_kind_is_named():
     assert reasons(plan_for("cluster-info", {"namespace": "a"}, [])) == ["MissingKind"]
+
+
+def test_a_namespaced_kind_needs_a_namespace():
     assert reasons(plan_for("cluster-info", {}, Snapshot([], SERVED))) == ["NoNamespace"]
 
 
 @pytest.mark.parametrize(
-    "settings", [{"serverOverride": "api.example"}, {"serverOverride": "https://"}, {"signingKey": {}}, {"kind": "a b"}]
+    "settings",
+    [{"serverOverride": "api.example"}, {"serverOverride": "https://"}, {"signingKey": {}}, {"kind": "a b"}],
+    ids=["URL with no scheme", "URL with no host", "no key named", "not a kind"],
 )
 def test_bad_settings_are_refused(settings):
     with pytest.raises(BadInput, match=next(iter(settings))):
@@ -127,11 +139,14 @@ def test_bad_settings_are_refused(settings):
 @pytest.mark.parametrize(
     ("pair", "cause"),
     [(None, "does not exist"), (Pair("x", CA.key), "cannot be read"), (Pair(issue("b").certificate, CA.key), "belong")],
+    ids=["missing", "unreadable", "mismatched"],
 )
 def test_an_unusable_signing_key_is_reported_with_or_without_cluster_info(pair, cause):
-    result = plan(*([tls_secret("signer", "default", pair)] if pair else []), signingKey=SIGNER)
+    secrets = [tls_secret("signer", "default", pair)] if pair else []
+    result = plan(*secrets, signingKey=SIGNER)
     [strategy] = result.changes[0].body["status"]["strategies"]
-    assert (strategy["status"], strategy["reason"], cause in strategy["message"]) == ("Error", "CouldNotFetchKey", True)
+    assert (strategy["status"], strategy["reason"]) == ("Error", "CouldNotFetchKey")
+    assert cause in strategy["message"]
     assert reasons(result) == ["CouldNotFetchKey", "Waiting"]
 
 
@@ -149,14 +164,17 @@ def test_the_strategys_time_moves_only_with_its_content(tmp_path):
     assert change.payload["status"]["strategies"][1]["lastUpdateTime"] == "2031-01-01T00:00:00Z"
 
 
-def test_an_api_fault_leaves_its_own_part_and_not_the_other():
+def test_the_address_is_published_even_if_the_signing_key_cannot_be_read():
     result = plan(source(entry(server="https://b.example")), PUBLISHED, signingKey=SIGNER, failing=["secrets"])
     assert (list(result.changes[0].payload["status"]), reasons(result)) == (["kubeConfigInfo"], ["ReadFailed"])
+
+
+def test_the_strategy_is_published_even_if_the_config_map_cannot_be_read():
     result = plan(PUBLISHED, signingKey=SIGNER, failing=["configmaps"])
     assert list(result.changes[0].payload["status"]) == ["strategies"]
 
 
-@pytest.mark.parametrize("subresource", [True, False])
+@pytest.mark.parametrize("subresource", [True, False], ids=["status subresource", "plain status"])
 def test_it_publishes_on_a_real_server(cluster, reconcile, subresource):
     cluster.serve(shipped("credentialissuerconfig", status=subresource))
     cluster.create_all([source(entry()), tls_secret("signer", "default", CA)])
@@ -189,7 +207,8 @@ def test_another_kind_takes_its_scope_from_discovery_and_a_dropped_field_is_repo
 
     with proxied(reconcile, cluster, lambda request: request.path.startswith("/openapi") and status(403)):
         result = reconcile.once(code=1)
-    assert (result.reasons, "the server dropped status.kubeConfigInfo" in result.stdout) == (["Fight"], True)
+    assert result.reasons == ["Fight"]
+    assert "the server dropped status.kubeConfigInfo" in result.stdout
     assert "unknown field" in result.stderr
 
 
