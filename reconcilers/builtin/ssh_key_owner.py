@@ -4,7 +4,7 @@ Kubernetes then deletes an SSH key along with its Project. It also deletes, with
 object whose reference is wrong, so a reference is only ever built from an owner that was just listed.
 """
 
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from operator import itemgetter
 from typing import Annotated
 
@@ -51,36 +51,52 @@ class SshKeyOwner(Reconciler, Shipped):
         return Right(self.dependent, ("get", "list", "patch", "delete")), Right(self.owner, ("list",))
 
     async def reconcile(self, view: View) -> AsyncIterator[Intent]:
-        namespaced = await view.is_namespaced(self.owner)
-        if namespaced and not await view.is_namespaced(self.dependent):
+        is_owner_namespaced = await view.is_namespaced(self.owner)
+        if is_owner_namespaced and not await view.is_namespaced(self.dependent):
             message = f"the namespaced {self.owner.name} cannot own the cluster-scoped {self.dependent.name}"
             yield error("BadScope", f"{message}: choose a cluster-scoped owner")
             return
-        # Dependents first. With older owners, a correct reference to a new uid would be replaced by a dead one.
-        in_metadata = self.field.in_metadata and not (self.dependent == SECRET and self.field.is_annotation)
-        dependents = await view.list(self.dependent, metadata_only=in_metadata)
-        listed = await view.list(self.owner, metadata_only=True)
-        # A dying owner gets nothing back: `--cascade=orphan` has just taken these references off.
-        owners = {(namespace_of(owner), name_of(owner)): owner for owner in listed if not is_deleting(owner)}
-        for dependent in (each for each in dependents if not view.is_released(each)):
-            name = self.field.of(dependent)
-            if is_deleting(dependent):
-                answer = "it is being deleted, and is left alone"
-            elif not name or not isinstance(name, str):
-                answer = f"{self.field} is empty or not text"
-                yield error("NoOwner", f"{answer}: set it to a {self.owner.name}", dependent)
-            elif owner := owners.get((namespace_of(dependent) if namespaced else "", name)):
-                answer = f"{self.field} names {Ref.of(owner)} as its owner"
-                yield self._owned_by(owner, dependent)
-            else:
-                answer = (
-                    f"{self.field} names a {self.owner.name} that does not exist, or is being deleted: {quoted(name)}"
-                )
-            yield Why(dependent, answer)
 
-    def _owned_by(self, owner: Obj, dependent: Obj) -> Intent:
+        # Dependents are listed first. With older owners, a correct reference to a new uid would give way to a dead one.
+        dependents = await view.list(self.dependent, metadata_only=self._is_metadata_enough())
+        listed = await view.list(self.owner, metadata_only=True)
+        # An owner that is being deleted gets nothing back: `--cascade=orphan` has just taken these references off.
+        owners = {(namespace_of(owner), name_of(owner)): owner for owner in listed if not is_deleting(owner)}
+        for dependent in dependents:
+            if not view.is_released(dependent):
+                owner_namespace = namespace_of(dependent) if is_owner_namespaced else ""
+                for intent in self._intents_for(dependent, owners, owner_namespace):
+                    yield intent
+
+    def _is_metadata_enough(self) -> bool:
+        """Tells whether a list of the dependents' metadata has the field. Such a list drops a Secret's annotations."""
+        is_secrets_annotation = self.dependent == SECRET and self.field.is_annotation
+        return self.field.in_metadata and not is_secrets_annotation
+
+    def _intents_for(
+        self, dependent: Obj, owners: Mapping[tuple[str, str], Obj], owner_namespace: str
+    ) -> Iterator[Intent]:
+        """Gives a dependent's patch or error, if it has one, and the reason. `owners` is by namespace and name."""
+        name = self.field.of(dependent)
+        if is_deleting(dependent):
+            reason = "it is being deleted, and is left alone"
+        elif not name or not isinstance(name, str):
+            reason = f"{self.field} is empty or not text"
+            yield error("NoOwner", f"{reason}: set it to a {self.owner.name}", dependent)
+        elif owner := owners.get((owner_namespace, name)):
+            reason = f"{self.field} names {Ref.of(owner)} as its owner"
+            yield self._set_owner(dependent, owner)
+        else:
+            reason = f"{self.field} names a {self.owner.name} that does not exist, or is being deleted: {quoted(name)}"
+        yield Why(dependent, reason)
+
+    def _set_owner(self, dependent: Obj, owner: Obj) -> Intent:
+        """Gives the patch that makes an owner the dependent's only one of that kind, or an error if they are one."""
         if owner["metadata"]["uid"] == dependent["metadata"]["uid"]:
             return error("NoOwner", f"{self.field} names the object itself", dependent)
-        others = [r for r in owners_of(dependent) if not self.owner.includes(r)]
+        references = owners_of(dependent)
+        others = [reference for reference in references if not self.owner.includes(reference)]
         wanted = sorted([*others, owner_reference(owner)], key=itemgetter("apiVersion", "kind", "name"))
-        return Patch(dependent, {} if same(owners_of(dependent), wanted) else {"metadata": {"ownerReferences": wanted}})
+        if same(references, wanted):
+            return Patch(dependent, {})
+        return Patch(dependent, {"metadata": {"ownerReferences": wanted}})

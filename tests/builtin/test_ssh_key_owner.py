@@ -9,7 +9,8 @@ from tests.rig.kubermatic import SERVED, member, project
 from tests.rig.memory import decoded, plan_for
 from tests.rig.objects import DELETING, stored
 
-APOLLO, OLD = stored(project("apollo")), stored(project("old"))
+APOLLO = stored(project("apollo"))
+OLD = stored(project("old"))
 BY_LABEL = {"dependent": "v1/Secret", "owner": "v1/ConfigMap", "field": "metadata.labels.a.example/owner"}
 
 
@@ -38,9 +39,11 @@ def test_project_references_give_way_to_the_live_one_and_others_stay_sorted():
         key("", **DELETING),
         key("unknown", ownerReferences=[owner_reference(OLD)]),
     ],
+    ids=["already owned", "being deleted", "being deleted, with an empty field", "names no existing project"],
 )
 def test_keys_that_are_left_alone(untouched):
-    assert (plan(APOLLO, untouched).changes, plan(APOLLO, untouched).problems) == ((), ())
+    result = plan(APOLLO, untouched)
+    assert (result.changes, result.problems) == ((), ())
 
 
 def test_an_owner_that_is_being_deleted_is_like_one_that_does_not_exist():
@@ -48,16 +51,22 @@ def test_an_owner_that_is_being_deleted_is_like_one_that_does_not_exist():
     assert (result.changes, result.problems) == ((), ())
 
 
-@pytest.mark.parametrize("value", ["", None, ["apollo"]])
+@pytest.mark.parametrize("value", ["", None, ["apollo"]], ids=["empty", "null", "a list"])
 def test_an_empty_field_is_an_error_for_that_key(value):
     result = plan(APOLLO, key(value), stored(key(), name="other"))
     assert (reasons(result), [change.ref.name for change in result.changes]) == (["NoOwner"], ["other"])
 
 
-def test_what_cannot_work_is_refused():
+def test_a_namespaced_owner_of_a_cluster_scoped_dependent_is_refused():
     result = plan(key(), stored(new(CONFIG_MAP, "apollo", "default")), owner="v1/ConfigMap")
     assert (result.changes, reasons(result)) == ((), ["BadScope"])
+
+
+def test_an_object_cannot_own_itself():
     assert reasons(plan(key("key"), owner="kubermatic.k8c.io/v1/UserSSHKey")) == ["NoOwner"]
+
+
+def test_a_field_among_a_secrets_values_is_refused():
     with pytest.raises(BadInput, match="values are never read"):
         decoded("ssh-key-owner", {"dependent": "v1/Secret", "field": "data.owner"})
 
