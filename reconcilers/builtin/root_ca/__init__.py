@@ -1,4 +1,8 @@
-"""root-ca: publishes CA bundles as a ConfigMap or a Secret in every chosen namespace."""
+"""root-ca: publishes CA bundles as a ConfigMap or a Secret in every chosen namespace.
+
+For each bundle, a pass assembles the contents (`assembling.py`), reads the copies (`copies.py`), finds the old roots
+that must stay (`in_use.py`), and gives an intent for each namespace (`distribution.py`).
+"""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterable, Iterator
@@ -6,14 +10,10 @@ from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
+from reconcilers.builtin.root_ca.assembling import Refused, assemble
 from reconcilers.builtin.root_ca.bundles import Bundle, Target
-from reconcilers.builtin.root_ca.contents import Contents, assemble
-from reconcilers.builtin.root_ca.copies import (
-    Copies,
-    is_kubernetes_own,
-    list_named,
-    read_copies,
-)
+from reconcilers.builtin.root_ca.contents import Contents
+from reconcilers.builtin.root_ca.copies import Copies, is_kubernetes_own, list_named, read_copies
 from reconcilers.builtin.root_ca.distribution import Distribution
 from reconcilers.builtin.root_ca.explain import answer
 from reconcilers.builtin.root_ca.in_use import roots_that_stay
@@ -30,11 +30,7 @@ from reconcilers.toolkit import (
     Topology,
     View,
 )
-from reconcilers.toolkit.objects import (
-    NAMESPACE,
-    SECRET,
-    annotations_of,
-)
+from reconcilers.toolkit.objects import NAMESPACE, SECRET, annotations_of
 from reconcilers.toolkit.settings import From, Invalid
 
 
@@ -64,14 +60,52 @@ class RootCA(Reconciler):
         for bundle in self.bundles:
             yield Right(NAMESPACE, ("list",))
             yield Right(bundle.target.kind, MANAGING, name=bundle.name)
-            yield from (source.data.right(source.kind) for source in bundle.sources if source.data)
+            for source in bundle.sources:
+                if source.data:
+                    yield source.data.right(source.kind)
             if bundle.guard_in_use:
                 yield Right(SECRET, ("list",))
 
     async def reconcile(self, view: View) -> AsyncIterator[Intent]:
-        work = [*(_publish(bundle, view) for bundle in self.bundles), *(_retire(each, view) for each in self.retired)]
-        for intent in chain.from_iterable(await asyncio.gather(*work)):
-            yield intent
+        publishing = [_publish(bundle, view) for bundle in self.bundles]
+        retiring = [_retire(target, view) for target in self.retired]
+        for intents in await asyncio.gather(*publishing, *retiring):
+            for intent in intents:
+                yield intent
+
+
+async def _publish(bundle: Bundle, view: View) -> Iterable[Intent]:
+    asked = view.asked if bundle.target.names(view.asked) else None
+    try:
+        assembly = await assemble(bundle, view)
+        answers = [await answer(asked, bundle, assembly, view)] if asked else []
+        if isinstance(assembly, Refused):  # the copies all stay as they are, whatever they hold
+            existing = await list_named(bundle.target, view, metadata_only=True)
+            return [*assembly.findings, *answers, *map(Keep, existing)]
+        copies = await _read_as_needed(bundle, assembly.contents, view, asked.namespace if asked else "")
+    except ClusterError as failure:
+        return [failure.problem]
+    staying = await roots_that_stay(bundle, assembly.contents, copies, view)
+    distribution = Distribution(bundle, assembly.contents, copies, staying.roots)
+    return chain(assembly.findings, staying.problems, answers, distribution.intents())
+
+
+async def _read_as_needed(bundle: Bundle, contents: Contents, view: View, asked_namespace: str) -> Copies:
+    """Reads every copy, or only the one that `reconcile explain` asks about if that is enough."""
+    if asked_namespace:
+        alone = await read_copies(bundle, contents, view, asked_namespace)
+        if _can_be_explained_alone(asked_namespace, alone, contents):
+            return alone
+    return await read_copies(bundle, contents, view)
+
+
+def _can_be_explained_alone(namespace: str, copies: Copies, contents: Contents) -> bool:
+    """One copy can be explained by itself, unless it is about to lose something and a guard has to see them all."""
+    copy = copies.found.get(namespace)
+    if not copy:
+        return True
+    is_right = namespace in copies.proven or contents.is_text_of(copy)
+    return is_right and namespace in copies.chosen and KEPT_ROOTS not in annotations_of(copy)
 
 
 async def _retire(target: Target, view: View) -> Iterable[Intent]:
@@ -81,29 +115,5 @@ async def _retire(target: Target, view: View) -> Iterable[Intent]:
         return [failure.problem]
     why = f"the bundle {target} is retired"
     answers = [Answer(why)] if target.names(view.asked) else []
-    return [*answers, *map(Keep, filter(is_kubernetes_own, copies)), Prune(copies, why)]
-
-
-async def _publish(bundle: Bundle, view: View) -> Iterable[Intent]:
-    asked = view.asked if bundle.target.names(view.asked) else None
-    try:
-        contents, findings = await assemble(bundle, view)
-        answers = [await answer(asked, bundle, contents, findings, view)] if asked else []
-        if contents is None:  # they all stay as they are, whatever they hold
-            return [*findings, *answers, *map(Keep, await list_named(bundle.target, view, metadata_only=True))]
-        copies = await _read_as_needed(bundle, contents, view, asked.namespace if asked else "")
-    except ClusterError as failure:
-        return [failure.problem]
-    staying = await roots_that_stay(bundle, contents, copies, view)
-    return chain(findings, staying.problems, answers, Distribution(bundle, contents, copies, staying.roots).intents())
-
-
-async def _read_as_needed(bundle: Bundle, contents: Contents, view: View, asked_namespace: str) -> Copies:
-    """One copy can be explained by itself, unless it is about to lose something and a guard has to see them all."""
-    if asked_namespace:
-        alone = await read_copies(bundle, contents, view, asked_namespace)
-        copy = alone.found.get(asked_namespace)
-        is_right = asked_namespace in alone.proven or (copy and contents.is_text_of(copy))
-        if not copy or (is_right and asked_namespace in alone.chosen and KEPT_ROOTS not in annotations_of(copy)):
-            return alone
-    return await read_copies(bundle, contents, view)
+    keeps = [Keep(copy) for copy in copies if is_kubernetes_own(copy)]
+    return [*answers, *keeps, Prune(copies, why)]

@@ -1,4 +1,4 @@
-"""A bundle's settings."""
+"""Declares the settings of a bundle, and checks that they fit together."""
 
 from typing import Annotated, Literal, NamedTuple, Self
 
@@ -29,7 +29,7 @@ _KINDS = {"configmap": CONFIG_MAP, "secret": SECRET}
 
 
 class Target(NamedTuple):
-    """What a bundle's copies are called."""
+    """A target is the kind and the name that a bundle's copies have."""
 
     kind: Kind
     name: str
@@ -42,6 +42,7 @@ class Target(NamedTuple):
         return cls(_KINDS.get(prefix.lower(), CONFIG_MAP), object_name(name))
 
     def names(self, ref: Ref | None) -> bool:
+        """Tells whether an object has this kind and name, in whatever namespace."""
         return ref is not None and ref == self.within(ref.namespace)
 
     def within(self, namespace: str) -> Ref:
@@ -68,12 +69,14 @@ class Pkcs12(Settings):
             raise Invalid(fault, "password")
 
     def read_password(self, view: View) -> bytes:
-        """Raises ValueError."""
+        """Gives the store's password, which is empty if it has none. Raises ValueError if its file is unusable."""
         if not self.password_file:
             return (self.password or "").encode()
         try:
             password = decode_text(view.read_file(self.password_file)).rstrip("\r\n")
-            if fault := _fault_in(password) if password else "it is empty":
+            if not password:
+                raise ValueError("it is empty")
+            if fault := _fault_in(password):
                 raise ValueError(fault)
         except ValueError as cause:
             raise ValueError(f"passwordFile {self.password_file}: {cause}") from None

@@ -8,14 +8,12 @@ from reconcilers.builtin.root_ca.bundles import Bundle
 from reconcilers.builtin.root_ca.contents import Contents
 from reconcilers.builtin.root_ca.copies import CONTENT_HASH, Copies, is_kubernetes_own
 from reconcilers.builtin.root_ca.published import KEPT_ROOTS, certificates_in, record_of, texts_of
-from reconcilers.builtin.root_ca.sources import is_trust_managers
+from reconcilers.builtin.root_ca.trust_manager import TRUST_MANAGERS_OWNERS, is_trust_managers
 from reconcilers.toolkit import Configured, Grounds, Intent, Keep, Problem, Prune, Takeover, Want, error, warning
 from reconcilers.toolkit.certificates import Certificate, find_certificates
 from reconcilers.toolkit.objects import Obj, data_keys, data_value, namespace_of, new, owner_reference
 from reconcilers.toolkit.slips import NamespacesAudit, chooses_nothing, missed_by_a_slip
 from reconcilers.toolkit.text import counted, some
-
-TRUST_MANAGERS_OWNERS = ("Bundle.trust.cert-manager.io",)
 
 
 class _Edition(NamedTuple):
@@ -27,6 +25,8 @@ class _Edition(NamedTuple):
 
 
 class Distribution:
+    """A distribution decides, for one pass, which copies of a bundle are wanted, left alone or deleted."""
+
     def __init__(self, bundle: Bundle, contents: Contents, copies: Copies, staying: Sequence[Certificate]) -> None:
         """`staying` are the old roots that stay in the copies which have them."""
         self._bundle = bundle
@@ -79,7 +79,7 @@ class Distribution:
         return Takeover(is_theirs=self._bundle.is_kubernetes_bundle, former_owners=TRUST_MANAGERS_OWNERS)
 
     def _edition_for(self, copy: Obj | None) -> _Edition:
-        """Raises ValueError."""
+        """Gives what a copy should hold. Raises ValueError if its old roots cannot go beside the new ones."""
         kept = self._kept_in(copy)
         if kept not in self._editions:
             self._editions[kept] = self._edition_of(self._plain.contents.keeping(kept))
@@ -90,10 +90,14 @@ class Distribution:
             CONTENT_HASH: contents.digest if self._bundle.compare == "metadata" else None,
             KEPT_ROOTS: record_of(self._staying),
         }
-        return _Edition(contents, contents.right_store(self._copies.found.values()), annotations)
+        usual_store = contents.right_store(self._copies.found.values())
+        return _Edition(contents, usual_store, annotations)
 
     def _kept_in(self, copy: Obj | None) -> tuple[Certificate, ...]:
-        """An old root is known only from copies, which tenants can edit. So it never goes into another one."""
+        """Gives the old roots that stay in a copy, which are only those that it already has.
+
+        An old root is known only from copies, which tenants can edit. So it never goes into another one.
+        """
         if not self._staying or not copy:
             return ()
         texts = texts_of(copy)
@@ -115,6 +119,7 @@ class Distribution:
             yield Prune([copy], f"{title} no longer chooses the namespace", held=held, grounds=Grounds(suspicions))
 
     def _yielded(self, copies: Sequence[Obj]) -> Problem:
+        """Gives the one warning about all the copies that are left to Kubernetes' own publisher."""
         wanted = set(self._plain.contents.certificates)
         texts = Counter(data_value(copy, self._bundle.key) or b"" for copy in copies)
         lacking = sum(number for text, number in texts.items() if not wanted <= set(find_certificates(text)))
@@ -126,5 +131,6 @@ class Distribution:
 
 
 def _caveat(copy: Obj, contents: Contents) -> str:
+    """Says why trust-manager's copy needs --adopt, if it does."""
     others = sorted(set(data_keys(copy)) - {key for _, key in contents.paths})
     return f"trust-manager's copy has keys that would be removed: {some(others)}" if others else ""

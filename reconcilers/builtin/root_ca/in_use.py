@@ -21,6 +21,8 @@ from reconcilers.toolkit.text import counted, shorten, some
 BUDGET = 128 * 1024 * 1024  # of memory, for the TLS Secrets of one namespace
 MAX_CHAIN = 16  # certificates of one tls.crt. Java follows no more than ten.
 
+_ADVICE = "A new namespace gets it only if you put it back into a source, and guardInUse: false removes it at once"
+
 
 class Staying(NamedTuple):
     """These roots are in no source any more, and stay in the copies that have them."""
@@ -30,7 +32,7 @@ class Staying(NamedTuple):
 
 
 async def roots_that_stay(bundle: Bundle, contents: Contents, copies: Copies, view: View) -> Staying:
-    """Reads nothing unless a root is about to leave."""
+    """Finds the old roots that must stay in the copies. It reads nothing unless a root is about to leave."""
     if bundle.guard_in_use is False:
         return Staying()
     published = published_in(copies, contents, view)
@@ -50,12 +52,15 @@ async def roots_that_stay(bundle: Bundle, contents: Contents, copies: Copies, vi
     for name in sorted(secrets.unread):
         cause = f"its TLS Secrets take more than {BUDGET >> 20} MiB of memory and cannot be checked"
         problems.append(error("TooLarge", f"{cause}, so the old roots of the {bundle} stay", new(NAMESPACE, name)))
-    return Staying([root for root in published.leaving if root in needed_by or secrets.unread], problems)
+    if secrets.unread:
+        return Staying(published.leaving, problems)
+    return Staying([root for root in published.leaving if root in needed_by], problems)
 
 
 def _unchecked(bundle: Bundle, published: Published) -> Staying:
-    """For a user who may not list Secrets. A bundle that loses all its roots at once was most likely renewed."""
-    staying = [root for root in published.leaving if root in published.kept or not published.has_lasting_root]
+    """Decides which roots stay if the user may not list Secrets."""
+    # A bundle that loses all its roots at once was most likely renewed.
+    staying = published.kept if published.has_lasting_root else published.leaving
     refusal = "this user may not list TLS Secrets"
     advice = "set guardInUse: true and apply `reconcile manifests` again"
     problems = []
@@ -66,7 +71,8 @@ def _unchecked(bundle: Bundle, published: Published) -> Staying:
             problems.append(error("InUse", f"{_stays(bundle, root)}, as {cause}. {ends}. {_ADVICE}"))
         else:
             message = f"{_title(root)} leaves the {bundle} with no check of whether it is in use, as {refusal}"
-            problems.append(replace(warning("NotChecked", f"{message}: for that, {advice}"), of_change=True))
+            problem = warning("NotChecked", f"{message}: for that, {advice}")
+            problems.append(replace(problem, of_change=True))
     return Staying(staying, problems)
 
 
@@ -76,16 +82,17 @@ async def _needed_by(
     """Gives, for each leaving root, the Secrets whose certificate chains to it and to no wanted one."""
     from reconcilers.toolkit.chains import Roots, can_serve
 
-    old = Roots(leaving, now)
-    new = Roots((root for root in wanted if can_serve(root, now)), now)
+    old_roots = Roots(leaving, now)
+    new_roots = Roots((root for root in wanted if can_serve(root, now)), now)
     needed_by = defaultdict(list)
     for secret in secrets:
         await asyncio.sleep(0)  # the other jobs share this thread
-        chain = list(islice(find_certificates(data_value(secret, "tls.crt") or b""), MAX_CHAIN))
+        certificates = find_certificates(data_value(secret, "tls.crt") or b"")
+        chain = list(islice(certificates, MAX_CHAIN))
         if not _is_served(chain) or chain[0] in wanted:
             continue
-        roots = old.of(chain)
-        if roots and not new.of(chain):
+        roots = old_roots.of(chain)
+        if roots and not new_roots.of(chain):
             for root in roots:
                 needed_by[root].append(Ref.of(secret).path)
 
@@ -93,19 +100,19 @@ async def _needed_by(
     pending = list(needed_by)
     while pending:
         link = pending.pop()
-        for root in old.of([link]):
-            if root not in needed_by and not new.of([link]):
+        for root in old_roots.of([link]):
+            if root not in needed_by and not new_roots.of([link]):
                 needed_by[root] = needed_by[link]
                 pending.append(root)
     return needed_by
 
 
 def _is_served(chain: Sequence[Certificate]) -> bool:
-    """A CA's own certificate has no host names, and is served to nobody."""
-    return bool(chain and (chain[0].names() or not chain[0].is_ca()))
-
-
-_ADVICE = "A new namespace gets it only if you put it back into a source, and guardInUse: false removes it at once"
+    """Tells whether a chain may be served. A CA's own certificate has no host names, and is served to nobody."""
+    if not chain:
+        return False
+    leaf = chain[0]
+    return bool(leaf.names()) or not leaf.is_ca()
 
 
 def _in_use(bundle: Bundle, root: Certificate, paths: Sequence[str]) -> Problem:

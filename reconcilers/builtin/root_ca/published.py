@@ -5,13 +5,13 @@ being kept. That record is a stored format.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from reconcilers.builtin.root_ca.bundles import KUBERNETES_BUNDLE
 from reconcilers.builtin.root_ca.contents import Contents
 from reconcilers.builtin.root_ca.copies import Copies, is_kubernetes_own
-from reconcilers.builtin.root_ca.sources import is_trust_managers
+from reconcilers.builtin.root_ca.trust_manager import is_trust_managers
 from reconcilers.toolkit import View
 from reconcilers.toolkit.certificates import Certificate, find_certificates
 from reconcilers.toolkit.objects import Obj, annotations_of, data_value, is_paused, marked_owner, name_of
@@ -20,8 +20,10 @@ KEPT_ROOTS = "reconcile/kept-roots"  # the fingerprints of the roots that stay, 
 
 
 class Published(NamedTuple):
+    """This is what the copies tell of the roots that a bundle has had so far."""
+
     leaving: Sequence[Certificate] = ()  # the unexpired roots that the next write would take out of a copy
-    kept: Collection[Certificate] = ()  # those of them that an earlier pass has kept
+    kept: Sequence[Certificate] = ()  # those of them that an earlier pass has kept
     has_lasting_root: bool = True  # one of the unexpired roots is still wanted
 
 
@@ -31,29 +33,32 @@ def published_in(copies: Copies, contents: Contents, view: View) -> Published:
         return Published()
 
     counting = {name: copy for name, copy in copies.found.items() if _counts(copy, name in copies.chosen, view)}
-    holders: dict[Certificate, set[str]] = defaultdict(set)  # among the copies that differ
-    at_stake: set[Certificate] = set()
+    found_in: dict[Certificate, set[str]] = defaultdict(set)  # the namespaces of the differing copies that have each
+    at_stake: set[Certificate] = set()  # those in a copy that is about to be written
     for names in _with_equal_data({name: copy for name, copy in counting.items() if name in differing}):
         certificates = certificates_in(counting[names[0]])
         for certificate in certificates:
-            holders[certificate].update(names)
+            found_in[certificate].update(names)
         if any(name in copies.chosen and not is_paused(counting[name]) for name in names):
             at_stake.update(certificates)
 
-    def is_majority(number: int) -> bool:
+    def is_at_least_half(number: int) -> bool:
         return 2 * number >= len(counting)
 
-    recorders = _recorders(counting)
+    recorded_in = _recorded_in(counting)
     wanted = set(contents.certificates)
     leaving = []
-    for root, having in holders.items():
-        is_root = is_majority(len(having | recorders[root.fingerprint]))
-        if is_root and root in at_stake and root not in wanted and root.expires >= view.now:
+    for root, names_with_root in found_in.items():
+        is_root = is_at_least_half(len(names_with_root | recorded_in[root.fingerprint]))
+        would_be_removed = root in at_stake and root not in wanted
+        if is_root and would_be_removed and root.expires >= view.now:
             leaving.append(root)
-    kept = [root for root in leaving if is_majority(len(recorders[root.fingerprint]))]
-    as_wanted = len(counting.keys() - differing)
-    lasting = [root for root in wanted if root.expires >= view.now and is_majority(as_wanted + len(holders[root]))]
-    return Published(leaving, kept, has_lasting_root=bool(lasting))
+    kept = [root for root in leaving if is_at_least_half(len(recorded_in[root.fingerprint]))]
+
+    right_copies = len(counting.keys() - differing)  # each of these has every wanted root
+    unexpired = (root for root in wanted if root.expires >= view.now)
+    has_lasting_root = any(is_at_least_half(right_copies + len(found_in[root])) for root in unexpired)
+    return Published(leaving, kept, has_lasting_root)
 
 
 def _with_equal_data(copies: dict[str, Obj]) -> Iterable[list[str]]:
@@ -64,12 +69,12 @@ def _with_equal_data(copies: dict[str, Obj]) -> Iterable[list[str]]:
     return groups.values()
 
 
-def _counts(copy: Obj, chosen: bool, view: View) -> bool:
+def _counts(copy: Obj, is_chosen: bool, view: View) -> bool:
     """Tells whether a copy is ours, or about to be."""
     if is_kubernetes_own(copy):
         return False
     is_inherited = not marked_owner(copy) and (is_trust_managers(copy) or name_of(copy) == KUBERNETES_BUNDLE)
-    return view.claim.owns(copy) or (chosen and (is_inherited or view.claim.may_take(copy)))
+    return view.claim.owns(copy) or (is_chosen and (is_inherited or view.claim.may_take(copy)))
 
 
 def texts_of(copy: Obj) -> tuple[str, ...]:
@@ -77,22 +82,25 @@ def texts_of(copy: Obj) -> tuple[str, ...]:
 
 
 def certificates_in(copy: Obj) -> dict[Certificate, None]:
-    """Looks under every key, as the bundle's key may have changed too."""
+    """Gives a copy's certificates in order. It looks under every key, as the bundle's key may have changed too."""
     found: dict[Certificate, None] = {}
     for key in copy.get("data") or {}:
         found |= dict.fromkeys(find_certificates(data_value(copy, key) or b""))
     return found
 
 
-def _recorders(copies: dict[str, Obj]) -> dict[str, set[str]]:
+def _recorded_in(copies: dict[str, Obj]) -> dict[str, set[str]]:
     """Gives, for each fingerprint, the namespaces of the copies that record it."""
-    recorders = defaultdict(set)
+    recorded_in = defaultdict(set)
     for name, copy in copies.items():
         for fingerprint in annotations_of(copy).get(KEPT_ROOTS, "").split(","):
-            recorders[fingerprint].add(name)
-    return recorders
+            recorded_in[fingerprint].add(name)
+    return recorded_in
 
 
 def record_of(roots: Iterable[Certificate]) -> str | None:
-    """Every copy gets it, even a new one that has none of these roots. So it survives a run that is cut short."""
+    """Gives the value of the annotation KEPT_ROOTS, or None to remove the annotation.
+
+    Every copy gets it, even a new one that has none of these roots. So it survives a run that is cut short.
+    """
     return ",".join(sorted(root.fingerprint for root in roots)) or None

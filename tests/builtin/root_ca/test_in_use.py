@@ -1,3 +1,5 @@
+"""Which served certificates keep a root from leaving a bundle."""
+
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -16,6 +18,7 @@ from tests.rig.scenario import run_here
 KEY = ec.generate_private_key(ec.SECP256R1())
 OLD, NEW = issue("Old", key=KEY), issue("New")
 MIDDLE = issue("Middle", issuer=OLD)
+LAPSED = issue("Lapsed", issuer=OLD, days=-1)
 
 
 def leaf(issuer, **more):
@@ -31,44 +34,47 @@ def guarded(*pairs, **settings):
 
 
 @pytest.mark.parametrize(
-    ("chain", "remaining", "holds"),
+    ("chain", "remaining", "stays"),
     [
-        ([leaf(OLD)], [], True),
-        ([leaf(MIDDLE), MIDDLE], [], True),
-        ([leaf(MIDDLE), OLD, NEW, MIDDLE], [], True),
-        ([leaf(MIDDLE)], [], False),
-        ([leaf(NEW), OLD], [], False),
-        ([leaf(issue("Old"))], [], False),
-        ([leaf(OLD, days=-1)], [], False),
-        ([leaf(lapsed := issue("Lapsed", issuer=OLD, days=-1)), lapsed], [], False),
-        ([leaf(no_ca := leaf(OLD)), no_ca], [], False),
-        ([MIDDLE], [], False),
-        ([Pair("junk", "")], [], False),
-        ([leaf(OLD)], [issue("Old", key=KEY)], False),
-        ([leaf(OLD)], [issue("Old", key=KEY, days=-1)], True),
-        ([leaf(OLD)], [issue("Old")], True),
-        ([leaf(OLD)], [issue("Old", key=KEY, hosts=["no.ca"])], True),
-        ([issue("client", group="no host names", issuer=OLD)], [], True),
-        ([pinned := leaf(OLD)], [pinned], False),
-        ([leaf(OLD)], [issue("Renamed", key=KEY)], True),
-        ([leaf(MIDDLE), MIDDLE], [MIDDLE], False),
-        ([leaf(OLD), issue("Old", key=KEY, issuer=NEW)], [], False),
+        pytest.param([leaf(OLD)], [], True, id="signed by the root"),
+        pytest.param([leaf(MIDDLE), MIDDLE], [], True, id="signed by an intermediate"),
+        pytest.param([leaf(MIDDLE), OLD, NEW, MIDDLE], [], True, id="chain out of order"),
+        pytest.param([leaf(MIDDLE)], [], False, id="intermediate is missing"),
+        pytest.param([leaf(NEW), OLD], [], False, id="root is only appended"),
+        pytest.param([leaf(issue("Old"))], [], False, id="signed by a namesake"),
+        pytest.param([leaf(OLD, days=-1)], [], False, id="leaf has expired"),
+        pytest.param([leaf(LAPSED), LAPSED], [], False, id="intermediate has expired"),
+        pytest.param([leaf(no_ca := leaf(OLD)), no_ca], [], False, id="intermediate is no CA"),
+        pytest.param([MIDDLE], [], False, id="a CA's own Secret"),
+        pytest.param([Pair("junk", "")], [], False, id="no certificate"),
+        pytest.param([leaf(OLD)], [issue("Old", key=KEY)], False, id="root is reissued"),
+        pytest.param([leaf(OLD)], [issue("Old", key=KEY, days=-1)], True, id="reissued root has expired"),
+        pytest.param([leaf(OLD)], [issue("Old")], True, id="successor has another key"),
+        pytest.param([leaf(OLD)], [issue("Old", key=KEY, hosts=["no.ca"])], True, id="successor is no CA"),
+        pytest.param([issue("client", group="no host names", issuer=OLD)], [], True, id="client certificate"),
+        pytest.param([pinned := leaf(OLD)], [pinned], False, id="leaf is in the bundle"),
+        pytest.param([leaf(OLD)], [issue("Renamed", key=KEY)], True, id="successor has another name"),
+        pytest.param([leaf(MIDDLE), MIDDLE], [MIDDLE], False, id="intermediate is in the bundle"),
+        pytest.param([leaf(OLD), issue("Old", key=KEY, issuer=NEW)], [], False, id="root is cross-signed"),
     ],
 )
-def test_a_root_stays_only_while_a_served_certificate_has_no_other(chain, remaining, holds):
+def test_a_root_stays_only_while_a_served_certificate_has_no_other(chain, remaining, stays):
     result = plan([*published(guarded(OLD, NEW)), serving(*chain)], guarded(NEW, *remaining))
     texts = {change.wanted["data"]["ca.crt"] for change in result.changes}
-    assert ("InUse" in reasons(result), [OLD.certificate in text for text in texts]) == (holds, [holds])
+    assert ("InUse" in reasons(result)) == stays
+    assert [OLD.certificate in text for text in texts] == [stays]
 
 
 def test_a_successor_that_is_not_valid_yet_does_not_serve():
-    early, state = datetime.now(UTC) - timedelta(days=2), [*published(guarded(OLD)), serving(leaf(OLD))]
+    early = datetime.now(UTC) - timedelta(days=2)
+    state = [*published(guarded(OLD)), serving(leaf(OLD))]
     assert reasons(plan(state, guarded(issue("Old", key=KEY)), now=early)) == ["InUse"]
 
 
 @pytest.mark.parametrize("adopt", [False, True])
 def test_objects_that_will_not_be_ours_do_not_outnumber_the_copies(adopt):
-    shop, label = {"include": ["shop"]}, {"trust.cert-manager.io/bundle": "ca"}
+    shop = {"include": ["shop"]}
+    label = {"trust.cert-manager.io/bundle": "ca"}
     state = [*published(guarded(OLD, namespaces=shop)), serving(leaf(OLD))]
     state += (stored(new(CONFIG_MAP, "ca", name, data=None), labels=label) for name in ("lab", "kube-x"))
     assert reasons(plan(state, guarded(NEW, namespaces=shop), adopt=adopt)) == ["InUse"]

@@ -35,7 +35,8 @@ def everywhere(world):
 
 @pytest.fixture
 def refused(world):
-    world.failing, world.failing_code = ["secrets"], 403
+    world.failing = ["secrets"]
+    world.failing_code = 403
     return world
 
 
@@ -81,7 +82,8 @@ def test_a_root_that_a_tenant_adds_is_removed_with_no_list_of_secrets(world):
 @pytest.mark.parametrize("failing", [[], ["secrets"]])
 def test_a_tenants_forged_record_keeps_no_root(world, failing):
     publish(world, OLD)
-    world.failing, world.failing_code = failing, 403
+    world.failing = failing
+    world.failing_code = 403
     [evil] = find_certificates(EVIL.certificate.encode())
     forged = {"annotations": {"reconcile/kept-roots": evil.fingerprint}}
     world.put(tls_secret("evil", "shop", issue("evil", hosts=["evil.example"], issuer=EVIL)))
@@ -123,10 +125,18 @@ def test_an_expired_root_goes_with_no_list_of_secrets(world):
     assert (blamed(publish(world, NEW)), everywhere(world)) == ([], "New")
 
 
-@pytest.mark.parametrize(("code", "guard"), [(500, None), (500, True), (403, True)])
+@pytest.mark.parametrize(
+    ("code", "guard"),
+    [
+        pytest.param(500, None, id="server error by default"),
+        pytest.param(500, True, id="server error with the guard"),
+        pytest.param(403, True, id="refused with the guard"),
+    ],
+)
 def test_a_list_that_fails_keeps_the_root_and_publishes_the_rest(world, code, guard):
     publish(world, OLD, IDLE)
-    world.failing, world.failing_code = ["secrets"], code
+    world.failing = ["secrets"]
+    world.failing_code = code
     assert blamed(publish(world, IDLE, NEW, guardInUse=guard)) == [("ReadFailed", None)]
     assert everywhere(world) == "Idle New Old"
     world.failing = []

@@ -27,9 +27,16 @@ def test_a_copy_holds_exactly_the_bundle_and_is_owned_by_its_namespace():
     assert change.body["metadata"]["ownerReferences"] == [owner | {"controller": True, "blockOwnerDeletion": False}]
 
 
-@pytest.mark.parametrize(("held", "differs"), [(OTHER, True), (OTHER + ROOT.certificate, False), ("", True)])
-def test_a_yielded_copy_is_a_difference_while_it_lacks_one_of_the_certificates(held, differs):
-    theirs = stored(new(CONFIG_MAP, "kube-root-ca.crt", "shop", data={"ca.crt": held}), **DESCRIBED)
+@pytest.mark.parametrize(
+    ("text", "differs"),
+    [
+        pytest.param(OTHER, True, id="another root"),
+        pytest.param(OTHER + ROOT.certificate, False, id="ours among others"),
+        pytest.param("", True, id="empty"),
+    ],
+)
+def test_a_yielded_copy_is_a_difference_while_it_lacks_one_of_the_certificates(text, differs):
+    theirs = stored(new(CONFIG_MAP, "kube-root-ca.crt", "shop", data={"ca.crt": text}), **DESCRIBED)
     [problem] = plan([SPACES[0], theirs], bundle(name="kube-root-ca.crt")).problems
     assert (problem.reason, problem.differs) == ("Yielded", differs)
 
@@ -72,10 +79,10 @@ def test_namespaces_are_chosen_and_the_others_lose_their_copy(namespaces, chosen
 @pytest.mark.parametrize(
     ("damage", "meta", "field"),
     [
-        ({"data": {"ca.crt": "junk"}}, {}, ("data", "ca.crt")),
-        ({"data": {"ca.crt": ROOT.certificate, "extra": ""}}, {}, ("data", "extra")),
-        ({"binaryData": {"extra": "AA=="}}, {}, ("binaryData", "extra")),
-        ({}, {"ownerReferences": None}, ("metadata", "ownerReferences")),
+        pytest.param({"data": {"ca.crt": "junk"}}, {}, ("data", "ca.crt"), id="edited"),
+        pytest.param({"data": {"ca.crt": ROOT.certificate, "extra": ""}}, {}, ("data", "extra"), id="added key"),
+        pytest.param({"binaryData": {"extra": "AA=="}}, {}, ("binaryData", "extra"), id="added binary key"),
+        pytest.param({}, {"ownerReferences": None}, ("metadata", "ownerReferences"), id="lost owner"),
     ],
 )
 def test_a_damaged_copy_is_repaired(damage, meta, field):
@@ -105,7 +112,13 @@ def test_a_copy_that_the_kubernetes_publisher_took_over_is_never_deleted():
     assert actions(plan(published() + taken, retired=["kube-root-ca.crt"])) == []
 
 
-@pytest.mark.parametrize(("name", "changes", "problems"), [("kube-root-ca.crt", 1, []), ("ca", 0, ["Conflict"])])
+@pytest.mark.parametrize(
+    ("name", "changes", "problems"),
+    [
+        pytest.param("kube-root-ca.crt", 1, [], id="Kubernetes' name"),
+        pytest.param("ca", 0, ["Conflict"], id="another name"),
+    ],
+)
 def test_only_an_unmarked_kube_root_ca_is_adopted_unasked(name, changes, problems):
     result = plan([SPACES[0], stored(new(CONFIG_MAP, name, "shop"))], bundle(name=name))
     assert (len(result.changes), reasons(result)) == (changes, problems)
@@ -181,9 +194,14 @@ def test_a_bundle_over_one_mebibyte_is_refused_once():
 
 @pytest.mark.parametrize(
     ("days", "drop", "kept", "problems"),
-    [(-1, False, True, ["Expired"]), (-1, True, False, []), (29, True, True, ["ExpiresSoon"]), (31, False, True, [])],
+    [
+        pytest.param(-1, False, True, ["Expired"], id="expired"),
+        pytest.param(-1, True, False, [], id="expired and dropped"),
+        pytest.param(29, True, True, ["ExpiresSoon"], id="expires in 29 days"),
+        pytest.param(31, False, True, [], id="expires in 31 days"),
+    ],
 )
-def test_expiry(days, drop, kept, problems):
+def test_a_certificate_near_or_past_its_expiry_is_a_warning_unless_it_is_dropped(days, drop, kept, problems):
     aging = issue("Aging", days=days).certificate
     result = plan(SPACES[:1], bundle(sources=[{"inline": OTHER + aging}], dropExpired=drop))
     assert result.changes[0].body["data"]["ca.crt"] == (OTHER + aging if kept else OTHER)

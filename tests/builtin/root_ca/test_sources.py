@@ -1,3 +1,5 @@
+"""What a bundle takes from its sources, and how a diff shows it."""
+
 import re
 from datetime import UTC, datetime
 
@@ -19,9 +21,10 @@ from tests.rig.objects import b64, stored, tls_secret
 A, B, C = (issue(name).certificate for name in "ABC")
 TRUSTED = {"trust": "yes"}
 PUBLIC = {"publicRoots": True}
+AS_SECRET = bundle(kind="Secret", type="nginx.org/ca")
 
 
-def held(name, data, labels=TRUSTED, in_namespace="shop"):
+def config_map(name, data, labels=TRUSTED, in_namespace="shop"):
     return stored(new(CONFIG_MAP, name, in_namespace, data=data), labels=labels)
 
 
@@ -40,42 +43,61 @@ def markdown_of(result):
 
 def test_objects_and_then_keys_are_taken_in_order_of_name():
     state = [
-        held("second", {"a.crt": C}),
-        held("first", {"z.crt": B, "y.crt": A, "notes.txt": "no certificate"}),
-        held("unlabelled", {"a.crt": OTHER}, {}),
-        held("elsewhere", {"a.crt": OTHER}, in_namespace="lab"),
+        config_map("second", {"a.crt": C}),
+        config_map("first", {"z.crt": B, "y.crt": A, "notes.txt": "no certificate"}),
+        config_map("unlabelled", {"a.crt": OTHER}, {}),
+        config_map("elsewhere", {"a.crt": OTHER}, in_namespace="lab"),
         stored(tls_secret("issuer", "shop", ROOT), labels=TRUSTED),
     ]
     result = plan(SPACES + state, bundle(sources=[selecting(key="*.crt"), selecting("secret", key="*")]))
     assert (text_of(result), result.problems) == (A + B + C + ROOT.certificate, ())
 
 
-def test_a_selector_takes_no_copy_of_any_bundle_and_overwrites_no_source():
+def test_a_selector_takes_no_copy_of_any_bundle():
     ours = created(plan(SPACES[:1], bundle(name="other", labels=TRUSTED)))
-    trust_managers = held("ca", {"ca.crt": B}, TRUSTED | {"trust.cert-manager.io/bundle": "ca"})
-    result = plan([*SPACES, *ours, trust_managers, held("a", {"ca.crt": A})], bundle(sources=[selecting()]))
+    trust_managers = config_map("ca", {"ca.crt": B}, TRUSTED | {"trust.cert-manager.io/bundle": "ca"})
+    result = plan([*SPACES, *ours, trust_managers, config_map("a", {"ca.crt": A})], bundle(sources=[selecting()]))
     assert {change.payload["data"]["ca.crt"] for change in result.changes} == {A}
-    result = plan([*SPACES, held("ca", {"ca.crt": A})], bundle(sources=[selecting()]), adopt=True)
+
+
+def test_a_selected_source_is_not_overwritten_by_a_copy():
+    result = plan([*SPACES, config_map("ca", {"ca.crt": A})], bundle(sources=[selecting()]), adopt=True)
     assert actions(result) == [("create", "kube-x/ca"), ("create", "lab/ca")]
 
 
-def test_no_object_is_a_warning_and_no_key_or_no_certificate_at_all_an_error():
-    with_root = bundle(sources=[selecting(key="*.crt"), {"inline": ROOT.certificate}, {"publicRoots": False}])
-    for state, wanted, expected, words in (
-        ([], with_root, ["NoMatch"], "ConfigMaps in shop with trust in (yes)"),
-        ([], bundle(sources=[selecting()]), ["BadSource", "NoMatch"], "there is no certificate"),
-        ([held("a", {"a.pem": A})], with_root, ["BadSource"], "ConfigMap shop/a, key *.crt): it has no such key"),
-        ([held("a", {"a.crt": A, "b.crt": "x"})], with_root, ["BadSource"], "ConfigMap shop/a, key b.crt"),
-    ):
-        result = plan(published() + state, wanted)
-        assert (result.changes, reasons(result)) == ((), expected)
-        assert words in result.problems[-1].message
+def selecting_beside_the_root():
+    return bundle(sources=[selecting(key="*.crt"), {"inline": ROOT.certificate}, {"publicRoots": False}])
 
 
-def test_a_source_needs_a_name_or_a_selector():
-    for source in ({"secret": {"namespace": "a"}}, selecting(name="a")):
-        with pytest.raises(BadInput, match="exactly one of name, selector"):
-            plan([], bundle(sources=[source]))
+def test_a_selector_that_matches_nothing_is_a_warning():
+    result = plan(published(), selecting_beside_the_root())
+    assert (result.changes, reasons(result)) == ((), ["NoMatch"])
+    assert "ConfigMaps in shop with trust in (yes)" in result.problems[-1].message
+
+
+def test_a_bundle_with_no_certificate_at_all_is_an_error():
+    result = plan(published(), bundle(sources=[selecting()]))
+    assert (result.changes, reasons(result)) == ((), ["BadSource", "NoMatch"])
+    assert "there is no certificate" in result.problems[-1].message
+
+
+@pytest.mark.parametrize(
+    ("data", "words"),
+    [
+        pytest.param({"a.pem": A}, "ConfigMap shop/a, key *.crt): it has no such key", id="no key matches"),
+        pytest.param({"a.crt": A, "b.crt": "x"}, "ConfigMap shop/a, key b.crt", id="one key has no certificate"),
+    ],
+)
+def test_a_selected_object_without_its_certificates_is_an_error(data, words):
+    result = plan([*published(), config_map("a", data)], selecting_beside_the_root())
+    assert (result.changes, reasons(result)) == ((), ["BadSource"])
+    assert words in result.problems[-1].message
+
+
+@pytest.mark.parametrize("source", [{"secret": {"namespace": "a"}}, selecting(name="a")], ids=["neither", "both"])
+def test_a_source_needs_a_name_or_a_selector(source):
+    with pytest.raises(BadInput, match="exactly one of name, selector"):
+        plan([], bundle(sources=[source]))
 
 
 @pytest.mark.parametrize(("text", "words"), [("selector: ''", "it is blank"), ("name: a, key: *.crt", "quote text")])
@@ -122,15 +144,32 @@ def test_no_number_of_removals_crowds_an_added_root_out_of_markdown():
 
 
 def test_a_name_serves_once_for_each_kind():
-    as_secret = bundle(kind="Secret", type="nginx.org/ca")
-    state = published(bundle(), as_secret)
+    state = published(bundle(), AS_SECRET)
     assert (state[-1]["type"], state[-1]["data"]) == ("nginx.org/ca", {"ca.crt": b64(ROOT.certificate)})
-    assert plan(state, as_secret).changes == plan(state, bundle()).changes == ()
-    for kept, retired, kind in ((as_secret, "ca", "ConfigMap"), (bundle(), "secret/ca", "Secret")):
-        assert {(c.action, c.ref.kind) for c in plan(state, kept, retired=[retired]).changes} == {("delete", kind)}
-    for bundles, retired in (([as_secret] * 2, []), ([as_secret], ["Secret/ca"]), ([], ["secrets/x"])):
-        with pytest.raises(BadInput, match="secret/"):
-            plan([], *bundles, retired=retired)
+    assert plan(state, AS_SECRET).changes == plan(state, bundle()).changes == ()
+
+
+@pytest.mark.parametrize(
+    ("kept", "retired", "kind"),
+    [(AS_SECRET, "ca", "ConfigMap"), (bundle(), "secret/ca", "Secret")],
+    ids=["ConfigMap", "Secret"],
+)
+def test_a_retired_name_means_only_one_kind(kept, retired, kind):
+    result = plan(published(bundle(), AS_SECRET), kept, retired=[retired])
+    assert {(change.action, change.ref.kind) for change in result.changes} == {("delete", kind)}
+
+
+@pytest.mark.parametrize(
+    ("bundles", "retired"),
+    [
+        pytest.param([AS_SECRET, AS_SECRET], [], id="used twice"),
+        pytest.param([AS_SECRET], ["Secret/ca"], id="retired while in use"),
+        pytest.param([], ["secrets/x"], id="unknown kind"),
+    ],
+)
+def test_a_secrets_name_that_cannot_work_is_refused(bundles, retired):
+    with pytest.raises(BadInput, match="secret/"):
+        plan([], *bundles, retired=retired)
 
 
 @pytest.mark.parametrize("kind", [CONFIG_MAP, SECRET], ids=str)

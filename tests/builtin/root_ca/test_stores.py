@@ -1,3 +1,5 @@
+"""Trust stores for Java: how they are made, judged and repaired."""
+
 import base64
 import subprocess
 from pathlib import Path
@@ -25,6 +27,7 @@ from tests.rig.scenario import run_here
 KEY = "truststore.p12"
 LONG = "a password of more than one block of 64 bytes"
 SETTINGS = [{}, {"password": "changeit"}, {"password": "changeit", "legacy": True}, {"password": LONG, "legacy": True}]
+IDS = ["no password", "password", "legacy", "legacy with a long password"]
 
 
 def store_in(state):
@@ -40,27 +43,31 @@ def aliases(store, password=""):
     return {e.certificate.public_bytes(serialization.Encoding.PEM).decode(): e.friendly_name for e in entries}
 
 
-def print_of(result):
-    return fingerprint(result.changes)
-
-
 @pytest.mark.parametrize("kind", ["ConfigMap", "Secret"])
-@pytest.mark.parametrize("settings", SETTINGS)
+@pytest.mark.parametrize("settings", SETTINGS, ids=IDS)
 def test_a_store_settles_and_a_new_namespace_gets_the_same_bytes(kind, settings):
     wanted = bundle(ROOT.certificate, OTHER, kind=kind, pkcs12=settings)
     state = published(wanted)
     assert list(aliases(store_in(state), settings.get("password", ""))) == [ROOT.certificate, OTHER]
-    [copy] = created(result := plan([*state, namespace("new")], wanted))
+    result = plan([*state, namespace("new")], wanted)
+    [copy] = created(result)
     assert (len(result.changes), store_in([copy])) == (1, store_in(state))
 
 
 def test_other_settings_are_another_plan_and_equal_ones_the_same():
-    plans = [plan(SPACES, bundle(pkcs12=settings)) for settings in SETTINGS * 2]
-    assert [print_of(each) for each in plans[:4]] == [print_of(each) for each in plans[4:]]
-    assert len(set(map(print_of, plans))) == len(SETTINGS)
-    for before in range(4):
-        changed = [len(plan(SPACES + created(plans[before]), bundle(pkcs12=after)).changes) for after in SETTINGS]
-        assert changed == [3 * (after != before) for after in range(4)]
+    def fingerprints():
+        return [fingerprint(plan(SPACES, bundle(pkcs12=settings)).changes) for settings in SETTINGS]
+
+    first = fingerprints()
+    assert fingerprints() == first
+    assert len(set(first)) == len(SETTINGS)
+
+
+@pytest.mark.parametrize("before", SETTINGS, ids=IDS)
+@pytest.mark.parametrize("after", SETTINGS, ids=IDS)
+def test_the_stores_are_replaced_only_if_their_settings_change(before, after):
+    result = plan(published(bundle(pkcs12=before)), bundle(pkcs12=after))
+    assert len(result.changes) == (0 if after == before else len(SPACES))
 
 
 def test_an_alias_is_its_certificates_own_whatever_comes_and_goes():
@@ -71,10 +78,12 @@ def test_an_alias_is_its_certificates_own_whatever_comes_and_goes():
     assert before[twin] == after[twin]
 
 
-@pytest.mark.parametrize("settings", SETTINGS[:3])
+@pytest.mark.parametrize("settings", SETTINGS[:3], ids=IDS[:3])
 def test_a_change_to_any_byte_is_seen_and_nothing_strange_is_loaded(settings, monkeypatch):
     """That covers iteration counts, and what is inside the encrypted part."""
-    password, loaded, load = settings.get("password", "").encode(), [], pkcs12.load_pkcs12
+    password = settings.get("password", "").encode()
+    loaded = []
+    load = pkcs12.load_pkcs12
     monkeypatch.setattr(pkcs12, "load_pkcs12", lambda store, key: loaded.append(store) or load(store, key))
     certificates = read_certificates(OTHER.encode())
     judge, maker = (stores.Store(certificates, password, legacy="legacy" in settings) for _ in range(2))
@@ -88,7 +97,8 @@ def test_a_change_to_any_byte_is_seen_and_nothing_strange_is_loaded(settings, mo
 
 
 def test_a_store_that_java_would_read_as_empty_is_repaired():
-    state = published(wanted := bundle(pkcs12={"password": "changeit"}))
+    wanted = bundle(pkcs12={"password": "changeit"})
+    state = published(wanted)
     entries = pkcs12.load_pkcs12(store_in(state), b"changeit").additional_certs
     untrusted = pkcs12.serialize_key_and_certificates(
         None, None, None, entries, serialization.BestAvailableEncryption(b"changeit")
@@ -98,16 +108,26 @@ def test_a_store_that_java_would_read_as_empty_is_repaired():
         assert change.payload == {"binaryData": state[-2]["binaryData"]}
 
 
-def test_what_cannot_be_stored_or_does_not_fit_leaves_the_copies():
+def test_a_bundle_that_fits_only_without_its_store_leaves_the_copies():
     many = "".join(issue(f"Root {number}").certificate for number in range(1200))
     assert reasons(plan(SPACES[:1], bundle(many))) == ["LargeBundle"]
-    for text, reason in ((many, "TooLarge"), (pem(ODD["critical FALSE"]), "BadSource")):
-        result = plan(published(), bundle(text, pkcs12={}, namespaces={"include": ["shop"]}))
-        assert (result.changes, reasons(result)) == ((), [reason])
+    result = plan(published(), bundle(many, pkcs12={}, namespaces={"include": ["shop"]}))
+    assert (result.changes, reasons(result)) == ((), ["TooLarge"])
+
+
+def test_a_certificate_that_cannot_be_stored_leaves_the_copies():
+    result = plan(published(), bundle(pem(ODD["critical FALSE"]), pkcs12={}, namespaces={"include": ["shop"]}))
+    assert (result.changes, reasons(result)) == ((), ["BadSource"])
 
 
 @pytest.mark.parametrize(
-    "saved", [b"hunter2", b"hunter2\n", b"\xef\xbb\xbfhunter2\r\n", "hunter2\r\n".encode("utf-16")]
+    "saved",
+    [
+        pytest.param(b"hunter2", id="bare"),
+        pytest.param(b"hunter2\n", id="final newline"),
+        pytest.param(b"\xef\xbb\xbfhunter2\r\n", id="byte-order mark"),
+        pytest.param("hunter2\r\n".encode("utf-16"), id="UTF-16"),
+    ],
 )
 def test_a_password_file_as_people_save_it_is_the_same_password(saved, tmp_path):
     (tmp_path / "p").write_bytes(saved)
@@ -121,7 +141,9 @@ def test_an_unusable_password_file_is_named_and_not_quoted(saved, tmp_path):
     (tmp_path / "p").write_text(saved)
     result = plan(published(), bundle(pkcs12={"passwordFile": str(tmp_path / "p")}))
     [problem] = result.problems
-    assert (actions(result), "passwordFile" in problem.message, "hunter2" in problem.message) == ([], True, False)
+    assert actions(result) == []
+    assert "passwordFile" in problem.message
+    assert "hunter2" not in problem.message
 
 
 @pytest.mark.parametrize(
@@ -174,7 +196,8 @@ def test_by_metadata_no_store_is_downloaded_and_each_is_repaired(cluster, reconc
 
 
 def test_java_lists_each_sort_of_store_and_trusts_a_server_through_it(cluster, reconcile):
-    programs, authority = common_program("javac", "openjdk").resolve().parent, cluster.plane.authority.certificate
+    programs = common_program("javac", "openjdk").resolve().parent
+    authority = cluster.plane.authority.certificate
 
     def java(program, *arguments):
         command = [programs / program, *arguments]
@@ -191,10 +214,14 @@ def test_java_lists_each_sort_of_store_and_trusts_a_server_through_it(cluster, r
     run_here(reconcile)
     assert java("javac", "-d", ".", Path(__file__).with_name("Handshake.java")).returncode == 0
     for each in bundles:
-        name, password = each["name"], each["pkcs12"].get("password", "")
+        name = each["name"]
+        password = each["pkcs12"].get("password", "")
         copy = cluster.get(CONFIG_MAP, name, "default")
         reconcile.write(name, data_value(copy, KEY))
         listed = java("keytool", "-list", "-rfc", "-storetype", "PKCS12", "-keystore", name, "-storepass", password)
         assert set(find_certificates(listed.stdout.encode())) == set(read_certificates(data_value(copy, "ca.crt")))
         refusal = handshake(name, password).stderr
-        assert "unable to find valid certification path" in refusal if name == "stranger" else refusal == ""
+        if name == "stranger":
+            assert "unable to find valid certification path" in refusal
+        else:
+            assert refusal == ""

@@ -1,0 +1,120 @@
+"""Reads the certificates from a bundle's sources, and notes each source that is missing or refused."""
+
+from collections.abc import Sequence
+from functools import cache
+
+from msgspec import Struct
+
+from reconcilers.builtin.root_ca.sources import DataSource, Source
+from reconcilers.builtin.root_ca.trust_manager import is_trust_managers
+from reconcilers.toolkit import ClusterError, Problem, Uses, View, error, warning
+from reconcilers.toolkit.certificates import Certificate, read_certificates
+from reconcilers.toolkit.objects import NAMESPACE, Kind, Obj, Ref, data_value, is_deleting, marked_owner, name_of
+
+
+class GatheredCertificates(Struct):
+    """This is all that one bundle's sources give."""
+
+    title: str  # of the bundle
+    certificates: list[Certificate] = []
+    explicit: set[Certificate] = set()  # those that are there for another reason than being public roots
+    originals: set[Ref] = set()  # the objects that were read on the cluster being reconciled
+    used: list[Uses] = []  # the objects that were read on any cluster
+    problems: list[Problem] = []
+
+    async def gather(self, sources: Sequence[Source], view: View) -> None:
+        for number, source in enumerate(sources, 1):
+            if source.public_roots:
+                self.certificates += _public_roots()
+            elif source.data:
+                await self._add_objects(number, source.data, source.kind, view)
+            elif source.public_roots is None:  # `publicRoots: false` adds nothing
+                self._add_file_or_inline(number, source, view)
+
+    def _add_file_or_inline(self, number: int, source: Source, view: View) -> None:
+        try:
+            if source.file:
+                self._add(view.read_file(source.file))
+            else:
+                self._add((source.inline or "").encode())
+        except ValueError as cause:
+            self._blame(number, str(source), str(cause))
+
+    async def _add_objects(self, number: int, source: DataSource, kind: Kind, view: View) -> None:
+        there = view.on(source.cluster)
+        objects = await _read_objects(source, kind, there)
+        if not objects:
+            await self._report_no_object(number, source, kind, there)
+
+        refs = [Ref.of(obj) for obj in objects]
+        self.used.append(Uses(refs, there.cluster))
+        if there.cluster == view.cluster:
+            self.originals.update(refs)
+        for obj in objects:
+            self._add_keys(number, source, kind, obj)
+
+    async def _report_no_object(self, number: int, source: DataSource, kind: Kind, there: View) -> None:
+        place = source.place(kind)
+        if source.name:
+            self._blame(number, place, "it does not exist")
+        elif await _lacks_namespace(there, source.namespace):
+            self._blame(number, place, f"the namespace {source.namespace} does not exist")
+        else:
+            message = f"{self.title}, source {number} ({place}): no object matches, so it adds nothing"
+            self.problems.append(warning("NoMatch", message))
+
+    def _add_keys(self, number: int, source: DataSource, kind: Kind, obj: Obj) -> None:
+        keys = source.keys_of(obj)
+        if not keys:
+            self._blame(number, source.place(kind, name_of(obj)), "it has no such key")
+        for key in keys:
+            try:
+                self._add(data_value(obj, key) or b"")
+            except ValueError as cause:
+                self._blame(number, source.place(kind, name_of(obj), key), str(cause))
+
+    def _add(self, content: bytes) -> None:
+        found = read_certificates(content)
+        self.certificates += found
+        self.explicit.update(found)
+
+    def _blame(self, number: int, place: str, cause: str) -> None:
+        self.problems.append(error("BadSource", f"{self.title}, source {number} ({place}): {cause}"))
+
+
+async def _read_objects(source: DataSource, kind: Kind, view: View) -> list[Obj]:
+    """Gives the object that a source names, or those that it selects, in order of name."""
+    if source.name:
+        obj = await view.get(kind, source.name, source.namespace)
+        return [obj] if obj else []
+    selected = await view.list(kind, namespace=source.namespace, labels=str(source.selector))
+    # A bundle that fed on its own copies could never lose a root.
+    return sorted((obj for obj in selected if not _is_copy(obj, view)), key=name_of)
+
+
+def _is_copy(obj: Obj, view: View) -> bool:
+    return is_trust_managers(obj) or view.claim.is_same_reconciler(marked_owner(obj))
+
+
+async def _lacks_namespace(view: View, name: str) -> bool:
+    """Tells whether a namespace is known not to exist. A list in such a namespace is just empty.
+
+    A pod may not list the Namespaces of another cluster. But its right to the source lies in that namespace, so there
+    a mistyped name has been refused already.
+    """
+    try:
+        namespaces = await view.list(NAMESPACE, metadata_only=True)
+    except ClusterError as failure:
+        if failure.code == 403:
+            return False
+        raise
+    if not namespaces:  # only files can have no Namespace at all
+        return False
+    return not any(name_of(namespace) == name and not is_deleting(namespace) for namespace in namespaces)
+
+
+@cache  # they come with the installation
+def _public_roots() -> Sequence[Certificate]:
+    import certifi
+
+    return read_certificates(certifi.contents().encode())
