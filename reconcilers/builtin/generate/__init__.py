@@ -1,4 +1,8 @@
-"""generate: keeps objects of any kind, made from templates, for each namespace or other source."""
+"""generate: keeps objects of any kind, made from templates, for each namespace or other source.
+
+A pass reads each rule's sources (`sources.py`), and runs the rule on them (`results.py`). The keeper turns what is
+wanted into intents, and asks `verdicts.py` about each object that is no longer wanted.
+"""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator
@@ -9,29 +13,15 @@ from msgspec import field
 from msgspec.structs import replace
 
 from reconcilers.builtin.generate.explain import answers
+from reconcilers.builtin.generate.filling import has_expression
 from reconcilers.builtin.generate.results import Results
 from reconcilers.builtin.generate.rules import Rule
 from reconcilers.builtin.generate.sources import read_sources
-from reconcilers.builtin.generate.templates import Template, has_expression
+from reconcilers.builtin.generate.templates import Template
 from reconcilers.builtin.generate.verdicts import Verdicts
-from reconcilers.toolkit import (
-    BadInput,
-    Intent,
-    Reconciler,
-    Right,
-    Topology,
-    Uses,
-    View,
-    managing,
-)
+from reconcilers.toolkit import BadInput, Intent, Reconciler, Right, Topology, Uses, View, managing
 from reconcilers.toolkit.keeper.keeper import Keeper
-from reconcilers.toolkit.objects import (
-    CLUSTER_ROLE,
-    NAMESPACE,
-    ROLE,
-    Kind,
-    dig,
-)
+from reconcilers.toolkit.objects import CLUSTER_ROLE, NAMESPACE, ROLE, Kind, dig
 from reconcilers.toolkit.rights import TO_GRANT
 from reconcilers.toolkit.settings import Invalid, KindName, ObjectName
 
@@ -76,31 +66,32 @@ class Generate(Reconciler):
                 yield from _to_grant(template)
 
     async def reconcile(self, view: View) -> AsyncIterator[Intent]:
-        """A kind or a rule that cannot be read costs only its own objects."""
+        """Gives the intents of every rule. A kind or a rule that cannot be read costs only its own objects."""
         scopes = [Right(kind, managing(kind)) for kind in self.managed]
         keeper = Keeper(view, scopes, [rule.name for rule in self.rules])
         await keeper.discover()
         reading = asyncio.gather(*(read_sources(rule, view) for rule in self.rules))
-        found, _ = await asyncio.gather(reading, keeper.list_ours())
-        read = list(zip(self.rules, found, strict=True))
+        all_sources, _ = await asyncio.gather(reading, keeper.list_ours())
 
         results = Results(keeper, view)
-        for rule, sources in read:
-            results.start(rule, sources)
+        for sources in all_sources:
+            results.start(sources)
             while sources.chosen:  # each is let go at once, as ten thousand take much memory
-                results.add(rule, sources.chosen.popleft())
+                results.add(sources.rule, sources.chosen.popleft())
                 await asyncio.sleep(0)  # the other jobs share this thread
         await keeper.look_for(keeper.wishes)
 
         if view.asked:
-            async for answer in answers(view.asked, read, results, keeper, view):
-                yield replace(answer, sure=answer.sure and view.asked.of_kind not in keeper.failures)
+            async for answer in answers(view.asked, all_sources, results, keeper, view):
+                kind_was_read = view.asked.of_kind not in keeper.failures
+                yield replace(answer, sure=answer.sure and kind_was_read)
         for problem in results.problems:
             yield problem
         for failed in results.failed.values():
             yield Uses(failed)
-        verdicts = Verdicts(read, self.retired, results, keeper, view)
-        async for intent in keeper.intents(verdicts, list(self.rights(view.cluster, view.topology))):
+        verdicts = Verdicts(all_sources, self.retired, results, keeper, view)
+        rights = list(self.rights(view.cluster, view.topology))
+        async for intent in keeper.intents(verdicts, rights):
             yield intent
 
 

@@ -1,4 +1,4 @@
-"""For `reconcile explain`: why each rule that could have made an object does, or does not."""
+"""Tells `reconcile explain` why each rule that could have made an object does, or does not."""
 
 from collections.abc import AsyncIterator, Sequence
 
@@ -14,40 +14,57 @@ MAX_SOURCES = 10  # that are named for one rule
 
 
 async def answers(
-    asked: Ref, read: Sequence[tuple[Rule, Sources]], results: Results, keeper: Keeper, view: View
+    asked: Ref, all_sources: Sequence[Sources], results: Results, keeper: Keeper, view: View
 ) -> AsyncIterator[Answer]:
     wish = keeper.wishes.get(asked)
     if wish and wish.source:
-        whom = f"{Ref.of(wish.source)}{' and other sources' if wish.shared else ''}"
-        for rule in (rule for rule, _ in read if rule.name in wish.rules):
+        whom = str(Ref.of(wish.source))
+        if wish.shared:
+            whom += " and other sources"
+        makers = [sources.rule for sources in all_sources if sources.rule.name in wish.rules]
+        for rule in makers:
             places = some([template.place for template in rule.templates_for(wish.obj)])
             yield Answer(f"the rule {rule.name} makes it for {whom}, from {places}", sure=False)
         return
+
     obj = new(asked.of_kind, asked.name, asked.namespace)
-    if not (candidates := [pair for pair in read if pair[0].templates_for(obj)]):
+    candidates = [sources for sources in all_sources if sources.rule.templates_for(obj)]
+    if not candidates:
         yield Answer(f"no rule has a template for a {asked.kind} of this name")
-    for rule, sources in candidates:
-        try:
-            if not sources.listed:
-                yield Answer(f"the rule {rule.name} cannot read its sources: {sources.problems[0].message}", sure=False)
-                continue
-            near = await _near(asked, rule, view)
-            if not near:
-                yield Answer(f"the rule {rule.name} makes it for none of its sources, and {_none_near(asked, rule)}")
-            for source in near[:MAX_SOURCES]:
-                yield Answer(f"the rule {rule.name} {await _verdict(source, rule, results, view)}", [Ref.of(source)])
-        except ClusterError as failure:
-            yield Answer(f"the rule {rule.name} makes it for none of its sources; to say why, {failure}")
+    for sources in candidates:
+        async for answer in _why_not_by_rule(asked, sources, results, view):
+            yield answer
+
+
+async def _why_not_by_rule(asked: Ref, sources: Sources, results: Results, view: View) -> AsyncIterator[Answer]:
+    """Says why a rule does not make an object, although it has a template that could."""
+    rule = sources.rule
+    if not sources.is_listed:
+        yield Answer(f"the rule {rule.name} cannot read its sources: {sources.problems[0].message}", sure=False)
+        return
+    try:
+        near = await _near(asked, rule, view)
+        if not near:
+            yield Answer(f"the rule {rule.name} makes it for none of its sources, and {_none_near(asked, rule)}")
+        for source in near[:MAX_SOURCES]:
+            why_not = await _why_not_for_source(source, rule, results, view)
+            yield Answer(f"the rule {rule.name} {why_not}", [Ref.of(source)])
+    except ClusterError as failure:
+        yield Answer(f"the rule {rule.name} makes it for none of its sources; to say why, {failure}")
 
 
 async def _near(asked: Ref, rule: Rule, view: View) -> list[Obj]:
-    """The objects for which one might expect it, chosen or not. Those that it is named after come first."""
-    if (await view.discover(rule.source)).namespaced:
-        listed = await view.list(rule.source, namespace=asked.namespace, metadata_only=True)
-        return sorted(listed, key=lambda obj: not mentions(asked.name, name_of(obj)))
-    listed = [obj for obj in await view.list(rule.source, metadata_only=True) if Ref.of(obj) != asked]
-    own = [obj for obj in listed if name_of(obj) == asked.namespace]
-    return own + [obj for obj in listed if obj not in own and mentions(asked.path, name_of(obj))]
+    """Gives the sources, chosen or not, for which one might expect an object. The most likely ones come first."""
+    resource = await view.discover(rule.source)
+    if resource.namespaced:
+        neighbours = await view.list(rule.source, namespace=asked.namespace, metadata_only=True)
+        return sorted(neighbours, key=lambda obj: not mentions(asked.name, name_of(obj)))
+
+    listed = await view.list(rule.source, metadata_only=True)
+    others = [obj for obj in listed if Ref.of(obj) != asked]
+    named_as_namespace = [obj for obj in others if name_of(obj) == asked.namespace]
+    mentioned = [obj for obj in others if obj not in named_as_namespace and mentions(asked.path, name_of(obj))]
+    return named_as_namespace + mentioned
 
 
 def _none_near(asked: Ref, rule: Rule) -> str:
@@ -56,16 +73,20 @@ def _none_near(asked: Ref, rule: Rule) -> str:
     return f"there is no {rule.source.name} in its namespace, or with a part of its name"
 
 
-async def _verdict(source: Obj, rule: Rule, results: Results, view: View) -> str:
-    ref, home = Ref.of(source), home_of(source)
+async def _why_not_for_source(source: Obj, rule: Rule, results: Results, view: View) -> str:
+    """Says what a rule does with one source, in words that follow the rule's name."""
+    ref = Ref.of(source)
+    home = home_of(source)
     if outcome := results.outcome(rule, ref):
         return f"chooses {ref}, but {outcome}"
     if unmet := rule.source_selector.unmet(labels_of(source)):
         return f"does not choose {ref}: it does not match {unmet}"
     if rule.leaves_out(home):
         return f"leaves out the namespace {home}, as it has neither namespaces nor selector"
-    if home and (why := rule.chosen_namespaces.why_not(home, await view.list(NAMESPACE, metadata_only=True))):
-        return f"does not choose the namespace {home}: {why}"
+    if home:
+        namespaces = await view.list(NAMESPACE, metadata_only=True)
+        if why := rule.chosen_namespaces.why_not(home, namespaces):
+            return f"does not choose the namespace {home}: {why}"
     if view.claim.owns(source):
         return f"does not choose {ref}: generate made it, and never feeds on its own objects"
     return f"does not read {ref}: its namespace is past a limit"

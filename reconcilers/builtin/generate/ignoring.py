@@ -16,14 +16,14 @@ def fault_in(path: Field, templates: Sequence[Template]) -> str:
             return f"a path cannot lead into a list, as this does in {template.place}: ignore the whole list"
 
     typed = str(path)
-    fields = {name: value for template in templates for name, value in _fields(template.written)}
-    if typed in fields:
+    names = [name for template in templates for name, _ in _fields(template.written)]
+    if typed in names:
         return ""
     if typed.startswith("/"):
         return f"write keys with dots between, as in {typed.strip('/').replace('/', '.')}"
     if any(_is_filled_in(template, typed) for template in templates):
         return ""
-    for name in fields:
+    for name in names:
         if _has_slashes_for_dots(typed, name) or _has_one_mistyped_letter(typed, name):
             return f"no template has this field; did you mean {name}? If not, give a template the field"
     return ""
@@ -52,11 +52,15 @@ def _has_slashes_for_dots(typed: str, name: str) -> bool:
 
 
 def _has_one_mistyped_letter(typed: str, name: str) -> bool:
-    """Digits are no letters, so data.key2 is no slip for data.key1."""
+    """Tells whether one letter is wrong, missing, moved by one place or added.
+
+    Digits are no letters, so data.key2 is no slip for data.key1.
+    """
     for index, letter in enumerate(name):
         if not letter.isalpha():
             continue
-        before, after = name[:index], name[index + 1 :]
+        before = name[:index]
+        after = name[index + 1 :]
         is_wrong = len(typed) == len(name) and typed.startswith(before) and typed.endswith(after)
         is_missing = typed == before + after
         is_early = typed == before[:-1] + letter + before[-1:] + after

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from functools import partial
 
+from reconcilers.builtin.generate.making import Skipped, make_objects
 from reconcilers.builtin.generate.rules import Rule
 from reconcilers.builtin.generate.sources import Sources
 from reconcilers.toolkit import Problem, View, error
@@ -26,7 +27,7 @@ from reconcilers.toolkit.text import some
 
 
 class Results:
-    """What the rules come to on one cluster."""
+    """The results are what the rules come to on one cluster, in one pass."""
 
     def __init__(self, keeper: Keeper, view: View) -> None:
         self.problems: list[Problem] = []
@@ -38,14 +39,17 @@ class Results:
         self._explaining = bool(view.asked)
         self._outcomes: dict[tuple[str, Ref], str] = {}  # by rule and source, and only for explaining
 
-    def start(self, rule: Rule, sources: Sources) -> None:
+    def start(self, sources: Sources) -> None:
+        """Notes which of a rule's sources could not be read, so that their objects stay."""
+        rule = sources.rule
         self.problems += sources.problems
-        if not sources.listed:
+        if not sources.is_listed:
             self._keeper.doubts.add_everything(rule.name, partial(_could_have_made, rule))
         for namespace in sources.unread:
             self._keeper.doubts.add_sources_in(rule.name, rule.source, namespace)
 
     def add(self, rule: Rule, source: Obj) -> None:
+        """Runs a rule on one source, and tells the keeper what the source wants or that it has failed."""
         ref = Ref.of(source)
         try:
             objects = self.objects_for(rule, source)
@@ -55,8 +59,8 @@ class Results:
             self.problems.append(error("BadTemplate", f"{fault}; its objects of the rule {rule.name} stay", source))
             return
         if self._explaining:
-            self._outcomes[rule.name, ref] = _outcome(rule, objects)
-        if objects is None:
+            self._outcomes[rule.name, ref] = _outcome(objects)
+        if isinstance(objects, Skipped):
             return
         self._chosen[rule.name].add(source_mark(ref))
         identity = new(rule.source, name_of(source), namespace_of(source), meta={"uid": source["metadata"]["uid"]})
@@ -67,12 +71,12 @@ class Results:
                 wish = Wish(obj, identity, (rule.name,), rule.ignored, rule.deletion_of(obj), owned=True)
                 self._keeper.want(wish, advice)
 
-    def objects_for(self, rule: Rule, source: Obj) -> list[Obj] | None:
+    def objects_for(self, rule: Rule, source: Obj) -> list[Obj] | Skipped:
         """Runs the rule on one source, within what is left of the limit for the source's namespace."""
         namespace = namespace_of(source)
         meter = Meter(self._spent[rule.name, namespace] if namespace else 0)
         try:
-            return rule.objects(source, self._cluster, self._keeper.served, meter)
+            return make_objects(rule, source, self._cluster, self._keeper.served, meter)
         finally:
             self._spent[rule.name, namespace] += meter.spent
 
@@ -86,15 +90,18 @@ class Results:
         return self._outcomes.get((rule.name, source), "")
 
 
-def _outcome(rule: Rule, objects: list[Obj] | None) -> str:
-    if objects is None:
-        return f"its when does not hold: {rule.when and rule.when.text}"
+def _outcome(objects: list[Obj] | Skipped) -> str:
+    if isinstance(objects, Skipped):
+        return f"its when does not hold: {objects.when}"
     if not objects:
         return "makes nothing for it"
     return f"makes only {some([str(Ref.of(obj)) for obj in objects], 10)}"
 
 
 def _could_have_made(rule: Rule, live: Obj) -> bool:
-    """The rule may have been renamed, and its `for` mistyped, in one edit."""
+    """Tells whether an object could be a rule's, whichever rule it records.
+
+    The rule may have been renamed, and its `for` mistyped, in one edit.
+    """
     has_such_sources = source_kind(source_of(live)) == kind_mark(rule.source.api_version, rule.source.name)
     return has_such_sources or bool(rule.templates_for(live))

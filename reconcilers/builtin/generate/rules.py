@@ -1,29 +1,20 @@
-"""A rule's settings, and the objects that it makes of one source."""
+"""Declares a rule's settings, and answers what follows from them alone. `making.py` runs a rule on a source."""
 
 import re
-from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Annotated, Any
 
 from msgspec import UNSET, UnsetType, field
 
 from reconcilers.builtin.generate.ignoring import fault_in
-from reconcilers.builtin.generate.templates import Template, has_expression
-from reconcilers.toolkit.expressions.expressions import OPEN, Expression, Scope
-from reconcilers.toolkit.expressions.faults import BadTemplate
-from reconcilers.toolkit.expressions.limits import MAX_ITEMS, OBJECT_SIZE, Meter, PastLimit
+from reconcilers.builtin.generate.templates import Template
+from reconcilers.toolkit.expressions.expressions import OPEN, Expression
 from reconcilers.toolkit.objects import (
     NAMESPACE,
     SYSTEM_NAMESPACES,
     Deletion,
-    Kind,
     Obj,
-    Ref,
-    Resource,
     Selector,
-    dig,
-    name_of,
-    namespace_of,
     usual_deletion,
 )
 from reconcilers.toolkit.settings import (
@@ -64,9 +55,7 @@ class Rule(Settings, dict=True):
     def __post_init__(self) -> None:
         if not self.files:
             raise Invalid("name at least one file or folder", "templates")
-        is_blank = self.selector is not UNSET and not self.source_selector.requirements
-        only_excludes = self.namespaces and self.namespaces.exclude and not self._narrows_namespaces
-        if is_blank and (self.namespaces is UNSET or (only_excludes and self.selector is None)):
+        if self._has_only_a_blank_selector:
             raise Invalid("it has no value: name a label, or leave it out. For all, write namespaces: {}", "selector")
         for index, path in enumerate(self.ignore):
             if fault := fault_in(path, self.templates):
@@ -81,8 +70,17 @@ class Rule(Settings, dict=True):
         return self.selector or Selector()
 
     @property
-    def _narrows_namespaces(self) -> bool:
-        return "*" not in self.chosen_namespaces.include or bool(self.chosen_namespaces.selector)
+    def _has_only_a_blank_selector(self) -> bool:
+        """Tells whether `selector` is written with no value, while nothing else narrows the choice."""
+        is_blank = self.selector is not UNSET and not self.source_selector.requirements
+        if not is_blank:
+            return False
+        if self.namespaces is UNSET:
+            return True
+        namespaces = self.chosen_namespaces
+        narrows = "*" not in namespaces.include or bool(namespaces.selector)
+        only_excludes = bool(namespaces.exclude) and not narrows
+        return only_excludes and self.selector is None
 
     @property
     def has_list(self) -> bool:
@@ -91,7 +89,7 @@ class Rule(Settings, dict=True):
         return "*" not in namespaces.include or namespaces.parsed_selector.has_list or self.source_selector.has_list
 
     def leaves_out(self, namespace: str) -> bool:
-        """A rule that makes no choice is not meant for Kubernetes' own namespaces."""
+        """Tells whether a namespace is Kubernetes' own, for which a rule that makes no choice is not meant."""
         return namespace in SYSTEM_NAMESPACES and self.namespaces is UNSET and self.selector is UNSET
 
     def deletion_of(self, obj: Obj) -> Deletion:
@@ -113,43 +111,13 @@ class Rule(Settings, dict=True):
 
     @cached_property
     def uses_cluster(self) -> bool:
-        """Whether what it makes may depend on the cluster's name or labels."""
-        texts = [e.text for e in (self.when, self.each) if e] + [
-            str(t.written).partition(OPEN)[2] for t in self.templates
-        ]
+        """Tells whether what the rule makes may depend on the cluster's name or labels."""
+        texts = [expression.text for expression in (self.when, self.each) if expression]
+        for template in self.templates:
+            _, _, from_first_expression = str(template.written).partition(OPEN)
+            texts.append(from_first_expression)
         return any(re.search(r"\bcluster\s*[.\[|]", text) for text in texts)
 
     def templates_for(self, obj: Obj) -> list[Template]:
-        """Those that could make an object of its kind and name."""
-        names = ((t, dig(t.written, ("metadata", "name"))) for t in self.templates if t.kind.includes(obj))
-        return [template for template, name in names if name in (None, name_of(obj)) or has_expression(name)]
-
-    def objects(self, source: Obj, cluster: Obj, served: Mapping[Kind, Resource], meter: Meter) -> list[Obj] | None:
-        """None if `when` does not hold. It gives all of them, or raises BadTemplate."""
-        variables = {"source": source, "values": self.values, "cluster": cluster}
-        if self.when and not self.when.evaluate(Scope(variables, meter)):
-            return None
-        home, made = name_of(source) if self.source == NAMESPACE else namespace_of(source), []
-        for scope in self._scopes(Scope(variables, meter)):
-            for template in self.templates:
-                resource = served.get(template.kind)
-                try:
-                    meter.charge(OBJECT_SIZE)
-                    made.append(template.render(scope, home if resource and resource.namespaced else None))
-                except PastLimit as cause:
-                    raise BadTemplate(f"{template.place}: {cause}") from None
-                if template.kind == self.source and Ref.of(made[-1]) == Ref.of(source):
-                    # Once it was ours it would be no source, and would lose all its objects.
-                    raise BadTemplate(f"{template.place}: this is the source itself, which a template cannot change")
-        return made
-
-    def _scopes(self, scope: Scope) -> Iterator[Scope]:
-        if not self.each:
-            yield scope
-            return
-        items = self.each.evaluate(scope)
-        if not isinstance(items, list):
-            raise self.each.fault("each needs a list; for a mapping, add | dictsort")
-        if len(items) > MAX_ITEMS:
-            raise self.each.fault(f"it gives more than the limit of {MAX_ITEMS:,} items")
-        yield from (Scope({**scope.variables, "item": item}, scope.meter) for item in items)
+        """Gives the templates that could make an object of this one's kind and name."""
+        return [template for template in self.templates if template.could_make(obj)]

@@ -1,12 +1,11 @@
-"""A template is a parsed manifest with expressions in its text. Results go into it as values, and are never parsed."""
+"""Checks a template when it is read, and each object that is made from it. `filling.py` runs its expressions."""
 
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable
 
+from reconcilers.builtin.generate.filling import compile_fill, has_expression
 from reconcilers.toolkit import BadInput
-from reconcilers.toolkit.expressions.expressions import OPEN, Expression, Scope, split
+from reconcilers.toolkit.expressions.expressions import OPEN, Scope
 from reconcilers.toolkit.expressions.faults import BadTemplate, BadText
-from reconcilers.toolkit.expressions.results import result_as_text
 from reconcilers.toolkit.objects import (
     CONFIG_MAP,
     NAMESPACE,
@@ -18,6 +17,7 @@ from reconcilers.toolkit.objects import (
     check_shape,
     dig,
     is_mark,
+    name_of,
     namespace_name,
     object_name,
     path_segment,
@@ -25,35 +25,47 @@ from reconcilers.toolkit.objects import (
 )
 from reconcilers.toolkit.text import quoted
 
-Fill = Callable[[Scope], Any]
-
 
 class Template:
+    """A template is a parsed manifest with expressions in its text."""
+
     def __init__(self, manifest: Manifest) -> None:
-        """Raises BadInput."""
-        self._manifest, self.place = manifest, manifest.place()
+        """Raises BadInput if the manifest has a fault that no source could mend."""
+        self._manifest = manifest
+        self.place = manifest.place()
         self.kind = self._kind()
         self.written: Obj = without_server_fields(manifest.value)
+        self._text_mappings: list[tuple[str, ...]] = [("metadata", "labels"), ("metadata", "annotations")]
+        if self.kind == CONFIG_MAP:
+            self._text_mappings.append(("data",))
         try:
-            self._fill = _compile(self.written, manifest)
+            self._fill = compile_fill(self.written, manifest)
             self._check_written()
         except BadText as fault:
             raise BadInput(f"{manifest.place(fault.expression)}: {fault}") from None
         except ValueError as cause:
             raise BadInput(f"{self.place}: {cause}") from None
 
-    def render(self, scope: Scope, namespace: str | None) -> Obj:
-        """`namespace` is for one that names none. It is None if the kind has no namespaces."""
+    def could_make(self, obj: Obj) -> bool:
+        """Tells whether the template could make an object of this one's kind and name."""
+        if not self.kind.includes(obj):
+            return False
+        name = dig(self.written, ("metadata", "name"))
+        return name is None or name == name_of(obj) or has_expression(name)
+
+    def render(self, scope: Scope, home: str, *, is_namespaced: bool) -> Obj:
+        """Makes one object. If it needs a namespace and names none, it goes into `home`. Raises BadTemplate."""
         obj: Obj = self._fill(scope)
         try:
             self._check_data(obj)
             self._check_shape(obj)
-            return obj | {"metadata": self._metadata(obj["metadata"], namespace)}
+            return obj | {"metadata": self._metadata(obj["metadata"], home, is_namespaced)}
         except ValueError as cause:
             raise BadTemplate(f"{self.place}: {cause}") from None
 
     def _kind(self) -> Kind:
-        api_version, name = (dig(self._manifest.value, [key]) for key in ("apiVersion", "kind"))
+        api_version = dig(self._manifest.value, ["apiVersion"])
+        name = dig(self._manifest.value, ["kind"])
         if not (isinstance(api_version, str) and isinstance(name, str)):
             raise BadInput(f"{self.place}: this is no manifest, as it lacks apiVersion or kind")
         if api_version.startswith("kustomize.config.k8s.io/"):
@@ -67,7 +79,7 @@ class Template:
             raise BadInput(f"{self.place}: {cause}") from None
 
     def _check_written(self) -> None:
-        """What is wrong whatever the source is."""
+        """Raises ValueError for what is wrong whatever the source is."""
         metadata = self.written.get("metadata")
         self._check_data(self.written)
         if not (dig(metadata, ["name"]) or has_expression(metadata)):
@@ -81,9 +93,11 @@ class Template:
             raise ValueError(
                 "a template must not hold a Secret's data: keep it in a Secret of its own, and copy that with mirror"
             )
-        texts = [("metadata", "labels"), ("metadata", "annotations"), *([("data",)] * (self.kind == CONFIG_MAP))]
-        for path in texts:
-            for key, value in found.items() if isinstance(found := dig(obj, path), dict) else ():
+        for path in self._text_mappings:
+            mapping = dig(obj, path)
+            if not isinstance(mapping, dict):
+                continue
+            for key, value in mapping.items():
                 if not isinstance(value, str):
                     advice = "quote it, or end its expression with | string"
                     raise ValueError(f"in {'.'.join(path)}, the value of {quoted(key)} is not text: {advice}")
@@ -94,74 +108,36 @@ class Template:
         except ValueError as cause:
             raise ValueError(f"this is not a valid {self.kind.name}: {cause}{self._origin('name')}") from None
 
-    def _metadata(self, written: Obj, namespace: str | None) -> Obj:
-        """Less our marks and any owners, which a manifest from `kubectl get` has."""
-        metadata = {key: value for key, value in written.items() if key not in ("namespace", "ownerReferences")}
+    def _metadata(self, filled: Obj, home: str, is_namespaced: bool) -> Obj:
+        """Gives an object's checked metadata, less our marks and any owners, which `kubectl get` would have left."""
+        metadata = {key: value for key, value in filled.items() if key not in ("namespace", "ownerReferences")}
         for field in ("labels", "annotations"):
-            metadata[field] = {key: text for key, text in written.get(field, {}).items() if not is_mark(key)}
-        self._check_name("name", metadata["name"], self._name_rule())
-        if namespace is not None:
-            if not (namespace or "namespace" in written):
+            metadata[field] = {key: text for key, text in filled.get(field, {}).items() if not is_mark(key)}
+        self._check_name("name", metadata["name"], self._name_check())
+        if is_namespaced:
+            if not home and "namespace" not in filled:
                 raise ValueError("it needs metadata.namespace, as its source is in no namespace")
-            metadata["namespace"] = written.get("namespace", namespace)
+            metadata["namespace"] = filled.get("namespace", home)
             self._check_name("namespace", metadata["namespace"], namespace_name)
         return metadata
 
-    def _name_rule(self) -> Callable[[str], str]:
-        """Some kinds allow more than a DNS name. A name that is written out is left for the server to judge."""
+    def _name_check(self) -> Callable[[str], str]:
+        """Gives the check that an object's name must pass.
+
+        Some kinds allow more than a DNS name. A name that is written out is left for the server to judge.
+        """
         if self.kind.group == RBAC or not self._origin("name"):
             return path_segment
         return namespace_name if self.kind == NAMESPACE else object_name
 
-    def _check_name(self, key: str, name: str, rule: Callable[[str], str]) -> None:
+    def _check_name(self, key: str, name: str, check: Callable[[str], str]) -> None:
         try:
-            rule(name)
+            check(name)
         except ValueError as cause:
             raise ValueError(f"{cause}{self._origin(key)}") from None
 
     def _origin(self, key: str) -> str:
+        """Gives a remark that quotes the expression behind a key of the metadata, or nothing if there is none."""
         metadata = self.written["metadata"]
         text = metadata if isinstance(metadata, str) else str(dig(metadata, [key]))
         return f" (the {key} is {text})" if OPEN in text else ""
-
-
-def _compile(value: Any, manifest: Manifest) -> Fill:
-    """All the objects of a template share its parts that have no expression."""
-    if not has_expression(value):
-        return lambda _: value
-    if isinstance(value, dict):
-        fields = [(_compile(key, manifest), _compile(item, manifest)) for key, item in value.items()]
-        return lambda scope: _mapping(_named(fields, scope), manifest)
-    if isinstance(value, list):
-        items = [_compile(item, manifest) for item in value]
-        return lambda scope: [filled for item in items if (filled := item(scope)) is not None]
-    parts = list(split(value, manifest.place))
-    if len(parts) == 1 and isinstance(parts[0], Expression):
-        return parts[0].evaluate
-    return lambda scope: _text(parts, scope)
-
-
-def _text(parts: list[str | Expression], scope: Scope) -> str:
-    text = "".join(part if isinstance(part, str) else result_as_text(part.evaluate(scope)) for part in parts)
-    scope.meter.charge(sum(len(part) for part in parts if isinstance(part, str)))
-    return text
-
-
-def _named(fields: list[tuple[Fill, Fill]], scope: Scope) -> Iterator[tuple[str, Any]]:
-    return ((result_as_text(name), item(scope)) for key, item in fields if (name := key(scope)) is not None)
-
-
-def _mapping(fields: Iterator[tuple[str, Any]], manifest: Manifest) -> Obj:
-    filled: Obj = {}
-    for key, value in fields:
-        if key in filled:
-            raise BadTemplate(f"{manifest.place()}: an expression gives the key {quoted(key)}, which is there already")
-        if value is not None:
-            filled[key] = value
-    return filled
-
-
-def has_expression(value: Any) -> bool:
-    if isinstance(value, dict):
-        return any(OPEN in key or has_expression(item) for key, item in value.items())
-    return any(map(has_expression, value)) if isinstance(value, list) else isinstance(value, str) and OPEN in value

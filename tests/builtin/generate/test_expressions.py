@@ -1,3 +1,5 @@
+"""What an expression gives, how it fails, and where it ends."""
+
 import pytest
 
 from reconcilers.toolkit.expressions.expressions import BadTemplate, Expression, Scope, split

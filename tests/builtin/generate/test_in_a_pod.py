@@ -1,3 +1,6 @@
+"""generate as it is installed: its rights, its packed templates and its loop."""
+
+import pytest
 import yaml
 
 from reconcilers.model.objects import CLUSTER_ROLE_BINDING, CONFIG_MAP, NAMESPACE, ROLE, ROLE_BINDING, Kind
@@ -10,29 +13,43 @@ def binding(role, kind=ROLE_BINDING):
     return manifest(kind, f"roleRef: {{{role}}}\nsubjects: [{{kind: User, name: ada}}]")
 
 
-def rights(reconcile, text, kinds):
-    reconcile.write("a.yaml", text)
+def wide_rights(manifests):
+    """Gives the rights to bind, escalate and delete that the manifests grant, each as verb, resource and any name."""
+    [role] = (obj for obj in yaml.safe_load_all(manifests) if obj["kind"] == "ClusterRole")
+    granted = set()
+    for rule in role["rules"]:
+        for verb in {"bind", "escalate", "delete"}.intersection(rule["verbs"]):
+            granted.add((verb, rule["resources"][0], *rule.get("resourceNames", ())))
+    return granted
+
+
+@pytest.mark.parametrize(
+    ("template", "kinds", "rights", "warns"),
+    [
+        pytest.param(
+            binding("kind: ClusterRole, name: edit"),
+            [ROLE_BINDING, NAMESPACE],
+            {("bind", "clusterroles", "edit"), ("delete", "rolebindings")},
+            False,
+            id="a binding to a named role",
+        ),
+        pytest.param(
+            binding("kind: ClusterRole, name: '${{ item }}'", CLUSTER_ROLE_BINDING),
+            [CLUSTER_ROLE_BINDING],
+            {("bind", "clusterroles"), ("delete", "clusterrolebindings")},
+            True,
+            id="a binding to any role",
+        ),
+        pytest.param(manifest(ROLE), [ROLE], {("escalate", "roles"), ("delete", "roles")}, True, id="a role"),
+    ],
+)
+def test_rights_reach_only_as_far_as_the_templates_do(reconcile, template, kinds, rights, warns):
+    reconcile.write("a.yaml", template)
     rule = {"name": "a", "templates": ["a.yaml"]}
     reconcile.configure({"generate": {"kinds": list(map(str, kinds)), "rules": [rule]}})
     result = reconcile("manifests", "-n", "ops")
-    [role] = (obj for obj in yaml.safe_load_all(result.stdout) if obj["kind"] == "ClusterRole")
-    granted = {
-        (verb, rule["resources"][0], *rule.get("resourceNames", ())) for rule in role["rules"] for verb in rule["verbs"]
-    }
-    return {right for right in granted if right[0] in ("bind", "escalate", "delete")}, "cluster-admin" in result.stderr
-
-
-def test_rights_reach_only_as_far_as_the_templates_do(reconcile):
-    named, any_name = "kind: ClusterRole, name: edit", "kind: ClusterRole, name: '${{ item }}'"
-    assert rights(reconcile, binding(named), [ROLE_BINDING, NAMESPACE]) == (
-        {("bind", "clusterroles", "edit"), ("delete", "rolebindings")},
-        False,
-    )
-    assert rights(reconcile, binding(any_name, CLUSTER_ROLE_BINDING), [CLUSTER_ROLE_BINDING]) == (
-        {("bind", "clusterroles"), ("delete", "clusterrolebindings")},
-        True,
-    )
-    assert rights(reconcile, manifest(ROLE), [ROLE]) == ({("escalate", "roles"), ("delete", "roles")}, True)
+    assert wide_rights(result.stdout) == rights
+    assert ("cluster-admin" in result.stderr) == warns
 
 
 def test_the_pod_gets_folders_values_and_labels_and_makes_the_same_plan(reconcile):

@@ -1,3 +1,5 @@
+"""generate as state in, plan out."""
+
 import pytest
 
 from reconcilers.model.objects import CONFIG_MAP, NAMESPACE, ROLE, ROLE_BINDING, SECRET, Kind, new, owners_of
@@ -10,6 +12,8 @@ CLAIM = Kind("v1", "PersistentVolumeClaim")
 BY_APP = manifest(CONFIG_MAP, meta="name: '${{ source.metadata.labels.app }}'")
 SHARED = manifest(CONFIG_MAP, "data: {app: '${{ source.metadata.labels.app }}'}", "name: shared, namespace: default")
 FOR_WIDGETS = {"for": str(WIDGET)}
+FOR_CLUSTER_ROLES = {"for": f"{ROLE.api_version}/ClusterRole"}
+EDIT_ROLE = stored(new(Kind(ROLE.api_version, "ClusterRole"), "edit"))
 
 
 def team(name, app="web", **meta):
@@ -55,10 +59,13 @@ def test_only_a_single_source_that_may_legally_own_an_object_does(plan):
 
 
 def test_a_template_with_no_namespace_needs_a_source_that_has_one(plan):
-    role = stored(new(Kind(ROLE.api_version, "ClusterRole"), "edit"))
-    rule = {"for": f"{ROLE.api_version}/ClusterRole"}
-    assert "needs metadata.namespace" in plan([role], (manifest(CONFIG_MAP), rule)).problems[0].message
-    assert reasons(plan([role], (manifest(CONFIG_MAP), rule | {"namespaces": {"include": ["a"]}}))) == ["BadTemplate"]
+    result = plan([EDIT_ROLE], (manifest(CONFIG_MAP), FOR_CLUSTER_ROLES))
+    assert "needs metadata.namespace" in result.problems[0].message
+
+
+def test_a_rule_cannot_choose_namespaces_for_sources_that_are_in_none(plan):
+    rule = FOR_CLUSTER_ROLES | {"namespaces": {"include": ["a"]}}
+    assert reasons(plan([EDIT_ROLE], (manifest(CONFIG_MAP), rule))) == ["BadTemplate"]
 
 
 def test_a_secret_is_a_source_without_its_values_and_annotations(plan):
@@ -102,13 +109,20 @@ def test_sources_that_disagree_are_a_conflict_that_names_both(plan):
     assert "rule-0 for Namespace a and the rule rule-0 for Namespace b" in result.problems[0].message
 
 
-def test_a_failed_list_costs_only_its_rule_or_its_kind(plan):
-    rules, kinds = ((BY_APP, FOR_WIDGETS), manifest(CLAIM) + manifest(CONFIG_MAP, meta="name: b")), [CONFIG_MAP, CLAIM]
+@pytest.mark.parametrize(
+    ("failing", "paths"),
+    [
+        pytest.param("widgets", ["shop/b", "shop/web"], id="a rule's sources"),
+        pytest.param("persistentvolumeclaims", ["shop/b"], id="a managed kind"),
+    ],
+)
+def test_a_failed_list_costs_only_its_rule_or_its_kind(plan, failing, paths):
+    rules = ((BY_APP, FOR_WIDGETS), manifest(CLAIM) + manifest(CONFIG_MAP, meta="name: b"))
+    kinds = [CONFIG_MAP, CLAIM]
     ours = created(plan([widget("a")], *rules, kinds=kinds))
-    for failing in ("widgets", "persistentvolumeclaims"):
-        result = plan([team("shop"), widget("a"), *ours], *rules, kinds=kinds, failing=[failing])
-        expected = [("create", "shop/b")] + [("create", "shop/web")] * (failing == "widgets")
-        assert (actions(result), reasons(result)) == (expected, ["ReadFailed"])
+    result = plan([team("shop"), widget("a"), *ours], *rules, kinds=kinds, failing=[failing])
+    assert actions(result) == [("create", path) for path in paths]
+    assert reasons(result) == ["ReadFailed"]
 
 
 def test_a_rule_that_is_renamed_and_mistyped_at_once_keeps_what_it_may_have_made(plan):
@@ -119,7 +133,8 @@ def test_a_rule_that_is_renamed_and_mistyped_at_once_keeps_what_it_may_have_made
 
 
 def test_a_source_is_never_adopted_as_its_own_object(plan):
-    text, itself = manifest(CONFIG_MAP), manifest(NAMESPACE, meta="name: '${{ source.metadata.name }}'")
+    text = manifest(CONFIG_MAP)
+    itself = manifest(NAMESPACE, meta="name: '${{ source.metadata.name }}'")
     result = plan([team("a"), *created(plan([team("a")], text))], text + itself, adopt=True)
     assert (result.changes, reasons(result)) == ((), ["BadTemplate"])
 
@@ -131,7 +146,8 @@ def test_items_that_disagree_are_a_conflict_that_says_why(plan):
 
 def test_a_kind_that_is_not_served_is_an_error_only_where_it_is_wanted(plan):
     unserved = Kind("mesh.example/v1", "Sidecar")
-    text, teams = manifest(unserved, "spec: {a: '${{ source.metadata.name }}'}"), [team("a"), team("b")]
+    text = manifest(unserved, "spec: {a: '${{ source.metadata.name }}'}")
+    teams = [team("a"), team("b")]
     assert reasons(plan(teams, text, kinds=[unserved])) == ["MissingKind"]
     assert reasons(plan(teams, (text, {"when": "cluster.labels.mesh is defined"}), kinds=[unserved])) == []
 
@@ -144,30 +160,33 @@ def test_a_namespace_that_floods_its_sources_keeps_its_objects_and_stops_nobody(
     assert (actions(result), reasons(result)) == ([("delete", "calm/web")], ["TooLarge"])
 
 
-def test_each_has_limits_for_a_source_and_for_a_namespace(plan):
+def test_each_has_a_limit_of_items(plan):
     text = manifest(CONFIG_MAP, meta="name: '${{ source.metadata.name }}-${{ item }}'")
     rule = (text, FOR_WIDGETS | {"each": "range(source.spec.n)"})
     [problem] = plan([widget("a", spec={"n": 1001})], rule).problems
     assert "config.yaml:" in problem.message
     assert "range(source.spec.n): it gives more than the limit of 1,000 items" in problem.message
 
+
+def test_the_sources_in_one_namespace_share_a_limit_of_data(plan):
     rule = (manifest(CONFIG_MAP, "data: {a: '${{ \"x\" * 2000000 }}'}"), FOR_WIDGETS)
     result = plan([*(widget(f"w{n}", "busy") for n in range(20)), widget("a", "calm")], rule)
-    assert {(p.about.namespace, "64 MiB of data for one namespace" in p.message) for p in result.problems} == {
-        ("busy", True)
-    }
+    assert {problem.about.namespace for problem in result.problems} == {"busy"}
+    assert all("64 MiB of data for one namespace" in problem.message for problem in result.problems)
     assert ("create", "calm/web") in actions(result)
 
 
 def test_a_source_that_is_being_deleted_gets_repairs_but_nothing_new(plan):
     rule = (manifest(CONFIG_MAP, "data: {a: b}"), FOR_WIDGETS)
-    [ours], leaving = created(plan([widget("a")], rule)), stored(widget("a"), **DELETING)
+    [ours] = created(plan([widget("a")], rule))
+    leaving = stored(widget("a"), **DELETING)
     assert actions(plan([leaving], rule)) == []
     assert actions(plan([leaving, ours | {"data": {"a": "edited"}}], rule)) == [("update", "shop/web")]
 
 
 def test_what_holds_data_is_left_over_and_an_empty_choice_is_held(plan):
-    text, kinds = manifest(CONFIG_MAP) + manifest(CLAIM), [CONFIG_MAP, CLAIM]
+    text = manifest(CONFIG_MAP) + manifest(CLAIM)
+    kinds = [CONFIG_MAP, CLAIM]
     teams = [team(f"t{n}") for n in range(4)]
     state = [*teams, *created(plan(teams, text, kinds=kinds))]
     mistyped = plan(state, (text, {"selector": "ap=web"}), kinds=kinds)
@@ -181,7 +200,8 @@ def test_nothing_is_put_into_a_namespace_or_bound_to_a_role_that_is_somebody_els
         + manifest(ROLE, meta=inside)
         + manifest(NAMESPACE, meta="name: ci")
     )
-    rule, kinds = (text, {"selector": "app"}), [ROLE_BINDING, ROLE, NAMESPACE]
+    rule = (text, {"selector": "app"})
+    kinds = [ROLE_BINDING, ROLE, NAMESPACE]
     assert [c.ref.kind for c in plan([team("a")], rule, kinds=kinds).changes] == ["Namespace", "Role", "RoleBinding"]
     assert actions(plan([team("a"), namespace("ci")], rule, kinds=kinds)) == []
     taken = [stored(new(kind, "web", "ci", roleRef={"kind": "Role", "name": "x"})) for kind in (ROLE, ROLE_BINDING)]

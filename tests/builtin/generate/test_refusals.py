@@ -112,7 +112,11 @@ def test_a_condition_takes_any_other_value(world, text, form, holds):
 
 @pytest.mark.parametrize(
     ("choice", "reaches"),
-    [({"namespaces": ...}, False), ({"namespaces": {}}, True), ({"namespaces": ..., "selector": "!a"}, True)],
+    [
+        pytest.param({"namespaces": ...}, False, id="no choice"),
+        pytest.param({"namespaces": {}}, True, id="all namespaces"),
+        pytest.param({"namespaces": ..., "selector": "!a"}, True, id="only a selector"),
+    ],
 )
 def test_only_a_rule_with_no_choice_leaves_out_the_systems_namespaces(world, choice, reaches):
     world.put(*map(namespace, (*SYSTEM_NAMESPACES, "kube-flannel")))

@@ -38,12 +38,12 @@ FROM_KUBECTL_GET = new(
 @pytest.mark.parametrize(
     "saved",
     [
-        b"\xef\xbb\xbf" + PLAIN.replace("\n", "\r\n").encode(),
-        PLAIN.encode("utf-16"),
-        f"# a comment\n---\n{PLAIN}---\n# nothing\n",
-        json.dumps(AS_DICT, indent="\t"),
-        json.dumps({"apiVersion": "v1", "kind": "List", "items": [AS_DICT]}),
-        json.dumps(FROM_KUBECTL_GET),
+        pytest.param(b"\xef\xbb\xbf" + PLAIN.replace("\n", "\r\n").encode(), id="byte-order mark and CRLF"),
+        pytest.param(PLAIN.encode("utf-16"), id="UTF-16"),
+        pytest.param(f"# a comment\n---\n{PLAIN}---\n# nothing\n", id="empty documents"),
+        pytest.param(json.dumps(AS_DICT, indent="\t"), id="JSON"),
+        pytest.param(json.dumps({"apiVersion": "v1", "kind": "List", "items": [AS_DICT]}), id="a List"),
+        pytest.param(json.dumps(FROM_KUBECTL_GET), id="from kubectl get"),
     ],
 )
 def test_a_template_as_people_save_it_gives_the_same_object(plan, saved):
@@ -55,28 +55,75 @@ def test_a_template_as_people_save_it_gives_the_same_object(plan, saved):
 @pytest.mark.parametrize(
     ("text", "line", "words"),
     [
-        (
+        pytest.param(
             manifest(CONFIG_MAP, "data:\n  a: ${{ item }}\n  b: |\n    x\n    ${{ item. }}"),
             9,
             "${{ item. }}: expected name",
+            id="bad syntax in a block",
         ),
-        (PLAIN + manifest(CONFIG_MAP, "data: {a: '${{ item[''b''] | lowr }}'}"), 11, "did you mean lower?"),
-        (manifest(CONFIG_MAP, "data:\n  a: ${{ secrets.TOKEN }}"), 6, "write ${{ '${{' }}"),
-        (manifest(CONFIG_MAP, "data:\n  a: ${{ item"), 6, "no }} closes it"),
-        (manifest(CONFIG_MAP, "data:\n  a: ${{ %s }}" % ("(" * 900 + "1" + ")" * 900)), 6, "nested too deeply"),
-        (manifest(CONFIG_MAP, "data: {a: ${{ item }}}"), 5, "quote the value"),
-        (manifest(CONFIG_MAP, "data: {port: 80}"), 2, 'the value of "port" is not text'),
-        (manifest(CONFIG_MAP, "data: {port: 80, b: '${{ item }}'}"), 2, 'the value of "port" is not text'),
-        (manifest(CONFIG_MAP, "# ${{ a.b-c }}\ndata:\n  a: ${{ a.b-c }}"), 7, 'no name "a"'),
-        (manifest(CONFIG_MAP, "data:\n  a: ${{ item.cost-center }}"), 6, "labels['cost-center']"),
-        ("apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization", 1, "kustomize is not run"),
-        ("apiVersion: v2\nkind: Secret\nmetadata: {name: a}", 1, "kinds has v1/Secret"),
-        (manifest(CONFIG_MAP, meta="generateName: web-"), 2, "metadata.name is missing"),
-        (manifest(SECRET, "stringData: {password: hunter2}"), 2, "mirror"),
-        ("apiVersion: v1\nkind: ${{ item }}", 2, "cannot have an expression"),
-        ("resources: [a.yaml]", 1, "no manifest"),
-        (manifest(WIDGET), 2, "add to kinds: - acme.example/v1/Widget"),
-        (b"apiVersion: v1\n# caf\xe9", 2, "UTF-8"),
+        pytest.param(
+            PLAIN + manifest(CONFIG_MAP, "data: {a: '${{ item[''b''] | lowr }}'}"),
+            11,
+            "did you mean lower?",
+            id="unknown filter in a later document",
+        ),
+        pytest.param(
+            manifest(CONFIG_MAP, "data:\n  a: ${{ secrets.TOKEN }}"),
+            6,
+            "write ${{ '${{' }}",
+            id="another tool's expression",
+        ),
+        pytest.param(manifest(CONFIG_MAP, "data:\n  a: ${{ item"), 6, "no }} closes it", id="not closed"),
+        pytest.param(
+            manifest(CONFIG_MAP, "data:\n  a: ${{ %s }}" % ("(" * 900 + "1" + ")" * 900)),
+            6,
+            "nested too deeply",
+            id="nested too deeply",
+        ),
+        pytest.param(
+            manifest(CONFIG_MAP, "data: {a: ${{ item }}}"), 5, "quote the value", id="not quoted inside braces"
+        ),
+        pytest.param(
+            manifest(CONFIG_MAP, "data: {port: 80}"), 2, 'the value of "port" is not text', id="a number in data"
+        ),
+        pytest.param(
+            manifest(CONFIG_MAP, "data: {port: 80, b: '${{ item }}'}"),
+            2,
+            'the value of "port" is not text',
+            id="a number beside an expression",
+        ),
+        pytest.param(
+            manifest(CONFIG_MAP, "# ${{ a.b-c }}\ndata:\n  a: ${{ a.b-c }}"),
+            7,
+            'no name "a"',
+            id="the same text in a comment",
+        ),
+        pytest.param(
+            manifest(CONFIG_MAP, "data:\n  a: ${{ item.cost-center }}"),
+            6,
+            "labels['cost-center']",
+            id="a dash in a field's name",
+        ),
+        pytest.param(
+            "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization",
+            1,
+            "kustomize is not run",
+            id="a kustomization",
+        ),
+        pytest.param(
+            "apiVersion: v2\nkind: Secret\nmetadata: {name: a}",
+            1,
+            "kinds has v1/Secret",
+            id="another version of a kind",
+        ),
+        pytest.param(manifest(CONFIG_MAP, meta="generateName: web-"), 2, "metadata.name is missing", id="no name"),
+        pytest.param(manifest(SECRET, "stringData: {password: hunter2}"), 2, "mirror", id="a Secret's data"),
+        pytest.param(
+            "apiVersion: v1\nkind: ${{ item }}", 2, "cannot have an expression", id="an expression as the kind"
+        ),
+        pytest.param("resources: [a.yaml]", 1, "no manifest", id="no manifest"),
+        pytest.param(manifest(WIDGET), 2, "add to kinds: - acme.example/v1/Widget", id="a kind that is not managed"),
+        pytest.param(b"apiVersion: v1\n# caf\xe9", 2, "UTF-8", id="not UTF-8"),
     ],
 )
 def test_a_broken_template_is_refused_with_file_and_line(load, text, line, words):
@@ -111,7 +158,8 @@ def test_two_versions_of_one_kind_are_refused(load):
 
 
 def test_a_folder_gives_its_manifests_at_any_depth_and_any_doubt_is_refused(load, tmp_path):
-    rule, folder = ("", {"templates": ["team"]}), tmp_path / "team"
+    rule = ("", {"templates": ["team"]})
+    folder = tmp_path / "team"
     (folder / "deeper").mkdir(parents=True)
     with pytest.raises(BadInput, match="has no files that end in"):
         load(rule)
@@ -142,12 +190,30 @@ def test_values_are_read_as_kubectl_reads_them_and_keep_their_types(plan):
 @pytest.mark.parametrize(
     ("text", "note"),
     [
-        (manifest(SECRET, "${{ source.metadata.annotations.note }}: {password: eA==}"), "data"),
-        (manifest(CONFIG_MAP, "${{ source.metadata.annotations.note }}: Secret"), "kind"),
-        (manifest(CONFIG_MAP, meta="name: '${{ source.metadata.annotations.note }}'"), "Not_A_Name"),
-        (manifest(CONFIG_MAP, meta="name: a, namespace: '${{ source.metadata.annotations.note }}'"), ""),
-        (manifest(CONFIG_MAP, "data: ${{ source.metadata.annotations.note }}"), "{a: b}"),
-        (manifest(CONFIG_MAP, "data: {a: '${{ source.metadata.annotations.note | int }}'}"), "1"),
+        pytest.param(
+            manifest(SECRET, "${{ source.metadata.annotations.note }}: {password: eA==}"), "data", id="a Secret's data"
+        ),
+        pytest.param(
+            manifest(CONFIG_MAP, "${{ source.metadata.annotations.note }}: Secret"), "kind", id="another kind"
+        ),
+        pytest.param(
+            manifest(CONFIG_MAP, meta="name: '${{ source.metadata.annotations.note }}'"),
+            "Not_A_Name",
+            id="an invalid name",
+        ),
+        pytest.param(
+            manifest(CONFIG_MAP, meta="name: a, namespace: '${{ source.metadata.annotations.note }}'"),
+            "",
+            id="an empty namespace",
+        ),
+        pytest.param(
+            manifest(CONFIG_MAP, "data: ${{ source.metadata.annotations.note }}"), "{a: b}", id="text as a mapping"
+        ),
+        pytest.param(
+            manifest(CONFIG_MAP, "data: {a: '${{ source.metadata.annotations.note | int }}'}"),
+            "1",
+            id="a number in data",
+        ),
     ],
 )
 def test_a_sources_text_cannot_make_what_a_template_could_not(plan, text, note):
