@@ -1,6 +1,9 @@
 """mirror: copies Secrets and ConfigMaps to other namespaces and clusters, by rules and by reflector's annotations.
 
 It spreads private keys. So a source needs an administrator's consent, and no stranger's Secret is read or replaced.
+
+A pass treats each kind by itself. It reads the objects (`reading.py`), and collects an offer from each rule
+(`rule_offers.py`) and from each source that pushes (`reflections.py`). `copies.py` turns the offers into intents.
 """
 
 import asyncio
@@ -14,10 +17,11 @@ from typing import Annotated
 from msgspec import UNSET, UnsetType, field
 
 from reconcilers.builtin.mirror.copies import Copies
-from reconcilers.builtin.mirror.explain import by_annotations, by_rule
-from reconcilers.builtin.mirror.reach import Reach
-from reconcilers.builtin.mirror.reading import State
+from reconcilers.builtin.mirror.explain import answers_by_annotations, answers_by_rule
+from reconcilers.builtin.mirror.matching import NamespaceMatcher
+from reconcilers.builtin.mirror.reading import KindReading
 from reconcilers.builtin.mirror.reflections import Reflections
+from reconcilers.builtin.mirror.rule_offers import offer_of
 from reconcilers.builtin.mirror.rules import Rule
 from reconcilers.toolkit import MANAGING, READING, Answer, Intent, Reconciler, Right, Topology, View
 from reconcilers.toolkit.objects import CONFIG_MAP, NAMESPACE, SECRET, Kind, Obj, is_deleting, name_of
@@ -47,51 +51,69 @@ class Mirror(Reconciler):
             if any(rule.copy_name == name for rule in self.rules):
                 raise Invalid(f"{name} is still the name of a rule's copies", "retired", index)
 
+    @property
+    def _has_work(self) -> bool:
+        return bool(self.rules or self.retired or self.reflector)
+
     def rights(self, cluster: str, topology: Topology) -> Iterator[Right]:
-        if self.rules or self.retired or self.reflector:
+        if self._has_work:
             yield Right(NAMESPACE, ("list",))
         for rule in self.rules:
             source = rule.source
             yield Right(rule.kind, ("get",), namespace=source.namespace, name=source.name, cluster=source.cluster)
             yield Right(rule.kind, MANAGING, name=rule.copy_name)
         for kind in KINDS:
-            yield from (Right(kind, ("get", "list", "delete"), name=name) for name in self.retired)
+            for name in self.retired:
+                yield Right(kind, ("get", "list", "delete"), name=name)
             if self.reflector:
-                yield from (Right(kind, READING), Right(kind, MANAGING))  # sources, and copies
+                yield Right(kind, READING)  # for the sources
+                yield Right(kind, MANAGING)  # for the copies
 
     async def reconcile(self, view: View) -> AsyncIterator[Intent]:
-        if not (self.rules or self.retired or self.reflector):
+        if not self._has_work:
             return
-        listed, states = await asyncio.gather(
-            view.list(NAMESPACE, metadata_only=True), asyncio.gather(*(self._read(kind, view) for kind in KINDS))
+        all_namespaces, readings = await asyncio.gather(
+            view.list(NAMESPACE, metadata_only=True),
+            asyncio.gather(*(self._read(kind, view) for kind in KINDS)),
         )
-        reaches: dict[str, Reach] = defaultdict(partial(Reach, _active(listed)))
-        for intents in await asyncio.gather(*(self._mirror(state, view, listed, reaches) for state in states)):
+        # The sources in one namespace share a matcher, whatever their kind.
+        matchers: dict[str, NamespaceMatcher] = defaultdict(partial(NamespaceMatcher, _active(all_namespaces)))
+        mirroring = [self._mirror(reading, view, all_namespaces, matchers) for reading in readings]
+        for intents in await asyncio.gather(*mirroring):
             for intent in intents:
                 yield intent
 
-    async def _read(self, kind: Kind, view: View) -> State:
-        state, names = State(kind, view), {rule.copy_name for rule in self.rules if rule.kind == kind}
-        await state.read(names.union(self.retired), others=bool(self.reflector))
-        return state
+    async def _read(self, kind: Kind, view: View) -> KindReading:
+        copy_names = {rule.copy_name for rule in self.rules if rule.kind == kind}
+        reading = KindReading(kind, view)
+        await reading.read(copy_names.union(self.retired), with_reflector=bool(self.reflector))
+        return reading
 
     async def _mirror(
-        self, state: State, view: View, listed: Sequence[Obj], reaches: Mapping[str, Reach]
+        self, reading: KindReading, view: View, all_namespaces: Sequence[Obj], matchers: Mapping[str, NamespaceMatcher]
     ) -> Iterator[Intent]:
-        rules, namespaces = [rule for rule in self.rules if rule.kind == state.kind], _active(listed)
-        offers = await asyncio.gather(*(rule.offer(view, namespaces.values(), state.problems) for rule in rules))
-        reflections = Reflections(state, self.reflector.trusted, namespaces, reaches) if self.reflector else None
-        if reflections:
+        """Gives all the intents for one kind."""
+        namespaces = _active(all_namespaces)
+        rules = [rule for rule in self.rules if rule.kind == reading.kind]
+        offers = await asyncio.gather(*(offer_of(rule, view, namespaces.values(), reading.problems) for rule in rules))
+
+        reflections = None
+        if self.reflector:
+            reflections = Reflections(reading, self.reflector.trusted, namespaces, matchers)
             await reflections.read()
-        copies = Copies(state, offers, reflections, namespaces)
+
+        copies = Copies(reading, offers, reflections, namespaces, self.retired)
         await copies.read_occupants()
+
         answers: list[Answer] = []
-        if (asked := view.asked) and asked.of_kind == state.kind:
+        if view.asked and view.asked.of_kind == reading.kind:
             for rule, offer in zip(rules, offers, strict=True):
-                answers += by_rule(asked, rule, offer, state, listed)
-            answers += by_annotations(asked, reflections, state, listed) if reflections else ()
-        return chain(state.problems, answers, copies.intents(self.retired))
+                answers += answers_by_rule(view.asked, rule, offer, reading, all_namespaces)
+            if reflections:
+                answers += answers_by_annotations(view.asked, reflections, reading, all_namespaces)
+        return chain(reading.problems, answers, copies.intents())
 
 
 def _active(namespaces: Sequence[Obj]) -> dict[str, Obj]:
+    """Gives the namespaces that are not being deleted, by name."""
     return {name_of(namespace): namespace for namespace in namespaces if not is_deleting(namespace)}

@@ -1,4 +1,4 @@
-"""For `reconcile explain`: why each rule or source that could have made a copy does, or does not."""
+"""Tells `reconcile explain` why each rule or source that could have made a copy does, or does not."""
 
 from collections.abc import Iterator, Sequence
 
@@ -11,11 +11,11 @@ from reconcilers.builtin.mirror.annotations import (
     REFLECTS,
     is_on,
     is_pulling,
-    reflected,
+    reflected_source,
     text_of,
 )
 from reconcilers.builtin.mirror.offers import Offer
-from reconcilers.builtin.mirror.reading import State
+from reconcilers.builtin.mirror.reading import KindReading
 from reconcilers.builtin.mirror.reflections import Reflections
 from reconcilers.builtin.mirror.rules import Rule
 from reconcilers.toolkit import Answer
@@ -26,61 +26,74 @@ from reconcilers.toolkit.text import quoted
 MAX_SOURCES = 10  # of one name
 
 
-def by_rule(asked: Ref, rule: Rule, offer: Offer, state: State, namespaces: Sequence[Obj]) -> Iterator[Answer]:
-    title = f"the rule for {offer}"
+def answers_by_rule(
+    asked: Ref, rule: Rule, offer: Offer, reading: KindReading, namespaces: Sequence[Obj]
+) -> Iterator[Answer]:
+    """Says what one rule has to do with the object, if anything."""
     if asked == offer.source and not offer.cluster:
         yield Answer("it is the source of a rule")
-    elif asked.name == offer.name:
-        if why := rule.namespaces.why_not(asked.namespace, namespaces):
-            yield Answer(f"{title} does not choose the namespace: {why}", sure=state.knows(asked))
-        elif offer.want:
-            yield Answer(f"{title} copies it here", sure=state.knows(asked))
-        else:
-            why = f"its source {offer.fault or 'cannot be read'}"
-            yield Answer(f"{title} chooses the namespace, but {why}", sure=bool(offer.fault), blocked=True)
-
-
-def by_annotations(asked: Ref, reflections: Reflections, state: State, namespaces: Sequence[Obj]) -> Iterator[Answer]:
-    live = state.objects.get(asked)
-    if live and is_pulling(live):
-        source = reflected(live)
-        why = _why_not_allowed(source, asked.namespace, reflections, state)
-        yield Answer(
-            f"it asks to pull {quoted(source.path)}{f', but that {why}' if why else ''}", [source], _sure(source, state)
-        )
         return
-    namesakes = [ref for ref, obj in state.objects.items() if ref.name == asked.name and not text_of(obj, REFLECTS)]
-    sources = [ref for ref in namesakes if ref != asked and not state.claim.owns(state.objects[ref])]
+    if asked.name != offer.name:
+        return
+    title = f"the rule for {offer}"
+    if why := rule.namespaces.why_not(asked.namespace, namespaces):
+        yield Answer(f"{title} does not choose the namespace: {why}", sure=reading.knows(asked))
+    elif offer.want:
+        yield Answer(f"{title} copies it here", sure=reading.knows(asked))
+    else:
+        why = f"its source {offer.fault or 'cannot be read'}"
+        yield Answer(f"{title} chooses the namespace, but {why}", sure=bool(offer.fault), blocked=True)
+
+
+def answers_by_annotations(
+    asked: Ref, reflections: Reflections, reading: KindReading, namespaces: Sequence[Obj]
+) -> Iterator[Answer]:
+    """Says whether the object pulls or is a source, and why each source of its name pushes it or does not."""
+    live = reading.objects.get(asked)
+    if live and is_pulling(live):
+        yield _answer_for_pull(asked, reflected_source(live), reflections, reading)
+        return
+
+    sources = list(_possible_sources(asked, reading))
     if asked in reflections.sources:
         yield Answer("it is a source, by reflector's annotations")
-    elif not (sources or live):
-        yield Answer(
-            "no other namespace has a source of this name with reflector's annotations", sure=state.knows_all_of("")
-        )
+    elif not sources and not live:
+        lists_worked = reading.knows_all_of("")
+        yield Answer("no other namespace has a source of this name with reflector's annotations", sure=lists_worked)
+
     pushing = {offer.source for offer in reflections.offers if offer.want and asked.namespace in offer.namespaces}
-    for source in sorted(sources, key=lambda ref: (ref not in pushing, ref))[:MAX_SOURCES]:
+    pushing_first = sorted(sources, key=lambda ref: (ref not in pushing, ref))
+    for source in pushing_first[:MAX_SOURCES]:
         if source in pushing:
-            yield Answer(f"{source} pushes it here, by reflector's annotations", sure=state.knows(asked))
-        elif absent := Namespaces().why_not(asked.namespace, namespaces):
-            yield Answer(f"{source} pushes nothing to the namespace: {absent}")
+            yield Answer(f"{source} pushes it here, by reflector's annotations", sure=reading.knows(asked))
+        elif why := Namespaces().why_not(asked.namespace, namespaces):
+            yield Answer(f"{source} pushes nothing to the namespace: {why}")
         else:
-            why = _why_not_allowed(source, asked.namespace, reflections, state) or _why_not_pushed(
-                state.objects[source]
-            )
-            yield Answer(f"{source} does not push it here: it {why}", [source], _sure(source, state))
+            why = _why_not_allowed(source, asked.namespace, reflections) or _why_not_pushed(reading.objects[source])
+            yield Answer(f"{source} does not push it here: it {why}", about=[source], sure=reading.knows_source(source))
 
 
-def _sure(source: Ref, state: State) -> bool:
-    return state.knows(source) and state.knows_all_of(source.namespace)
+def _answer_for_pull(asked: Ref, source: Ref, reflections: Reflections, reading: KindReading) -> Answer:
+    text = f"it asks to pull {quoted(source.path)}"
+    if why := _why_not_allowed(source, asked.namespace, reflections):
+        text += f", but that {why}"
+    return Answer(text, about=[source], sure=reading.knows_source(source))
 
 
-def _why_not_allowed(source: Ref, namespace: str, reflections: Reflections, state: State) -> str:
+def _possible_sources(asked: Ref, reading: KindReading) -> Iterator[Ref]:
+    """Gives the object's namesakes in other namespaces, except for those that are copies themselves."""
+    for ref, obj in reading.objects.items():
+        is_namesake = ref.name == asked.name and ref != asked
+        if is_namesake and not text_of(obj, REFLECTS) and not reading.claim.owns(obj):
+            yield ref
+
+
+def _why_not_allowed(source: Ref, namespace: str, reflections: Reflections) -> str:
+    """Says why a namespace may not have a source. The text is empty if it may."""
     if source in reflections.allowed:
-        return (
-            ""
-            if namespace in reflections.allowed[source]
-            else f"leaves {namespace} out of {_short(ALLOWED_NAMESPACES)}"
-        )
+        if namespace in reflections.allowed[source]:
+            return ""
+        return f"leaves {namespace} out of {_short(ALLOWED_NAMESPACES)}"
     if reflections.is_in_doubt(source):
         return "has a faulty annotation, or could not be read"
     if not reflections.trusts(source.namespace):
@@ -89,11 +102,9 @@ def _why_not_allowed(source: Ref, namespace: str, reflections: Reflections, stat
 
 
 def _why_not_pushed(source: Obj) -> str:
-    return (
-        f"leaves the namespace out of {_short(AUTO_NAMESPACES)}"
-        if is_on(source, AUTO)
-        else f"lacks {_short(AUTO)}: true"
-    )
+    if is_on(source, AUTO):
+        return f"leaves the namespace out of {_short(AUTO_NAMESPACES)}"
+    return f"lacks {_short(AUTO)}: true"
 
 
 def _short(annotation: str) -> str:

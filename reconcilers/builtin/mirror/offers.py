@@ -1,6 +1,7 @@
-"""An offer is what one rule or one push would copy, and where to."""
+"""Defines the offer, which is what one rule or one push would copy and where to, and builds the copy in it."""
 
 from collections.abc import Set
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -22,53 +23,74 @@ from reconcilers.toolkit.objects import (
 from reconcilers.toolkit.settings import Namespaces
 from reconcilers.toolkit.text import shorten
 
-PARTS = ("data", "binaryData")
 # Each stands for something in its own namespace, and a token would give away an identity.
 NEVER_COPIED = ("kubernetes.io/service-account-token", "bootstrap.kubernetes.io/token", "helm.sh/release.v1")
 
 
+class SourceMark(NamedTuple):
+    """A copy of ours says this about where it comes from."""
+
+    source: str
+    cluster: str  # empty if the source is on the copy's own cluster
+
+
 class Offer(Redacted, frozen=True):
+    """An offer with no `want` is stalled: its source is at fault or unread, so its copies must stay as they are."""
+
     source: Ref
     name: str  # of the copies
     namespaces: Set[str]
-    want: Want | None  # in no namespace yet. None if the source is at fault, and its copies must stay as they are.
+    want: Want | None  # the copy, in no namespace yet
     cluster: str = ""  # of the source, if that is another one
-    pushed: bool = False
-    absent: bool = False  # the source is known not to exist
+    pushed: bool = False  # it comes from a source's annotations, and not from a rule
+    source_is_absent: bool = False  # the source is known not to exist
     choice: Namespaces = Namespaces()  # of a rule
     fault: str = ""  # of the source, if it could be read
 
     @property
-    def mark(self) -> tuple[str, str]:
-        return source_mark(self.source), self.cluster
+    def mark(self) -> SourceMark:
+        return SourceMark(source_mark(self.source), self.cluster)
 
     def __str__(self) -> str:
         return f"{self.source} on {self.cluster}" if self.cluster else str(self.source)
 
 
-def mark_on(copy: Obj) -> tuple[str, str]:
-    return source_of(copy), annotations_of(copy).get(SOURCE_CLUSTER, "")
+def mark_on(copy: Obj) -> SourceMark:
+    return SourceMark(source_of(copy), annotations_of(copy).get(SOURCE_CLUSTER, ""))
 
 
 def data_of(obj: Obj) -> Obj:
-    return {part: obj.get(part) or {} for part in (PARTS[:1] if SECRET.includes(obj) else PARTS)}
+    """Gives each field in which the object's kind keeps data, even if it is empty."""
+    parts = ("data",) if SECRET.includes(obj) else ("data", "binaryData")
+    return {part: obj.get(part) or {} for part in parts}
 
 
 def copy_of(source: Obj, name: str, content: Obj, *, cluster: str = "", pushed: bool = False) -> Want:
-    """Only a pushed copy has the annotations by which reflector would take it back."""
-    annotations = {REFLECTS: Ref.of(source).path if pushed else None, AUTO_REFLECTS: "True" if pushed else None}
+    """Builds a copy that is in no namespace yet.
+
+    Only a pushed copy has the annotations by which reflector would take it back. Any other copy loses them.
+    """
+    annotations = {
+        REFLECTS: Ref.of(source).path if pushed else None,
+        AUTO_REFLECTS: "True" if pushed else None,
+    }
     obj = {"apiVersion": source["apiVersion"], "kind": source["kind"], **content}
     obj["metadata"] = {"name": name, "annotations": annotations}
     return Want(obj, source, source_cluster=cluster, notes=(copy_note(source, content, cluster),), verbatim=True)
 
 
 def placed(want: Want, namespace: str) -> Want:
-    return replace(want, obj=want.obj | {"metadata": want.obj["metadata"] | {"namespace": namespace}})
+    """Gives the same copy in a namespace."""
+    metadata = want.obj["metadata"] | {"namespace": namespace}
+    return replace(want, obj=want.obj | {"metadata": metadata})
 
 
 def copy_note(source: Obj, content: Obj, cluster: str = "") -> CopyNote:
+    """Names the source for the diff, with the subject of its certificate if that is copied."""
     words = f"{Ref.of(source)} on {cluster}" if cluster else str(Ref.of(source))
-    if dig(source, ("data", "tls.crt")) in content["data"].values():
+    copies_certificate = dig(source, ("data", "tls.crt")) in content["data"].values()
+    if copies_certificate:
         leaf = next(find_certificates(data_value(source, "tls.crt") or b""), None)
-        words += f" ({shorten(leaf.subject, 200)})" if leaf and leaf.subject else ""
+        if leaf and leaf.subject:
+            words += f" ({shorten(leaf.subject, 200)})"
     return CopyNote(words)

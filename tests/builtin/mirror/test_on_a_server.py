@@ -1,7 +1,9 @@
+"""These tests run mirror on a real API server."""
+
 import pytest
 import yaml
 
-from reconcilers.builtin.mirror.rules import DEMANDS
+from reconcilers.builtin.mirror.rule_offers import DEMANDS
 from reconcilers.model.objects import CONFIG_MAP, EVENT, NAMESPACE, ROLE_BINDING, SECRET, name_of, new
 from reconcilers.sandbox.pki import issue
 from tests.rig.cluster import wait_for
@@ -44,7 +46,8 @@ def test_the_server_stores_each_sort_of_copy_as_it_is_sent(cluster, teams, recon
     reconcile.settled()
 
 
-def test_no_stranger_is_downloaded_and_a_settled_pass_gets_only_sources_and_pulls(cluster, teams, reconcile):
+@pytest.fixture
+def among_strangers(cluster, teams, reconcile):
     strangers = ("ops/other", "shop/ruled", "shop/pushed", "team-b/ruled", "team-b/pushed")
     cluster.create_all(
         [
@@ -59,11 +62,21 @@ def test_no_stranger_is_downloaded_and_a_settled_pass_gets_only_sources_and_pull
         ]
     )
     reconcile.configure({"mirror": {"rules": [rule("ruled")], **TRUSTING}})
+
+
+def test_no_stranger_is_downloaded(cluster, among_strangers, reconcile):
     with proxied(reconcile, cluster) as proxy:
         assert sorted(reconcile.once("--adopt", code=1).reasons) == ["Conflict", "Conflict", "Leftover", "NotAllowed"]
-        requests = reconcile.dry_run(code=1).requests
-    assert not [a for a in proxy.answers if STRANGER.encode() in a.body or b64(STRANGER).encode() in a.body]
-    got = [r["objectRef"] for r in requests if r["verb"] == "get" and "objectRef" in r]
+        reconcile.dry_run(code=1)
+    for answer in proxy.answers:
+        assert STRANGER.encode() not in answer.body
+        assert b64(STRANGER).encode() not in answer.body
+
+
+def test_a_settled_pass_gets_only_sources_and_pulls(among_strangers, reconcile):
+    reconcile.once("--adopt", code=1)
+    requests = reconcile.dry_run(code=1).requests
+    got = [request["objectRef"] for request in requests if request["verb"] == "get" and "objectRef" in request]
     assert sorted(ref["name"] for ref in got if ref["resource"] == "secrets") == ["mine", "pushed", "ruled"]
 
 
@@ -97,7 +110,10 @@ def test_rights_that_are_limited_by_name_are_enough(cluster, teams, reconcile):
         return cluster.allows({"user": "limited", "resourceAttributes": attributes})
 
     wait_for(lambda: may("get", "s", "ops"))
-    assert not any([may("list"), may("get", "other", "ops"), may("get", "s", "shop"), may("delete", "s", "ops")])
+    assert not may("list")
+    assert not may("get", "other", "ops")
+    assert not may("get", "s", "shop")
+    assert not may("delete", "s", "ops")
     reconcile.log_in("limited")
     assert sorted(change[0] for change in reconcile.once().changes) == ["create", "create", "delete"]
 
@@ -107,7 +123,7 @@ def test_a_source_on_another_cluster_gets_no_event_here(cluster, seed, teams, re
     cluster.create(holder("ops/s"))
     far = rule("s", secret={"namespace": "ops", "name": "s", "cluster": "master"})
     reconcile.configure({"mirror": {"clusters": ["seed"], "rules": [far]}})
-    with proxied(reconcile, seed, lambda r: status(403) if "team-b/secrets" in r.path else None):
+    with proxied(reconcile, seed, lambda request: status(403) if "team-b/secrets" in request.path else None):
         assert reconcile.once(code=1).reasons == ["WriteFailed"]
     assert seed.get(SECRET, "s", "team-a")["data"] == {"k": b64("v")}
     assert [event for event in seed.list(EVENT) if event["metadata"]["namespace"] == "ops"] == []

@@ -1,3 +1,5 @@
+"""These tests check what mirror plans for reflector's annotations."""
+
 import pytest
 
 from reconcilers.builtin.mirror import reading
@@ -53,6 +55,7 @@ def test_a_pushed_copy_can_go_back_to_reflector():
         existing("ops/s", annotations=pushing(reflects="ops/t", auto_reflects="True")),
         *(existing("ops/s", annotations=pushing(), body={"type": name}) for name in NEVER_COPIED),
     ],
+    ids=["not trusted", "not allowed", "not enabled", "allowed elsewhere", "a copy itself", *NEVER_COPIED],
 )
 def test_what_lacks_consent_is_not_pushed(source):
     assert mirrored([source], **TRUSTING).changes == ()
@@ -63,13 +66,25 @@ def test_true_comes_in_any_case_and_with_spaces():
     assert actions(mirrored([source], **TRUSTING)) == [("create", path) for path in COPIES]
 
 
-def test_pushed_copies_go_when_no_source_wants_them_and_stay_with_reflector_off():
-    state = settled([SOURCE], **TRUSTING)
-    narrowed = reannotated(state, reflection_auto_namespaces="team-a")
+def test_a_pushed_copy_goes_when_its_source_no_longer_pushes_it():
+    narrowed = reannotated(settled([SOURCE], **TRUSTING), reflection_auto_namespaces="team-a")
     assert actions(mirrored(narrowed, **TRUSTING)) == [("delete", "team-b/s")]
-    for changed in (edited(state, "ops/s", None), reannotated(state, reflection_allowed="false")):
-        assert actions(mirrored(changed, **TRUSTING)) == [("delete", path) for path in COPIES]
-        assert mirrored(changed, retired=["other"]).changes == ()
+
+
+@pytest.fixture(params=["deleted", "consent withdrawn"])
+def with_the_source_lost(request):
+    state = settled([SOURCE], **TRUSTING)
+    if request.param == "deleted":
+        return edited(state, "ops/s", None)
+    return reannotated(state, reflection_allowed="false")
+
+
+def test_pushed_copies_go_with_their_source(with_the_source_lost):
+    assert actions(mirrored(with_the_source_lost, **TRUSTING)) == [("delete", path) for path in COPIES]
+
+
+def test_pushed_copies_stay_with_reflector_off(with_the_source_lost):
+    assert mirrored(with_the_source_lost, retired=["other"]).changes == ()
 
 
 def test_a_bad_annotation_keeps_the_copies_from_deletion_and_from_rivals():
@@ -84,16 +99,18 @@ def test_a_bad_annotation_keeps_the_copies_from_deletion_and_from_rivals():
     assert blamed(plan) == [("BadAnnotation", "ops/s"), ("Conflict", "team-a/s")]
 
 
-@pytest.mark.parametrize("where", ["shop", "*"])
+@pytest.mark.parametrize("where", ["shop", "*"], ids=["sound", "at fault"])
 def test_a_source_is_never_adopted_as_a_copy_even_if_it_is_at_fault(where):
-    pushes = (("ops/s", "team-a"), ("team-a/s", where))
-    state = [existing(path, kind=CONFIG_MAP, annotations=pushing(to)) for path, to in pushes]
+    state = [
+        existing("ops/s", kind=CONFIG_MAP, annotations=pushing("team-a")),
+        existing("team-a/s", kind=CONFIG_MAP, annotations=pushing(where)),
+    ]
     plan = mirrored(state, options={"adopt": True}, **EVERYONE)
     assert ("Conflict", "team-a/s") in blamed(plan)
     assert ("update", "team-a/s") not in actions(plan)
 
 
-@pytest.mark.parametrize("source", [[], [existing("ops/s", labels=MARKS)]])
+@pytest.mark.parametrize("source", [[], [existing("ops/s", labels=MARKS)]], ids=["absent", "with our marks"])
 def test_a_push_neither_makes_nor_changes_a_rules_source(source):
     plan = mirrored([*source, existing("shop/s", "theirs", annotations=pushing("ops"))], rule("s"), **EVERYONE)
     assert ("Conflict", "ops/s") in blamed(plan)
@@ -120,15 +137,21 @@ def test_an_audit_of_many_sources_folds_no_missing_copy():
     assert {block.title for block in found if block.urgent} == {f"create Secret shop/s{n}" for n in range(40)}
 
 
-def test_a_rule_beats_a_push_that_holds_the_object():
-    state = settled([SOURCE, existing("ops/t", "ruled")], **TRUSTING)
-    assert reasons(mirrored(state, rule("t", name="s"), **TRUSTING)) == ["Conflict"] * 2
-    assert mirrored(state, rule("s"), **TRUSTING).problems == ()
-    copy = at("team-a/s", settled(state, rule("t", name="s"), **TRUSTING))
-    assert (copy["data"], copy["metadata"]["annotations"]) == (
-        {"k": b64("ruled")},
-        {"reconcile/source": "Secret/ops/t"},
-    )
+@pytest.fixture
+def with_pushed_copies():
+    return settled([SOURCE, existing("ops/t", "ruled")], **TRUSTING)
+
+
+def test_a_rule_beats_a_push_that_has_the_copy(with_pushed_copies):
+    rival = rule("t", name="s")
+    assert reasons(mirrored(with_pushed_copies, rival, **TRUSTING)) == ["Conflict"] * 2
+    copy = at("team-a/s", settled(with_pushed_copies, rival, **TRUSTING))
+    assert copy["data"] == {"k": b64("ruled")}
+    assert copy["metadata"]["annotations"] == {"reconcile/source": "Secret/ops/t"}
+
+
+def test_a_rule_and_a_push_of_one_source_are_no_conflict(with_pushed_copies):
+    assert mirrored(with_pushed_copies, rule("s"), **TRUSTING).problems == ()
 
 
 def test_a_rules_copies_become_pushed_ones_once_the_rule_is_gone():
@@ -136,18 +159,33 @@ def test_a_rules_copies_become_pushed_ones_once_the_rule_is_gone():
     assert annotated(reflects="ops/s", auto_reflects="True").items() <= copy["metadata"]["annotations"].items()
 
 
-@pytest.mark.parametrize(("rules", "settings"), [([], TRUSTING), ([rule("s")], TRUSTING), ([rule("s")], {})])
 @pytest.mark.parametrize(
-    ("value", "version", "finding"), [("v", "1", ""), ("v", "0", ""), ("x", "0", "stale"), ("x", "1", "edited")]
+    ("rules", "settings"),
+    [
+        pytest.param([], TRUSTING, id="by a push"),
+        pytest.param([rule("s")], TRUSTING, id="by a rule"),
+        pytest.param([rule("s")], {}, id="by a rule with reflector off"),
+    ],
 )
-def test_reflectors_copies_are_audited_and_adopted(rules, settings, value, version, finding):
+@pytest.mark.parametrize(
+    ("value", "version", "findings"),
+    [
+        pytest.param("v", "1", [], id="sound"),
+        pytest.param("v", "0", [], id="equal data of an old version"),
+        pytest.param("x", "0", ["stale: reflector missed a change"], id="stale"),
+        pytest.param("x", "1", ["edited since reflector wrote it"], id="edited"),
+    ],
+)
+def test_reflectors_copies_are_audited_and_adopted(rules, settings, value, version, findings):
     state = [SOURCE, existing("team-a/s", value, annotations=left_by_reflector("ops/s", version))]
     plan = mirrored(state, *rules, **settings)
     assert (actions(plan), plan.problems) == ([("create", "team-b/s"), ("update", "team-a/s")], ())
-    found = [str(n) for c in plan.changes for n in c.notes if isinstance(n, Finding) and c.action == "update"]
-    assert [text.startswith(finding) for text in found] == [True] * bool(finding)
+    [update] = [change for change in plan.changes if change.action == "update"]
+    assert [str(note) for note in update.notes if isinstance(note, Finding)] == findings
+
     annotations = at("team-a/s", settled(state, *rules, **settings))["metadata"]["annotations"]
-    assert (f"{PREFIX}reflects" in annotations) == (not rules)
+    is_still_pushed = f"{PREFIX}reflects" in annotations
+    assert is_still_pushed == (not rules)
 
 
 def test_reflectors_copy_of_another_source_is_a_conflict_and_a_leftover():
@@ -156,7 +194,7 @@ def test_reflectors_copy_of_another_source_is_a_conflict_and_a_leftover():
 
 
 def test_what_reflector_left_and_no_source_wants_stays_with_a_warning():
-    left = [existing(path, annotations=left_by_reflector(f"ops/{path[-1]}")) for path in ("shop/s", "shop/t")]
+    left = [existing(f"shop/{name}", annotations=left_by_reflector(f"ops/{name}")) for name in ("s", "t")]
     plan = mirrored([*settled([SOURCE], **TRUSTING), *left], retired=["t"], **TRUSTING)
     assert (plan.changes, blamed(plan)) == ((), [("Leftover", "shop/s"), ("Leftover", "shop/t")])
 
@@ -172,13 +210,21 @@ def test_a_pull_can_be_paused_or_immutable():
     assert (actions(plan), blamed(plan)) == ([], [("Immutable", "shop/b"), ("Paused", "shop/a")])
 
 
-def test_a_push_passes_by_a_pull_of_its_source_and_any_other_copy_is_a_conflict():
+@pytest.fixture
+def with_pulls_in_the_way():
     other = existing("ops/t", annotations=annotated(reflection_allowed="true"))
-    state = [SOURCE, other, pull("team-a/s"), pull("team-b/s", "ops/t")]
-    plan = mirrored(state, **TRUSTING)
+    return [SOURCE, other, pull("team-a/s", source="ops/s"), pull("team-b/s", source="ops/t")]
+
+
+def test_a_push_passes_by_only_a_pull_of_its_own_source(with_pulls_in_the_way):
+    plan = mirrored(with_pulls_in_the_way, **TRUSTING)
     assert [change.payload for change in plan.changes] == [{"data": SOURCE["data"]}] * 2
     assert blamed(plan) == [("Conflict", "team-b/s")]
-    assert blamed(mirrored(state, rule("s"), **TRUSTING)) == [("Conflict", path) for path in COPIES]
+
+
+def test_for_a_rule_any_pull_in_the_way_is_a_conflict(with_pulls_in_the_way):
+    plan = mirrored(with_pulls_in_the_way, rule("s"), **TRUSTING)
+    assert blamed(plan) == [("Conflict", path) for path in COPIES]
 
 
 def test_a_refusal_does_not_tell_what_exists():

@@ -1,3 +1,5 @@
+"""These tests check what mirror plans for its rules."""
+
 import pytest
 
 from reconcilers.builtin.mirror.annotations import REFLECTS
@@ -32,12 +34,20 @@ def test_a_copy_has_the_sources_data_and_type_and_nothing_else_of_it():
     ]
 
 
-def test_data_is_made_equal_and_other_changes_write_nothing():
+@pytest.fixture
+def with_edited_metadata():
     state = settled([SOURCE], rule("s"))
     state = edited(state, "ops/s", {"metadata": {"resourceVersion": "2", "labels": {"a": "b"}}})
-    state = edited(state, "team-a/s", {"metadata": {"annotations": {"theirs": "1"}}})
-    assert mirrored(state, rule("s")).changes == ()
-    [change] = mirrored(edited(state, "team-b/s", {"data": {"k": b64("x"), "extra": b64("y")}}), rule("s")).changes
+    return edited(state, "team-a/s", {"metadata": {"annotations": {"theirs": "1"}}})
+
+
+def test_other_peoples_edits_of_metadata_write_nothing(with_edited_metadata):
+    assert mirrored(with_edited_metadata, rule("s")).changes == ()
+
+
+def test_edited_data_is_made_equal_again(with_edited_metadata):
+    state = edited(with_edited_metadata, "team-b/s", {"data": {"k": b64("x"), "extra": b64("y")}})
+    [change] = mirrored(state, rule("s")).changes
     assert change.payload == {"data": {"k": b64("v"), "extra": None}}
 
 
@@ -57,20 +67,25 @@ def test_a_key_may_move_between_text_and_bytes():
         ({"tls.crt": "cert", "tls.key": "key"}, "Opaque"),
         ({"ca.crt": "tls.crt", "tls.key": "tls.key"}, "kubernetes.io/tls"),
     ],
+    ids=["neither key", "one of the keys", "both renamed away", "both, one by renaming"],
 )
 def test_a_copy_keeps_the_type_only_with_the_keys_that_it_demands(keys, of_type):
     copy = at("team-a/s", settled([existing("ops/s", body=TLS)], rule("s", keys=keys)))
     assert (copy["type"], copy["data"]) == (of_type, {new: TLS["data"][old] for old, new in keys.items()})
 
 
-def test_labels_and_annotations_come_and_go():
+@pytest.fixture
+def with_labelled_copies():
     never = {LAST_APPLIED: "x", "kapp.k14s.io/original-diff-md5": "x", "reconcile/paused": "true"}
     never |= annotated(reflection_allowed="true")
     labels = {"a/one": "1", "a/two": "1", "b": "1", "app.kubernetes.io/managed-by": "Helm"}
     source = existing("ops/s", labels=labels, annotations=never | {"contact": "ops"})
     inherit = {"labels": ["a*"], "annotations": ["*"]}
-    state = settled([source], rule("s", inherit=inherit, labels={"a/two": "2"}, annotations={"why": "so"}))
-    meta = at("team-a/s", state)["metadata"]
+    return settled([source], rule("s", inherit=inherit, labels={"a/two": "2"}, annotations={"why": "so"}))
+
+
+def test_a_copy_gets_the_rules_labels_and_annotations_over_the_inherited_ones(with_labelled_copies):
+    meta = at("team-a/s", with_labelled_copies)["metadata"]
     assert meta["labels"] == MARKS | {"a/one": "1", "a/two": "2"}
     assert meta["annotations"] == {
         "contact": "ops",
@@ -80,7 +95,10 @@ def test_labels_and_annotations_come_and_go():
         "reconcile/annotations": "contact,why",
     }
 
-    state = edited(state, "team-a/s", {"metadata": {"labels": {"theirs": "1"}, "annotations": {"theirs": "1"}}})
+
+def test_a_copy_loses_only_the_labels_and_annotations_that_its_rule_gave(with_labelled_copies):
+    theirs = {"labels": {"theirs": "1"}, "annotations": {"theirs": "1"}}
+    state = edited(with_labelled_copies, "team-a/s", {"metadata": theirs})
     meta = at("team-a/s", settled(state, rule("s")))["metadata"]
     assert meta["labels"] == MARKS | {"theirs": "1"}
     assert meta["annotations"] == {"theirs": "1", "reconcile/source": "Secret/ops/s"}
@@ -92,17 +110,20 @@ def test_the_source_and_a_terminating_namespace_are_skipped():
 
 
 def test_a_source_with_our_marks_is_never_deleted():
-    source = existing("ops/s", labels=MARKS)
-    assert actions(mirrored([source], rule("s"))) == [("create", path) for path in COPIES]
-    assert actions(mirrored([source], rule("s", name="t", namespaces=only("shop")), retired=["s"])) == [
-        ("create", "shop/t")
-    ]
+    plan = mirrored([existing("ops/s", labels=MARKS)], rule("s"))
+    assert actions(plan) == [("create", path) for path in COPIES]
+
+
+def test_a_source_with_our_marks_stays_even_if_its_name_is_retired():
+    plan = mirrored([existing("ops/s", labels=MARKS)], rule("s", name="t", namespaces=only("shop")), retired=["s"])
+    assert actions(plan) == [("create", "shop/t")]
 
 
 def test_a_source_is_never_adopted_as_another_rules_copy():
     state = [existing(f"ops/{name}", kind=CONFIG_MAP) for name in "ab"]
-    rules = rule("a", "configMap", name="b", namespaces=only("ops")), rule("b", "configMap", namespaces=only("shop"))
-    plan = mirrored(state, *rules, options={"adopt": True})
+    onto_b = rule("a", "configMap", name="b", namespaces=only("ops"))
+    from_b = rule("b", "configMap", namespaces=only("shop"))
+    plan = mirrored(state, onto_b, from_b, options={"adopt": True})
     assert (actions(plan), blamed(plan)) == ([("create", "shop/b")], [("Conflict", "ops/b")])
 
 
@@ -113,21 +134,46 @@ def test_one_rules_copy_may_be_anothers_source_from_the_start():
     assert (actions(plan), plan.problems) == ([("create", "team-a/x"), ("create", "team-b/x")], ())
 
 
-@pytest.mark.parametrize(("owner", "taken"), [("former.mirror", True), ("default.cert-merge", False)])
-def test_a_secret_is_adopted_only_from_the_same_reconciler(owner, taken):
+def adopting_from(owner):
     theirs = existing("team-a/s", labels=MARKS | {"reconcile/owner": owner})
-    plan = mirrored([SOURCE, theirs], rule("s"), options={"adopt": True})
-    assert (("update", "team-a/s") in actions(plan), reasons(plan)) == (taken, [] if taken else ["Conflict"])
+    return mirrored([SOURCE, theirs], rule("s"), options={"adopt": True})
 
 
-def test_copies_go_with_their_namespaces_choice_or_a_retired_name_but_not_with_their_rule():
+def test_a_secret_is_adopted_from_another_instance_of_mirror():
+    plan = adopting_from("former.mirror")
+    assert ("update", "team-a/s") in actions(plan)
+    assert reasons(plan) == []
+
+
+def test_a_secret_is_not_adopted_from_another_reconciler():
+    plan = adopting_from("default.cert-merge")
+    assert ("update", "team-a/s") not in actions(plan)
+    assert reasons(plan) == ["Conflict"]
+
+
+@pytest.fixture
+def with_copies_of_both_kinds():
     state = settled([SOURCE, existing("ops/s", kind=CONFIG_MAP)], rule("s"), rule("s", "configMap"))
-    state.append(existing("shop/s"))
-    assert actions(mirrored(state, rule("s", namespaces=only("team-a")))) == [("delete", "team-b/s")]
-    assert actions(mirrored(state, retired=["s"])) == sorted([("delete", path) for path in COPIES] * 2)
-    for settings in ({"retired": ["other"]}, {"reflector": {"from": ["*"]}}):
-        plan = mirrored(state, **settings)
-        assert (plan.changes, plan.problems) == ((), ())
+    stranger = existing("shop/s")
+    return [*state, stranger]
+
+
+def test_a_copy_goes_when_its_namespace_is_no_longer_chosen(with_copies_of_both_kinds):
+    plan = mirrored(with_copies_of_both_kinds, rule("s", namespaces=only("team-a")))
+    assert actions(plan) == [("delete", "team-b/s")]
+
+
+def test_copies_of_both_kinds_go_when_their_name_is_retired(with_copies_of_both_kinds):
+    plan = mirrored(with_copies_of_both_kinds, retired=["s"])
+    assert actions(plan) == sorted([("delete", path) for path in COPIES] * 2)
+
+
+@pytest.mark.parametrize(
+    "settings", [{"retired": ["other"]}, {"reflector": {"from": ["*"]}}], ids=["another name retired", "reflector on"]
+)
+def test_copies_stay_when_their_rule_is_removed(with_copies_of_both_kinds, settings):
+    plan = mirrored(with_copies_of_both_kinds, **settings)
+    assert (plan.changes, plan.problems) == ((), ())
 
 
 @pytest.mark.parametrize(
@@ -137,6 +183,7 @@ def test_copies_go_with_their_namespaces_choice_or_a_retired_name_but_not_with_t
         ({"data": {"k": None}}, "Secret ops/s lacks k"),
         *(({"type": name}, f"Secret ops/s has the type {name}") for name in NEVER_COPIED),
     ],
+    ids=["deleted", "a key is missing", *NEVER_COPIED],
 )
 def test_a_bad_source_keeps_its_copies_from_deletion_and_from_rivals(patch, cause):
     state = edited(settled([SOURCE, existing("ops/t", "other")], rule("s", keys={"k": "k"})), "ops/s", patch)
@@ -158,19 +205,29 @@ def test_a_new_source_for_a_name_updates_its_copies():
     assert (actions(plan), plan.problems) == ([("update", path) for path in COPIES], ())
 
 
+def with_a_stranger_in_the_way(kind, *, adopt):
+    state = [existing("ops/s", kind=kind), existing("team-a/s", "theirs", kind=kind)]
+    return mirrored(state, rule("s", "secret" if kind == SECRET else "configMap"), options={"adopt": adopt})
+
+
 @pytest.mark.parametrize(
-    ("kind", "key", "adopt", "taken"),
+    ("kind", "adopt"),
     [
-        (SECRET, "secret", False, False),
-        (SECRET, "secret", True, False),
-        (CONFIG_MAP, "configMap", False, False),
-        (CONFIG_MAP, "configMap", True, True),
+        pytest.param(SECRET, False, id="a Secret"),
+        pytest.param(SECRET, True, id="a Secret, even with adopt"),
+        pytest.param(CONFIG_MAP, False, id="a ConfigMap"),
     ],
 )
-def test_only_a_config_map_can_be_adopted(kind, key, adopt, taken):
-    state = [existing("ops/s", kind=kind), existing("team-a/s", "theirs", kind=kind)]
-    plan = mirrored(state, rule("s", key), options={"adopt": adopt})
-    assert (("update", "team-a/s") in actions(plan), reasons(plan)) == (taken, [] if taken else ["Conflict"])
+def test_a_stranger_in_the_way_is_a_conflict(kind, adopt):
+    plan = with_a_stranger_in_the_way(kind, adopt=adopt)
+    assert ("update", "team-a/s") not in actions(plan)
+    assert reasons(plan) == ["Conflict"]
+
+
+def test_a_strangers_config_map_can_be_adopted():
+    plan = with_a_stranger_in_the_way(CONFIG_MAP, adopt=True)
+    assert ("update", "team-a/s") in actions(plan)
+    assert reasons(plan) == []
 
 
 def test_a_new_type_is_immutable():
@@ -178,23 +235,39 @@ def test_a_new_type_is_immutable():
     assert (plan.changes, blamed(plan)) == ((), [("Immutable", path) for path in COPIES])
 
 
-def test_the_holder_wins_then_the_older_source_then_the_first_rule():
-    def winners(state, *sources):
-        plan = mirrored(state, *(rule(source, name="x") for source in sources))
-        assert blamed(plan) == [("Conflict", "team-a/x"), ("Conflict", "team-b/x")]
-        return [at(f"team-{team}/x", after(plan, state))["data"]["k"] for team in "ab"]
+RIVAL_SOURCES = [
+    existing("ops/one", "one"),
+    existing("ops/two", "two"),
+    existing("ops/old", "old", creationTimestamp="2020-01-01T00:00:00Z"),
+]
 
-    state = [existing("ops/one", "1"), existing("ops/two", "2")]
-    state.append(existing("ops/old", "0", creationTimestamp="2020-01-01T00:00:00Z"))
-    assert winners(state, "two", "one") == [b64("2")] * 2
-    assert winners(state, "one", "old") == [b64("0")] * 2
-    held = settled(state, rule("one", name="x", namespaces=only("team-a")))
-    assert winners(held, "old", "one") == [b64("1"), b64("0")]
+
+def winners(state, *sources):
+    """Gives the values that the copies in team-a and team-b get, when a rule for each source wants both."""
+    plan = mirrored(state, *(rule(source, name="x") for source in sources))
+    assert blamed(plan) == [("Conflict", "team-a/x"), ("Conflict", "team-b/x")]
+    return [at(path, after(plan, state))["data"]["k"] for path in ("team-a/x", "team-b/x")]
+
+
+def test_among_equals_the_first_rule_wins():
+    assert winners(RIVAL_SOURCES, "two", "one") == [b64("two"), b64("two")]
+
+
+def test_the_older_source_wins_over_the_first_rule():
+    assert winners(RIVAL_SOURCES, "one", "old") == [b64("old"), b64("old")]
+
+
+def test_the_source_that_has_the_copy_wins_over_an_older_one():
+    state = settled(RIVAL_SOURCES, rule("one", name="x", namespaces=only("team-a")))
+    assert winners(state, "old", "one") == [b64("one"), b64("old")]
 
 
 def test_two_rules_with_one_source_are_no_conflict():
     plan = mirrored([SOURCE], rule("s", namespaces=only("team-a"), labels={"first": ""}), rule("s"))
-    assert (["first" in c.body["metadata"]["labels"] for c in plan.changes], plan.problems) == ([True, False], ())
+    in_team_a, in_team_b = (change.body["metadata"]["labels"] for change in plan.changes)
+    assert "first" in in_team_a
+    assert "first" not in in_team_b
+    assert plan.problems == ()
 
 
 def test_a_source_on_another_cluster_is_copied_to_its_own_name_too():
@@ -220,21 +293,28 @@ def test_a_kind_that_cannot_be_read_stops_only_its_own_rules():
 @pytest.mark.parametrize(
     ("text", "line", "cause"),
     [
-        ("", 2, "namespaces"),
-        ("  namespaces:", 3, "write namespaces: {} for all"),
-        ("  namespaces:\n    selector:", 4, "it has no value"),
-        ("  namespaces: {selector: ' '}", 3, "it has no value"),
-        ("  namespaces: {}\nreflector:", 4, "the key from is missing"),
-        ("  namespaces: {}\n  keys:", 4, "keys"),
-        ("  namespaces: {}\n  keys: {}", 4, "name at least one key"),
-        ("  namespaces: {}\n  keys:\n    a: x\n    b: x", 6, "a is copied to x already"),
-        ("  namespaces: {}\n  keys: {a: a/b}", 4, "a/b"),
-        ("  namespaces: {}\n  configMap: {namespace: a, name: b}", 2, "exactly one of"),
-        ("  namespaces: {}\n  labels: {reconcile/owner: x}", 4, "cannot be set"),
-        ("  namespaces: {}\n  annotations: {reconcile/paused: x}", 4, "cannot be set"),
-        (f"  namespaces: {{}}\n  annotations: {{{REFLECTS}: a/b}}", 4, "reflector would write to them"),
-        ("  namespaces: {}\nretired: [s]", 4, "s is still the name"),
-        ("  namespaces: {}\nreflector: {}", 4, "from"),
+        pytest.param("", 2, "namespaces", id="no namespaces"),
+        pytest.param("  namespaces:", 3, "write namespaces: {} for all", id="namespaces with no value"),
+        pytest.param("  namespaces:\n    selector:", 4, "it has no value", id="a selector with no value"),
+        pytest.param("  namespaces: {selector: ' '}", 3, "it has no value", id="a blank selector"),
+        pytest.param("  namespaces: {}\nreflector:", 4, "the key from is missing", id="reflector with no value"),
+        pytest.param("  namespaces: {}\n  keys:", 4, "keys", id="keys with no value"),
+        pytest.param("  namespaces: {}\n  keys: {}", 4, "name at least one key", id="no keys"),
+        pytest.param(
+            "  namespaces: {}\n  keys:\n    a: x\n    b: x", 6, "a is copied to x already", id="two keys with one name"
+        ),
+        pytest.param("  namespaces: {}\n  keys: {a: a/b}", 4, "a/b", id="an invalid key"),
+        pytest.param("  namespaces: {}\n  configMap: {namespace: a, name: b}", 2, "exactly one of", id="two sources"),
+        pytest.param("  namespaces: {}\n  labels: {reconcile/owner: x}", 4, "cannot be set", id="our label"),
+        pytest.param("  namespaces: {}\n  annotations: {reconcile/paused: x}", 4, "cannot be set", id="our annotation"),
+        pytest.param(
+            f"  namespaces: {{}}\n  annotations: {{{REFLECTS}: a/b}}",
+            4,
+            "reflector would write to them",
+            id="reflector's annotation",
+        ),
+        pytest.param("  namespaces: {}\nretired: [s]", 4, "s is still the name", id="a retired name in use"),
+        pytest.param("  namespaces: {}\nreflector: {}", 4, "from", id="reflector without from"),
     ],
 )
 def test_a_bad_rule_is_refused_with_its_line(text, line, cause):
