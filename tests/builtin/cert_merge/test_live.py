@@ -1,4 +1,4 @@
-"""cert-merge on a real API server, with our CRD and with one as loose as the operator's."""
+"""These tests run cert-merge on a real API server, with our CRD and with one as loose as the operator's."""
 
 import json
 
@@ -16,11 +16,13 @@ from tests.rig.merging import SERVED
 from tests.rig.objects import b64, tls_secret
 from tests.rig.proxy import proxied, status
 
-OURS, LOOSE = shipped("certmerge"), loose_crd(CERT_MERGE, status=False)
+OURS = shipped("certmerge")
+LOOSE = loose_crd(CERT_MERGE, status=False)
 TARGET = new(SECRET, "gateway", "edge")
 
 
 def prepare(cluster, reconcile, crd=OURS, **settings):
+    """Sets up the CRD, two namespaces and the configuration, and gives the source edge/a."""
     cluster.serve(crd)
     for name in ("edge", "shop"):
         cluster.namespace(name)
@@ -33,7 +35,7 @@ def merge(name="gateway", **spec):
 
 
 def test_the_operators_faults_do_not_happen(cluster, reconcile):
-    """It took other namespaces' keys, misread Exists, overwrote strangers and kept deleted sources."""
+    """The operator took other namespaces' keys, misread Exists, overwrote strangers and kept deleted sources."""
     prepare(cluster, reconcile)
     leaving = cluster.create(tls_secret("b", "edge", issue("b"), labels={"gateway": ""}))
     cluster.create(tls_secret("theirs", "shop", issue("theirs"), labels={"gateway": ""}))
@@ -70,15 +72,23 @@ def test_a_target_that_cannot_be_written_is_never_ready_and_the_old_one_stays(cl
     cluster.create(quota)
     cluster.patch(gateway, {"spec": {"name": "next"}})
     result = reconcile.once(code=1)
-    assert (result.reasons, "quota" in result.stdout) == (["WriteFailed"], True)
+    assert result.reasons == ["WriteFailed"]
+    assert "quota" in result.stdout
     assert ("delete", "held", "edge", "gateway") in result.changes
-    assert (cluster.fresh(gateway)["status"]["uptodate"], bool(cluster.fresh(TARGET))) == (False, True)
+    assert cluster.fresh(gateway)["status"]["uptodate"] is False
+    assert cluster.fresh(TARGET)
 
 
-def test_a_target_in_a_missing_namespace_is_an_error_and_in_a_terminating_one_is_skipped(cluster, reconcile):
+def test_a_target_in_a_missing_namespace_is_an_error(cluster, reconcile):
     prepare(cluster, reconcile, trustedNamespaces=["*"])
     cluster.create(merge(namespace="later", secretlist=[{"name": "a"}]))
     assert "the namespace later does not exist" in reconcile.once(code=1).stdout
+
+
+def test_a_target_in_a_terminating_namespace_is_skipped(cluster, reconcile):
+    prepare(cluster, reconcile, trustedNamespaces=["*"])
+    cluster.create(merge(namespace="later", secretlist=[{"name": "a"}]))
+    reconcile.once(code=1)  # this writes the status, while the namespace is still missing
     cluster.delete(cluster.namespace("later"))
     reconcile.settled()
 
@@ -127,11 +137,17 @@ def condition(cluster):
     return ready["status"], ready["reason"]
 
 
-@pytest.mark.parametrize("reviewed", [False, True])
+@pytest.mark.parametrize("reviewed", [False, True], ids=["unreviewed", "with an expected plan"])
 def test_the_status_is_true_throughout_a_renewal_and_says_at_once_if_that_fails(cluster, reconcile, reviewed):
     def renew():
+        """Renews the source, and gives the flags for the run that follows."""
         cluster.patch(source, {"data": tls_secret("a", "edge", issue("a"))["data"]})
         return ["--expect-plan", reconcile.dry_run().report["plan"]] if reviewed else []
+
+    def refuse_patches_of_secrets(request):
+        if request.method == "PATCH" and "/secrets/" in request.path:
+            return status(403)
+        return None
 
     source = prepare(cluster, reconcile)
     cluster.create(merge())
@@ -139,12 +155,12 @@ def test_the_status_is_true_throughout_a_renewal_and_says_at_once_if_that_fails(
     assert reconcile.once(*renew()).writes == [("patch", "secrets")]
 
     flags = renew()
-    with proxied(reconcile, cluster, lambda r: r.method == "PATCH" and "/secrets/" in r.path and status(403)):
+    with proxied(reconcile, cluster, refuse_patches_of_secrets):
         reconcile.once(*flags, code=1)
         assert condition(cluster) == ("False", "WriteFailed")
         assert reconcile.once(code=1).writes == []
-    events = cluster.list(EVENT, fieldSelector="involvedObject.kind=CertMerge")
-    assert ["403" in event["message"] for event in events] == [True]
+    [event] = cluster.list(EVENT, fieldSelector="involvedObject.kind=CertMerge")
+    assert "403" in event["message"]
     reconcile.once(*renew())
     assert condition(cluster) == ("True", "Merged")
 
@@ -155,6 +171,7 @@ def test_the_status_is_true_throughout_a_renewal_and_says_at_once_if_that_fails(
         {"labelselector": {"matchLabels": {"gateway": ""}}, "namespaces": ["shop"]},
         {"labelselector": {"matchLabels": {"gateway": ""}, "matchExpression": [{"key": "a", "operator": "Exists"}]}},
     ],
+    ids=["namespaces for namespace", "matchExpression for matchExpressions"],
 )
 def test_our_crd_does_not_prune_a_mistyped_entry_into_a_wider_one(cluster, reconcile, entry):
     prepare(cluster, reconcile)
@@ -171,7 +188,8 @@ def test_a_thousand_refused_entries_give_twenty_events(cluster, reconcile):
 
 def test_a_target_that_is_full_of_long_names_can_still_be_stored(cluster, reconcile):
     prepare(cluster, reconcile, trustedNamespaces=["edge"])
-    lender, pair = "n" * 63, Pair("c" * 20, "k")
+    lender = "n" * 63
+    pair = Pair("c" * 20, "k")
     sources = [tls_secret(f"{number:0249}", lender, pair, labels={"many": ""}) for number in range(2500)]
     gateway = cluster.create(merge(selector=[{"labelselector": {"matchLabels": {"many": ""}}}]))
     result = plan_for("cert-merge", {"trustedNamespaces": ["edge"]}, Snapshot([gateway, *sources], SERVED))

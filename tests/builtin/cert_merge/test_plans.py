@@ -1,4 +1,4 @@
-"""cert-merge as state in, plan out."""
+"""These tests give cert-merge some objects, and check its plan."""
 
 import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
@@ -29,6 +29,9 @@ from tests.rig.merging import (
 )
 from tests.rig.objects import DELETING, PAUSED, b64, stored
 
+GOOD = issue("good")
+OTHER = issue("other", key=rsa.generate_private_key(65537, 2048))
+
 
 def test_the_target_holds_exactly_the_pairs_and_inherits_nothing():
     source = tls("edge/a", labels={"env": "prod"}, annotations={"note": "x"})
@@ -43,7 +46,7 @@ def test_the_target_holds_exactly_the_pairs_and_inherits_nothing():
         "reconcile/owner": "default.cert-merge",
     }
     assert made["metadata"]["annotations"] == {"reconcile/source": "CertMerge.certmerge.lecentre.net/edge/gateway"}
-    assert [(r["uid"], r["controller"]) for r in owners_of(made)] == [("uid-edge/gateway", True)]
+    assert [(owner["uid"], owner["controller"]) for owner in owners_of(made)] == [("uid-edge/gateway", True)]
 
 
 def test_long_names_get_distinct_valid_labels():
@@ -62,6 +65,7 @@ def test_long_names_get_distinct_valid_labels():
         (["gt"], ["1"], ["two"]),
         (["lt"], ["2"], ["one"]),
     ],
+    ids=["in", "not in", "exists", "does not exist", "greater", "less"],
 )
 def test_operators_work_in_both_spellings(operators, values, taken):
     secrets = [tls("edge/one", labels={"n": "1"}), tls("edge/two", labels={"n": "2"}), tls("edge/none")]
@@ -79,31 +83,43 @@ def test_a_selector_sees_only_tls_secrets_in_its_namespace_and_any_entry_may_mat
 def test_another_namespaces_key_needs_sharing_or_trust():
     secrets = [tls("edge/own", **PROD), tls("shop/shared", **PROD, **SHARED), tls("shop/private", **PROD)]
     result = plan(*secrets, merge(selector=BY_LABEL))
-    assert (result.problems, "private" in str([change.payload for change in result.changes])) == ((), False)
+    assert result.problems == ()
+    assert "private" not in str([change.payload for change in result.changes])
     assert stems(target(*secrets, merge(selector=BY_LABEL))) == ["own", "shared"]
     assert stems(target(*secrets, merge(selector=BY_LABEL), trusted=["ed*"])) == ["own", "private", "shared"]
 
 
 def test_unshared_and_missing_foreign_sources_read_the_same():
     state = [tls("edge/a"), merge("edge/a", "shop/web")]
-    missing, unshared = plan(*state), plan(*state, tls("shop/web", annotations={"reconcile/share-with": "edge-2"}))
+    missing = plan(*state)
+    unshared = plan(*state, tls("shop/web", annotations={"reconcile/share-with": "edge-2"}))
     assert (reasons(missing), missing.problems) == (["NotAllowed"], unshared.problems)
     assert stems(target(*state)) == ["a"]
 
 
-def test_withdrawn_consent_takes_even_the_last_keys_but_creates_no_empty_target():
+def test_withdrawn_consent_takes_even_the_last_keys():
     old = target(tls("shop/web", **SHARED), merge("shop/web"))
     assert stems(after(plan(tls("shop/web"), merge("shop/web"), old), old)) == []
+
+
+def test_a_source_without_consent_creates_no_empty_target():
     assert secret_actions(plan(tls("shop/web"), merge("shop/web"))) == []
 
 
-def test_a_foreign_target_needs_trust_and_gets_no_owner():
-    state = [tls("edge/a"), merge("edge/a", namespace="shop")]
-    assert (secret_actions(plan(*state)), reasons(plan(*state))) == ([], ["NotAllowed"])
-    assert owners_of(target(*state, trusted=["edge"])) == []
+def test_a_foreign_target_needs_trust():
+    result = plan(tls("edge/a"), merge("edge/a", namespace="shop"))
+    assert (secret_actions(result), reasons(result)) == ([], ["NotAllowed"])
 
 
-@pytest.mark.parametrize("b", [[], [tls("edge/b") | {"type": "Opaque"}], [tls("edge/b", **DELETING)]])
+def test_a_foreign_target_gets_no_owner():
+    assert owners_of(target(tls("edge/a"), merge("edge/a", namespace="shop"), trusted=["edge"])) == []
+
+
+@pytest.mark.parametrize(
+    "b",
+    [[], [tls("edge/b") | {"type": "Opaque"}], [tls("edge/b", **DELETING)]],
+    ids=["missing", "not TLS", "being deleted"],
+)
 def test_a_listed_source_that_is_unusable_is_skipped_and_its_keys_leave(b):
     state = [tls("edge/a"), merge("edge/a", "edge/b")]
     old = target(*state, tls("edge/b"))
@@ -111,7 +127,9 @@ def test_a_listed_source_that_is_unusable_is_skipped_and_its_keys_leave(b):
     assert (stems(after(result, old)), reasons(result)) == (["a"], ["SourceSkipped"])
 
 
-@pytest.mark.parametrize("b", [tls("edge/b"), tls("edge/b", **PROD, **DELETING)])
+@pytest.mark.parametrize(
+    "b", [tls("edge/b"), tls("edge/b", **PROD, **DELETING)], ids=["label removed", "being deleted"]
+)
 def test_a_source_that_is_no_longer_selected_leaves_silently(b):
     state = [tls("edge/a", **PROD), merge(selector=BY_LABEL)]
     old = target(*state, tls("edge/b", **PROD))
@@ -119,24 +137,45 @@ def test_a_source_that_is_no_longer_selected_leaves_silently(b):
     assert (stems(after(result, old)), result.problems) == (["a"], ())
 
 
-GOOD, OTHER = issue("good"), issue("other", key=rsa.generate_private_key(65537, 2048))
+each_bad_pair = pytest.mark.parametrize(
+    "bad",
+    [
+        pytest.param(Pair("", GOOD.key), id="no certificate"),
+        pytest.param(Pair(GOOD.certificate, ""), id="no key"),
+        pytest.param(Pair(GOOD.certificate, OTHER.key), id="the wrong key"),
+    ],
+)
 
 
-@pytest.mark.parametrize("bad", [Pair("", GOOD.key), Pair(GOOD.certificate, ""), Pair(GOOD.certificate, OTHER.key)])
+@each_bad_pair
 def test_a_bad_pair_never_replaces_a_good_one(bad):
     state = [tls("edge/a"), merge("edge/a", "edge/b")]
     old = target(*state, tls("edge/b", OTHER))
     result = plan(*state, tls("edge/b", bad), old)
     assert (secret_actions(result), reasons(result)) == ([], ["BadPair"])
-    assert stems(target(*state, tls("edge/b", bad))) == ["a"]
+
+
+@each_bad_pair
+def test_a_bad_pair_is_left_out_of_a_new_target(bad):
+    assert stems(target(tls("edge/a"), tls("edge/b", bad), merge("edge/a", "edge/b"))) == ["a"]
+
+
+@each_bad_pair
+def test_the_last_good_pair_stays_when_keys_become_qualified(bad):
+    old = target(tls("edge/a"), tls("edge/b", OTHER), merge("edge/a", "edge/b"))
     requalified = plan(tls("edge/b", bad), merge("edge/b", qualifyKeys=True), old)
     assert after(requalified, old)["data"]["edge_b.key"] == b64(OTHER.key)
 
 
-def test_a_bad_pair_neither_evicts_a_namesake_nor_is_lost_in_a_rename():
-    served, empty = tls("shop/web", **PROD, **SHARED), tls("edge/web", Pair("", ""), **PROD)
+def test_a_bad_pair_does_not_evict_a_namesake():
+    served = tls("shop/web", **PROD, **SHARED)
     old = target(served, merge(selector=BY_LABEL))
+    empty = tls("edge/web", Pair("", ""), **PROD)
     assert secret_actions(plan(served, empty, merge(selector=BY_LABEL), old)) == []
+
+
+def test_the_last_good_pair_moves_to_a_renamed_target():
+    old = target(tls("shop/web", **PROD, **SHARED), merge(selector=BY_LABEL))
     half_renewed = tls("shop/web", Pair("", ""), **PROD, **SHARED)
     assert target(half_renewed, merge(selector=BY_LABEL, name="next"), old)["data"] == old["data"]
 
@@ -150,11 +189,12 @@ def test_a_bad_pair_does_not_keep_a_namesakes_key():
 @pytest.mark.parametrize(
     ("pair", "reason"),
     [(Pair("junk", GOOD.key), "NotPEM"), (Pair(GOOD.certificate, "junk"), "NotPEM"), (issue("x", days=-1), "Expired")],
+    ids=["junk for a certificate", "junk for a key", "expired"],
 )
 def test_odd_content_is_copied_with_a_warning(pair, reason):
     state = [tls("edge/a", pair), merge("edge/a")]
     assert target(*state)["data"] == {"a.crt": b64(pair.certificate), "a.key": b64(pair.key)}
-    assert [(p.severity, p.reason) for p in plan(*state).problems] == [("warning", reason)]
+    assert [(problem.severity, problem.reason) for problem in plan(*state).problems] == [("warning", reason)]
 
 
 def test_a_chain_is_judged_by_its_first_certificate():
@@ -184,29 +224,46 @@ def test_qualified_keys_do_not_collide_and_a_source_reached_twice_counts_once():
     assert (stems(target(*state, trusted=["*"])), plan(*state, trusted=["*"]).problems) == (["a_web", "b_web"], ())
 
 
-def test_with_no_source_left_the_target_keeps_all_but_what_is_no_longer_shared():
-    gateway = merge(selector=BY_LABEL)
-    assert (secret_actions(plan(gateway)), reasons(plan(gateway))) == ([], ["NoMatch", "NoSources"])
-    assert "reconcile/share-with" in plan(gateway).problems[0].message
-    old = target(tls("edge/own", **PROD), tls("shop/web", **PROD, **SHARED), gateway)
-    assert secret_actions(plan(gateway, old)) == []
-    renewed_and_unshared, namesake = tls("shop/web", GOOD, **PROD), tls("stranger/own", **PROD)
-    result = plan(gateway, old, renewed_and_unshared, namesake)
-    assert (stems(after(result, old)), reasons(result)) == (["own"], ["NoMatch", "NoSources"])
+def test_with_no_source_no_target_is_made():
+    result = plan(merge(selector=BY_LABEL))
+    assert (secret_actions(result), reasons(result)) == ([], ["NoMatch", "NoSources"])
+    assert "reconcile/share-with" in result.problems[0].message
+
+
+@pytest.fixture
+def with_own_and_shared_keys():
+    return target(tls("edge/own", **PROD), tls("shop/web", **PROD, **SHARED), merge(selector=BY_LABEL))
+
+
+def test_with_no_source_left_the_target_keeps_its_keys(with_own_and_shared_keys):
+    assert secret_actions(plan(merge(selector=BY_LABEL), with_own_and_shared_keys)) == []
+
+
+def test_with_no_source_left_the_target_still_loses_what_is_no_longer_shared(with_own_and_shared_keys):
+    renewed_and_unshared = tls("shop/web", GOOD, **PROD)
+    namesake = tls("stranger/own", **PROD)
+    result = plan(merge(selector=BY_LABEL), with_own_and_shared_keys, renewed_and_unshared, namesake)
+    assert stems(after(result, with_own_and_shared_keys)) == ["own"]
+    assert reasons(result) == ["NoMatch", "NoSources"]
 
 
 @pytest.mark.parametrize(
     "spec",
     [
-        {"selector": [{}]},
-        {"selector": [{"labelselector": {"matchLabels": {}}}]},
-        {"selector": [{"labelSelector": {"matchLabels": {"a": "b"}}}]},
-        {"selector": [{"labelselector": {"matchExpressions": [{"key": "a", "operator": "Like"}]}}]},
-        {"selector": [{"labelselector": {"matchExpressions": [{"key": "a", "operator": "NotIn"}]}}]},
-        {"name": "../x"},
-        {"namespace": "Shop"},
-        {"secretlist": "a"},
-        {"qualifyKeys": "yes"},
+        pytest.param({"selector": [{}]}, id="an empty entry"),
+        pytest.param({"selector": [{"labelselector": {"matchLabels": {}}}]}, id="an empty selector"),
+        pytest.param({"selector": [{"labelSelector": {"matchLabels": {"a": "b"}}}]}, id="a mistyped key"),
+        pytest.param(
+            {"selector": [{"labelselector": {"matchExpressions": [{"key": "a", "operator": "Like"}]}}]},
+            id="an unknown operator",
+        ),
+        pytest.param(
+            {"selector": [{"labelselector": {"matchExpressions": [{"key": "a", "operator": "NotIn"}]}}]}, id="no values"
+        ),
+        pytest.param({"name": "../x"}, id="an invalid name"),
+        pytest.param({"namespace": "Shop"}, id="an invalid namespace"),
+        pytest.param({"secretlist": "a"}, id="text for a list"),
+        pytest.param({"qualifyKeys": "yes"}, id="text for a boolean"),
     ],
 )
 def test_an_invalid_spec_is_an_error_and_the_target_stays(spec):
@@ -248,7 +305,8 @@ def test_sources_that_do_not_fit_are_left_out_in_rank():
     def sized(path, size, **meta):
         return tls(path, Pair("x" * size, "y"), **PROD, **meta)
 
-    exact = (1 << 20) - 600_001 - 1
+    room_left = (1 << 20) - 600_001  # after the oldest source, whose key takes one byte
+    exact = room_left - 1
     secrets = [sized("edge/z", 600_000, **OLDER), sized("edge/a", exact + 1), sized("edge/b", exact)]
     state = [*secrets, tls(f"edge/{'n' * 250}", **PROD), merge(selector=BY_LABEL)]
     assert stems(target(*state)) == ["b", "z"]
@@ -263,13 +321,18 @@ def operators_target(*keys, namespace="edge", certmerge="gateway", **meta):
     return stored(new(SECRET, "merged", namespace, type="Opaque", data=dict.fromkeys(keys, b64("old"))), **meta)
 
 
-def test_the_operators_target_is_adopted_unless_keys_would_go():
-    state = [tls("edge/a"), merge("edge/a")]
-    assert secret_actions(plan(*state, operators_target("a.crt"))) == [("update", "edge/merged")]
+def test_the_operators_target_is_adopted_if_it_loses_no_key():
+    result = plan(tls("edge/a"), merge("edge/a"), operators_target("a.crt"))
+    assert secret_actions(result) == [("update", "edge/merged")]
+
+
+def test_the_operators_target_needs_adopt_if_keys_would_go():
     fuller = operators_target("a.crt", "b.crt", "b.key")
-    [conflict] = plan(*state, fuller).problems
-    assert (conflict.reason, "b.crt, b.key; --adopt" in conflict.message) == ("Conflict", True)
-    assert stems(after(plan(*state, fuller, adopt=True), fuller)) == ["a"]
+    state = [tls("edge/a"), merge("edge/a"), fuller]
+    [conflict] = plan(*state).problems
+    assert conflict.reason == "Conflict"
+    assert "b.crt, b.key; --adopt" in conflict.message
+    assert stems(after(plan(*state, adopt=True), fuller)) == ["a"]
 
 
 def test_adoption_removes_the_operators_reference_across_namespaces():
@@ -279,7 +342,9 @@ def test_adoption_removes_the_operators_reference_across_namespaces():
 
 
 @pytest.mark.parametrize(
-    "occupant", [stored(new(SECRET, "merged", "edge")), tls("edge/merged"), operators_target(certmerge="another")]
+    "occupant",
+    [stored(new(SECRET, "merged", "edge")), tls("edge/merged"), operators_target(certmerge="another")],
+    ids=["a plain Secret", "a TLS Secret", "the operator's for another CertMerge"],
 )
 def test_any_other_secret_is_a_conflict_even_with_adopt(occupant):
     gateway = merge("edge/a")
@@ -287,16 +352,34 @@ def test_any_other_secret_is_a_conflict_even_with_adopt(occupant):
     assert (secret_actions(result), reasons(result), ready(result, gateway)) == ([], ["Conflict"], (False, "Conflict"))
 
 
-def test_a_contested_target_goes_to_its_holder_or_else_to_the_older():
-    young, old = merge("edge/a", called="a-young"), merge("edge/b", called="z-old", meta=OLDER)
-    state = [tls("edge/a"), tls("edge/b"), old]
-    assert stems(target(*state, young)) == ["b"]
-    held = target(tls("edge/a"), young)
-    for holder in (young, stored(young, **DELETING), young | {"spec": 1}, young | {"spec": {"name": "next"}}):
-        result = plan(*state, holder, held)
-        assert (secret_actions(result), ready(result, old)) == ([], (False, "Conflict"))
-    inherited = after(plan(*state, held), held)
-    assert (stems(inherited), [owner["name"] for owner in owners_of(inherited)]) == (["b"], ["z-old"])
+YOUNG = merge("edge/a", called="a-young")
+OLD = merge("edge/b", called="z-old", meta=OLDER)
+
+
+def test_a_contested_new_target_goes_to_the_older_cert_merge():
+    assert stems(target(tls("edge/a"), tls("edge/b"), OLD, YOUNG)) == ["b"]
+
+
+@pytest.mark.parametrize(
+    "maker",
+    [
+        pytest.param(YOUNG, id="unchanged"),
+        pytest.param(stored(YOUNG, **DELETING), id="being deleted"),
+        pytest.param(YOUNG | {"spec": 1}, id="invalid"),
+        pytest.param(YOUNG | {"spec": {"name": "next"}}, id="naming another target"),
+    ],
+)
+def test_a_contested_target_stays_with_its_maker(maker):
+    made = target(tls("edge/a"), YOUNG)
+    result = plan(tls("edge/a"), tls("edge/b"), OLD, maker, made)
+    assert (secret_actions(result), ready(result, OLD)) == ([], (False, "Conflict"))
+
+
+def test_a_contested_target_passes_on_once_its_maker_is_gone():
+    made = target(tls("edge/a"), YOUNG)
+    inherited = after(plan(tls("edge/a"), tls("edge/b"), OLD, made), made)
+    assert stems(inherited) == ["b"]
+    assert [owner["name"] for owner in owners_of(inherited)] == ["z-old"]
 
 
 @pytest.mark.parametrize(
@@ -317,28 +400,48 @@ def test_the_old_target_goes_only_when_nothing_is_in_doubt(now, deleted):
 
 
 def test_one_cert_merges_error_does_not_hold_back_anothers_deletion():
-    assert ("delete", "edge/merged") in actions(plan(target(tls("edge/a"), merge("edge/a")), merge(called="x", name=1)))
+    orphan = target(tls("edge/a"), merge("edge/a"))
+    invalid = merge(called="x", name=1)
+    assert ("delete", "edge/merged") in actions(plan(orphan, invalid))
 
 
-def test_a_missing_crd_or_a_failed_list_deletes_nothing():
+def test_a_missing_crd_deletes_nothing():
     old = target(tls("edge/a"), merge("edge/a"))
     result = plan_for("cert-merge", {}, [old])
     assert (result.changes, reasons(result)) == ((), ["MissingKind"])
     assert "manifests --crds" in result.problems[0].message
+
+
+def test_a_failed_list_deletes_nothing():
+    old = target(tls("edge/a"), merge("edge/a"))
     result = plan_for("cert-merge", {}, Failing([old], SERVED, plurals=["certmerges"]))
     assert (result.changes, reasons(result)) == ((), ["ReadFailed"])
 
 
-def test_the_status_is_written_after_the_target_and_says_if_that_fails():
-    secrets, gateway = [tls("edge/b"), tls("edge/a")], merge("edge/b", "edge/a", "edge/absent")
-    made = target(*secrets, gateway)
-    first = plan(*secrets, gateway)
-    assert (ready(first, gateway), first.changes[1].after) == ((True, "Merged"), (Ref.of(made),))
-    assert ready(Plan(first.fallbacks), gateway) == (False, "WriteFailed")
-    assert ready(plan(*secrets, gateway, stored(made, **PAUSED) | {"data": {}}), gateway) == (False, "Paused")
-    result = plan(*secrets, gateway, made)
-    assert (ready(result, gateway), after(result, gateway)["status"]["items"]) == (
-        (True, "Merged"),
-        ["edge/a", "edge/b"],
-    )
-    assert plan(*secrets, after(result, gateway), made).changes == ()
+LISTING = merge("edge/b", "edge/a", "edge/absent")
+LISTED = [tls("edge/b"), tls("edge/a")]
+
+
+def test_the_status_is_written_after_the_target():
+    result = plan(*LISTED, LISTING)
+    assert ready(result, LISTING) == (True, "Merged")
+    assert result.changes[1].after == (Ref.of(target(*LISTED, LISTING)),)
+
+
+def test_the_status_says_if_the_target_cannot_be_written():
+    fallbacks = plan(*LISTED, LISTING).fallbacks
+    assert ready(Plan(fallbacks), LISTING) == (False, "WriteFailed")
+
+
+def test_the_status_says_if_an_outdated_target_is_paused():
+    paused = stored(target(*LISTED, LISTING), **PAUSED) | {"data": {}}
+    assert ready(plan(*LISTED, LISTING, paused), LISTING) == (False, "Paused")
+
+
+def test_the_status_names_the_merged_sources_and_then_settles():
+    made = target(*LISTED, LISTING)
+    result = plan(*LISTED, LISTING, made)
+    assert ready(result, LISTING) == (True, "Merged")
+    with_status = after(result, LISTING)
+    assert with_status["status"]["items"] == ["edge/a", "edge/b"]
+    assert plan(*LISTED, with_status, made).changes == ()
