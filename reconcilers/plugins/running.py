@@ -101,8 +101,9 @@ class ReconcileCall:
         place = self._suspended_at() or place_of(failure)
         if isinstance(failure, Misuse):
             place = place or Path(inspect.getfile(type(self._plugin))).name
-            reason = "Undeclared" if isinstance(failure, Undeclared) else "InternalError"
-            return error(reason, f"{place}: {failure}")
+            if isinstance(failure, Undeclared):
+                return error("Undeclared", f"{place}: {failure}")
+            return error("InternalError", f"{place}: {failure}")
         if place:
             return error("InternalError", f"unexpected {type(failure).__name__} at {place}, so nothing is changed")
         return internal_error(failure)

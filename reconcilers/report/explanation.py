@@ -1,4 +1,4 @@
-"""Renders what `explain.py` has found out about one object, as the rows that `reconcile explain` prints."""
+"""Renders what `explain/` has found out about one object, as the rows that `reconcile explain` prints."""
 
 from collections.abc import Iterable, Iterator
 

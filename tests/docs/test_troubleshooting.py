@@ -15,7 +15,7 @@ def reasons_in_the_source():
     found = {failure.__name__ for failure in (*ClusterError.__subclasses__(), WriteFailed)}
     for file in (ROOT / "reconcilers").rglob("*.py"):
         for call in (node for node in ast.walk(ast.parse(file.read_text())) if isinstance(node, ast.Call)):
-            called = ast.unparse(call.func).removeprefix("self.").removeprefix("full.")
+            called = ast.unparse(call.func).removeprefix("self.")
             if called in MAKERS:
                 reason = ast.unparse(call.args[MAKERS[called]])
                 if reason not in ("reason", "type(self).__name__"):  # passed on from where it is spelled out
