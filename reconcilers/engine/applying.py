@@ -1,17 +1,20 @@
 """Carries out one job's plan, side by side and in the plan's order. This is the writing half of a pass.
 
-What takes something away has workers of its own, so that it waits for no creation that it does not depend on.
+Revocations have workers of their own, so that they wait for no write that they do not depend on.
 """
 
 import asyncio
+import random
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import nullcontext
 
 from msgspec import Struct
 
 from reconcilers.engine.outcomes import Outcome
+from reconcilers.engine.silences import Silences
 from reconcilers.engine.writing import Writer
 from reconcilers.kube.auth.plugins import MakeWay
+from reconcilers.kube.connection import share_of_others
 from reconcilers.model.objects import Ref
 from reconcilers.model.problems import Problem
 from reconcilers.plan.changes import Change
@@ -58,7 +61,7 @@ def _reasons(holds: Sequence[Hold]) -> dict[Ref, Problem]:
 class _Applier:
     def __init__(self, plan: Plan, writer: Writer, concurrency: int, progress: Progress) -> None:
         self._fallbacks = plan.fallbacks
-        self._writer = writer
+        self._writer = Silences(writer.make)
         self._concurrency = concurrency
         self._progress = progress
         self._outcomes = {change.ref: [Outcome(change, "held")] for change in plan.changes}
@@ -74,8 +77,25 @@ class _Applier:
     async def make(self, changes: Sequence[Change]) -> None:
         """A change comes after those that it waits for, so whoever waits, waits for work that is under way."""
         urgent = [change for change in changes if self._is_prompt(change) or change.ref in self._revoked]
-        others = [change for change in changes if not self._is_prompt(change)]
-        await asyncio.gather(self._side_by_side(urgent, self._take_away), self._side_by_side(others, self._make))
+        others = self._in_turn([change for change in changes if not self._is_prompt(change)])
+        await asyncio.gather(
+            _side_by_side(urgent, self._take_away, self._concurrency),
+            _side_by_side(others, self._make, share_of_others(self._concurrency)),
+        )
+
+    def _in_turn(self, changes: Sequence[Change]) -> list[Change]:
+        """Puts first what takes something away, and last what waits for another change."""
+        removing = []
+        adding = []
+        waiting = []
+        for change in changes:
+            if self._waits(change):
+                waiting.append(change)
+            elif change.takes_away:
+                removing.append(change)
+            else:
+                adding.append(change)
+        return [*_from_anywhere(removing), *_from_anywhere(adding), *waiting]
 
     def hold(self, change: Change, reason: Problem) -> None:
         self._outcomes[change.ref] = [Outcome(change, "held", reason)]
@@ -94,7 +114,7 @@ class _Applier:
             return ref in self._outcomes and self._outcomes[ref][-1].result in ("failed", "skipped")
 
         needed = [change for change in self._fallbacks if not change.held and any(map(has_failed, change.after))]
-        await self._side_by_side(needed, make)
+        await _side_by_side(needed, make, self._concurrency)
 
     def all_outcomes(self) -> list[Outcome]:
         found = []
@@ -126,17 +146,23 @@ class _Applier:
             self._ended[change.ref].set()
 
     def _is_prompt(self, change: Change) -> bool:
-        """Tells whether a change takes something away, and neither waits for nor includes a create, which may hang."""
-        return change.takes_away and change.action != "replace" and not self._waits(change)
+        """Tells whether a change is a revocation, and neither waits for nor includes a create, which may hang."""
+        return change.revokes and change.action != "replace" and not self._waits(change)
 
     def _waits(self, change: Change) -> list[Ref]:
         return [ref for ref in change.after if ref in self._ended]
 
-    async def _side_by_side(self, changes: Sequence[Change], make: Callable[[Change], Awaitable[None]]) -> None:
-        async def work(queue: Iterator[Change]) -> None:
-            for change in queue:
-                await make(change)
 
-        queue = iter(changes)
-        workers = min(len(changes), self._concurrency)
-        await asyncio.gather(*(work(queue) for _ in range(workers)))
+def _from_anywhere(changes: list[Change]) -> list[Change]:
+    """Each pass starts elsewhere, or the changes after those at which it gives up would never be tried."""
+    start = random.randrange(len(changes)) if changes else 0
+    return changes[start:] + changes[:start]
+
+
+async def _side_by_side(changes: Sequence[Change], make: Callable[[Change], Awaitable[None]], workers: int) -> None:
+    async def work(queue: Iterator[Change]) -> None:
+        for change in queue:
+            await make(change)
+
+    queue = iter(changes)
+    await asyncio.gather(*(work(queue) for _ in range(min(len(changes), workers))))

@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 import logging
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
@@ -24,7 +24,7 @@ _OURS = Query(labels=f"{MANAGED_BY}={MANAGER}", metadata_only=True)
 
 async def record_events(client: Client, errors: Iterable[Problem], instance: str, now: datetime) -> None:
     """Creates the Events that are not there yet. A failure here fails nothing."""
-    events = [_event(problem, place, instance, now) for place, problem in _to_record(errors, client.name)]
+    events = list(_events(_to_record(errors, client.name), instance, now))
     if not events:
         return
     try:
@@ -61,15 +61,31 @@ async def _create(client: Client, event: Obj) -> None:
         log.debug("an Event was not recorded on %s: %s", client.name, failure)
 
 
-def _event(problem: Problem, place: Identity, instance: str, now: datetime) -> Obj:
+def _events(errors: Iterable[tuple[Identity, Problem]], instance: str, now: datetime) -> Iterator[Obj]:
+    """The server does not merge Events, so the name is what says that an error is recorded already.
+
+    Ports, addresses, times and ids differ from one try to the next, so no word with a digit counts. Errors that
+    differ only in such words, and occur together, are numbered.
+    """
+    seen: Counter[str] = Counter()
+    for place, problem in errors:
+        gist = "\n".join((place.uid, problem.reason, _without_varying_words(problem.message)))
+        seen[gist] += 1
+        digest = hashlib.sha256(f"{gist}\n{seen[gist]}".encode()).hexdigest()
+        yield _event(f"reconcile-{digest[:32]}", problem, place, instance, now)
+
+
+def _without_varying_words(message: str) -> str:
+    return " ".join(word for word in message.split() if not any(map(str.isdigit, word)))
+
+
+def _event(name: str, problem: Problem, place: Identity, instance: str, now: datetime) -> Obj:
     ref = place.ref
     message = shorten(printable(f"{problem.reason}: {problem.message}"), 1024)
-    # The server does not merge Events, so the name is what says that this one is already there.
-    digest = hashlib.sha256(f"{place.uid}\n{message}".encode()).hexdigest()
     involved = {"apiVersion": ref.api_version, "kind": ref.kind, "namespace": ref.namespace, "name": ref.name}
     return new(
         EVENT,
-        f"reconcile-{digest[:32]}",
+        name,
         ref.namespace or "default",  # where Events about cluster-scoped objects must go
         meta={"labels": {MANAGED_BY: MANAGER, OWNER: f"{instance}.{problem.reconciler}"}},
         involvedObject={**involved, "uid": place.uid},

@@ -23,6 +23,7 @@ class Outcome(Struct, frozen=True):
     problem: Problem | None = None
     final: bool = False  # the same change is not tried again in this run
     version: str = ""  # as a change that is done left the object
+    unanswered: bool = False  # of a failed change: a webhook, or else the server, did not answer
     gone: bool = False  # of a stale change: the object no longer exists
     id: str = ""  # the change's, if it has been worked out already
 

@@ -25,6 +25,7 @@ from reconcilers.model.queries import Reader
 from reconcilers.plan.changes import Job
 from reconcilers.plan.fingerprint import change_id, fingerprint
 from reconcilers.plan.plans import Plan
+from reconcilers.plan.rivals import with_rivalries_held
 from reconcilers.toolkit.view import View
 
 
@@ -80,8 +81,17 @@ async def _plan_all(shared: Pass, gate: Gate, planner: Planner | None) -> Planne
     else:
         views = {job: shared.view(job) for job in scope.jobs}
         plans = await asyncio.gather(*(Worker(job, scope, gate, Progress()).plan(views[job]) for job in views))
-        planned = Planned(dict(zip(views, plans, strict=True)), views)
+        planned = Planned(_with_rivalries_held(dict(zip(views, plans, strict=True)), scope), views)
     return planned._replace(plans={job: _as_reviewed(plan, job, scope) for job, plan in planned.plans.items()})
+
+
+def _with_rivalries_held(plans: Mapping[Job, Plan], scope: Scope) -> dict[Job, Plan]:
+    """The guard looks again at a plan that this alters, as a creation that is held offsets no deletion."""
+    result = with_rivalries_held(plans)
+    for job, plan in result.items():
+        if plan is not plans[job]:
+            result[job] = scope.guard.distrusting(plan.guarded).applied_to(plan)
+    return result
 
 
 def _as_reviewed(plan: Plan, job: Job, scope: Scope) -> Plan:

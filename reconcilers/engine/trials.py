@@ -16,6 +16,8 @@ from reconcilers.plan.changes import Change
 
 Send = Callable[[Obj, WriteMode], Awaitable[Obj]]
 
+PATIENCE = 3  # seconds. Behind a silent webhook, waiting out the first trial would cost a pass one more timeout.
+
 
 class Trials:
     """These are the trials of one job in one pass."""
@@ -38,7 +40,7 @@ class Trials:
         return stored
 
     async def _result_for(self, change: Change, content: Content, send: Send) -> TrialResult:
-        """The first write of each sort is tried while the others wait. If that fails, they try their own."""
+        """The first write of each sort is tried while the others wait. If it fails or hangs, they try their own."""
         sort = sort_of(change, content)
         if sort in self._first_tried:
             await self._first_tried[sort].wait()
@@ -46,10 +48,12 @@ class Trials:
         if shared and shared.covers(content):
             return shared
         tried = self._first_tried.setdefault(sort, asyncio.Event())
+        end_of_patience = asyncio.get_running_loop().call_later(PATIENCE, tried.set)
         try:
             self._results[sort] = TrialResult(content, await send(change.payload, WriteMode.TRIAL))
             return self._results[sort]
         finally:
+            end_of_patience.cancel()
             tried.set()
 
     async def is_immutable(self, change: Change, resource: Resource, refusal: WriteFailed) -> bool:

@@ -97,9 +97,9 @@ class Writer:
         """Sends a change's requests, and gives the object's new version."""
         ref = change.ref
         version = self._versions.get(ref, change.resource_version)
-        urgency = Urgency.REVOKING if change.takes_away else Urgency.NONE
+        urgency = Urgency.REVOKING if change.revokes else Urgency.NONE
         if change.action == "delete":
-            await self._client.delete(resource, ref, change.uid, version)
+            await self._client.delete(resource, ref, change.uid, version, urgency)
             return version
 
         # With a status subresource, a create or an ordinary patch drops the status silently.
@@ -107,7 +107,8 @@ class Writer:
         status = body.pop("status", None) if resource.has_status else None
         if change.action == "replace":
             await self._client.validate(resource, body)
-            await self._client.delete(resource, ref, change.uid, version, missing_ok=True)  # an answer may be lost
+            # The object may be gone already, if the answer to an earlier try was lost.
+            await self._client.delete(resource, ref, change.uid, version, urgency, missing_ok=True)
             self._deleted.add(ref)
             urgency = Urgency.FINISHING
         if change.action != "update":
@@ -145,7 +146,8 @@ class Writer:
             message = f"only a new object can have this, so {_advice_for_immutable(change.ref)}; {message}"
         problem = Problem("error", reason, message, change.ref, change.uid, source=change.source)
         may_have_landed = failure.cause is Cause.TIMEOUT
-        return Outcome(change, "failed", problem, final=may_have_landed)
+        unanswered = failure.cause in (Cause.WEBHOOK, Cause.TIMEOUT)
+        return Outcome(change, "failed", problem, final=may_have_landed, unanswered=unanswered)
 
     def _still_takes_away(self, change: Change) -> bool:
         is_emptied = change.action == "replace" and (change.ref in self._versions or not change.revocation)

@@ -29,9 +29,7 @@ class LeftoverFinder:
         self.errors: dict[Job, list[Problem]] = {}  # of each job that was planned
         self.doubts: dict[Job, str] = {}  # why some of a job's objects may or may not be left over
         self.withheld: dict[str, Change] = {}  # by uid, the deletions that a pass leaves to prune
-        self.source_namespaces: dict[str, set[str]] = defaultdict(
-            set
-        )  # by cluster, where the configuration has sources
+        self.source_namespaces: dict[str, set[str]] = defaultdict(set)  # by cluster, as the configuration names them
         self.unsure_jobs: list[Job] = []  # they could not read all that they needed, or a typo may keep them away
         self._shared = shared
         self._config = shared.scope.config
@@ -59,7 +57,7 @@ class LeftoverFinder:
             self.doubts[marked.job] = why
 
     async def find(self, jobs: Collection[Job]) -> None:
-        """Plans these jobs, and spares all that is no leftover. An object keeps the first reason that is found."""
+        """Plans these jobs, and spares all that is no leftover. Any but a released object keeps its first reason."""
         released = [marked for marked in self.leftovers() if self._is_surely_released(marked)]
         await asyncio.gather(*map(self._plan, jobs))
         self._spare_released(released)
@@ -84,7 +82,7 @@ class LeftoverFinder:
             if change.uid not in withheld:  # a pass may mend the marks of a withheld object, but never deletes it
                 self._spare_by_ref_and_uid(view, change.ref, "a pass sees to it")
                 self._changed_by_a_pass.add((job, change.ref.unversioned))
-        # The error that a leftover is still in force is no reason to spare it.
+        # The error that a leftover is still in force ends with its pruning, so it must not fail that.
         errors = [problem for problem in plan.problems if problem.severity == "error" and problem.uid not in withheld]
         self.errors[job] = placed(errors, *job)
 
@@ -149,9 +147,10 @@ class LeftoverFinder:
     def _spare_where_wants_are_unknown(self, planned: Collection[Job]) -> None:
         """Spares the objects of each job that has an error, or whose reconciler's selector matches no cluster."""
         unmatched = {problem.reconciler for problem in self._config.unmatched}
+        in_doubt = {job for job, errors in self.errors.items() if any(map(_hides_wants, errors))}
         unmatched_jobs = set()
         for marked in self.objects():
-            if self.errors.get(marked.job):
+            if marked.job in in_doubt:
                 marked.may_be_wanted = True
                 marked.spare("its job has an error, so what is wanted is not known")
             if marked.job.reconciler in unmatched:
@@ -216,6 +215,11 @@ class LeftoverFinder:
         for marked in namespaced:
             if marked.ref.namespace in terminating:
                 marked.spare("its namespace is being deleted")
+
+
+def _hides_wants(problem: Problem) -> bool:
+    """Tells whether a job with this error may want more than it has said. A paused revocation leaves no doubt."""
+    return problem.reason != "NotRevoked"
 
 
 def _hides_sources(problem: Problem) -> bool:

@@ -89,7 +89,7 @@ def _draft_to_prune(due: Sequence[Marked], view: View) -> Draft:
     lives = [marked.live for marked in due]
     for marked, live in zip(due, lives, strict=True):
         observed.add(marked.ref.of_kind, [live], metadata_only=True)
-    draft = Draft(observed, view.claim, may_delete_data=True)
+    draft = Draft(observed, view.claim, for_prune=True)
     draft.add(Prune(lives, "it is left over, as nothing in the configuration asks for it"))
     return draft
 

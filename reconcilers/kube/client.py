@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from enum import Enum, auto
 from functools import partial
-from typing import TypeVar
+from typing import NoReturn, TypeVar
 
 from reconcilers.kube.connection import PAGE_BYTES, PAGE_SIZE, Connection, WriteMode
 from reconcilers.kube.faults import EXPECTED, Cause, Fault, classify
@@ -22,15 +22,16 @@ from reconcilers.model.queries import Query
 
 T = TypeVar("T")
 Call = Callable[[Connection], Awaitable[T]]
+Subject = Kind | str  # what a request is about: a kind, or the API version that it discovers
 
-HINT_TIMEOUT = 5  # seconds
+HINT_TIMEOUT = 5  # seconds, for a read that only improves a message or tells whether the server answers at all
 
 
 class Urgency(Enum):
     """This says whether a write goes before others."""
 
     NONE = auto()
-    REVOKING = auto()  # it takes something away, so it does not queue behind those that add
+    REVOKING = auto()  # it does not queue behind the writes that revoke nothing
     FINISHING = auto()  # the second half of a replace, which not even a request to stop cuts off
 
 
@@ -56,6 +57,7 @@ class Client:
         self._pending_confirmation = confirm
         self._connection: Connection | None = None
         self._why_unreachable = ""  # set once the cluster is given up
+        self._hanging: dict[Subject, Fault] = {}  # what the run does not wait for again
         self._probing = asyncio.Lock()
 
     async def confirm(self) -> None:
@@ -90,7 +92,7 @@ class Client:
         return await self._result_of_read("discover the API groups", answer)
 
     async def resources(self, api_version: str) -> Sequence[Resource]:
-        answer = await self._ask(lambda connection: connection.resources(api_version))
+        answer = await self._ask(lambda connection: connection.resources(api_version), api_version)
         if isinstance(answer, Fault) and answer.code == 404:
             return []
         return await self._result_of_read(f"discover {api_version}", answer)
@@ -110,7 +112,7 @@ class Client:
         while True:
             limit = max(1, min(limit, PAGE_SIZE))
             call = partial(Connection.page, resource=resource, query=query, token=token, limit=limit, into=listing)
-            match await self._ask(call, resource):
+            match await self._ask(call, resource.kind):
                 case Fault(cause=Cause.TOO_LARGE):
                     limit //= 8
                 case Fault(code=410) if token and restarts < RETRIES:  # the token has expired
@@ -125,7 +127,9 @@ class Client:
                     limit = limit * PAGE_BYTES // page.size
 
     async def get(self, resource: Resource, name: str, namespace: str, metadata_only: bool) -> Obj | None:
-        answer = await self._ask(lambda connection: connection.get(resource, name, namespace, metadata_only), resource)
+        answer = await self._ask(
+            lambda connection: connection.get(resource, name, namespace, metadata_only), resource.kind
+        )
         if _is_absent(answer):
             return None
         return await self._result_of_read(f"get {Ref.to(resource.kind, name, namespace)}", answer)
@@ -133,12 +137,12 @@ class Client:
     async def create(
         self, resource: Resource, body: Obj, mode: WriteMode = WriteMode.PLAIN, urgency: Urgency = Urgency.NONE
     ) -> Obj:
-        answer = await self._ask(lambda connection: connection.create(resource, body, mode), resource, urgency)
+        answer = await self._ask(lambda connection: connection.create(resource, body, mode), resource.kind, urgency)
         return await self._result_of_write("create", answer)
 
     async def replace(self, resource: Resource, body: Obj) -> Obj:
         """The body must be as it was read, with its uid and resourceVersion."""
-        answer = await self._ask(lambda connection: connection.replace(resource, body), resource, Urgency.NONE)
+        answer = await self._ask(lambda connection: connection.replace(resource, body), resource.kind, Urgency.NONE)
         return await self._result_of_write("update", answer)
 
     async def validate(self, resource: Resource, body: Obj) -> None:
@@ -165,7 +169,7 @@ class Client:
         metadata = patch.get("metadata", {}) | {"resourceVersion": version}
         body = patch | {"metadata": metadata}
         answer = await self._ask(
-            lambda connection: connection.patch(resource, ref, body, mode, status=status), resource, urgency
+            lambda connection: connection.patch(resource, ref, body, mode, status=status), resource.kind, urgency
         )
         return await self._result_of_write("patch", answer)
 
@@ -177,13 +181,15 @@ class Client:
         metadata = patch["metadata"] | {"uid": obj["metadata"]["uid"]}
         body = patch | {"metadata": metadata}
         answer = await self._ask(
-            lambda connection: connection.patch(resource, Ref.of(obj), body, WriteMode.PLAIN), resource, urgency
+            lambda connection: connection.patch(resource, Ref.of(obj), body, WriteMode.PLAIN), resource.kind, urgency
         )
         return await self._result_of_write("patch", answer)
 
-    async def delete(self, resource: Resource, ref: Ref, uid: str, version: str, missing_ok: bool = False) -> None:
+    async def delete(
+        self, resource: Resource, ref: Ref, uid: str, version: str, urgency: Urgency, missing_ok: bool = False
+    ) -> None:
         answer = await self._ask(
-            lambda connection: connection.delete(resource, ref, uid, version), resource, Urgency.REVOKING
+            lambda connection: connection.delete(resource, ref, uid, version), resource.kind, urgency
         )
         if missing_ok and _is_absent(answer):
             return
@@ -200,34 +206,47 @@ class Client:
         answer = await self._attempt(briefly)
         return None if isinstance(answer, Fault) else answer
 
-    async def _ask(self, call: Call[T], about: Resource | None = None, urgency: Urgency | None = None) -> T | Fault:
+    async def _ask(self, call: Call[T], about: Subject | None = None, urgency: Urgency | None = None) -> T | Fault:
         """Makes a request, with retries. Every write has an urgency, and no read has one."""
         return await retried(partial(self._attempt, call, about, urgency), self._pause)
 
-    async def _attempt(self, call: Call[T], about: Resource | None = None, urgency: Urgency | None = None) -> T | Fault:
+    async def _attempt(self, call: Call[T], about: Subject | None = None, urgency: Urgency | None = None) -> T | Fault:
         """Makes a request once. A fault is returned, not raised, so that no traceback keeps hold of the request."""
         is_write = urgency is not None
         finishing = urgency is Urgency.FINISHING
         connection = await self._connected()
         if is_write:
             await self.confirm()
-        slot_for_adding = connection.slots_for_adding if urgency is Urgency.NONE else nullcontext()
-        async with slot_for_adding, connection.slots:
+        slot_of_others = connection.slots_for_others if urgency is Urgency.NONE else nullcontext()
+        async with slot_of_others, connection.slots:
             delay = 0 if finishing else connection.delay()
             if delay:
                 await self._pause(delay)
             if self._why_unreachable:
                 raise Unreachable(self.name, self._why_unreachable)
+            if about and about in self._hanging and not is_write:
+                return self._hanging[about]
             try:
                 if is_write:
                     await connection.log_in()  # first, as a slow plugin could outlast the lease
                     self._gate.admit_write(finishing=finishing)
                 return await call(connection)
             except EXPECTED as failure:
-                is_about_secret = about is not None and about.kind == SECRET
-                fault = classify(failure, secret=is_about_secret, timeout=connection.limits.timeout)
-        if fault.cause is Cause.TIMEOUT and not is_write:
-            await self._give_up(fault)  # at once, before the reads that wait for a slot take their turn
+                fault = classify(failure, secret=about == SECRET, timeout=connection.limits.timeout)
+            if not is_write and fault.cause in (Cause.TIMEOUT, Cause.WEBHOOK):
+                # The slot is kept until this is settled, or the reads that wait for one would hang in their turn.
+                return await self._wait_no_more(connection, about, fault)
+        return fault
+
+    async def _wait_no_more(self, connection: Connection, about: Subject | None, fault: Fault) -> Fault:
+        """After a read that hung, gives up its subject for the run, or the whole cluster if that is silent too."""
+        if about is None:
+            await self._give_up(fault)
+        if fault.cause is Cause.TIMEOUT:
+            if self._why_unreachable or not await _answers_at_once(connection):
+                await self._give_up(fault)
+            fault = Fault(Cause.HANGS, f"{fault}, although the server answers other requests")
+        self._hanging[about] = fault
         return fault
 
     async def _result_of_read(self, action: str, answer: T | Fault) -> T:
@@ -253,11 +272,10 @@ class Client:
         if fault.cause in (Cause.BROKEN, Cause.TIMEOUT):
             async with self._probing:
                 answer = await self._attempt(Connection.version)
-                is_up = not isinstance(answer, Fault) or answer.cause in (Cause.REFUSED, Cause.INVALID)
-                if not is_up:
+                if isinstance(answer, Fault) and not _is_an_answer(answer):
                     await self._give_up(fault)
 
-    async def _give_up(self, fault: Fault) -> None:
+    async def _give_up(self, fault: Fault) -> NoReturn:
         if not self._why_unreachable:
             self._why_unreachable = f"cannot reach {await self.address()}: {fault}"
         raise Unreachable(self.name, self._why_unreachable)
@@ -271,6 +289,19 @@ class Client:
         await self._gate.pause(seconds)
         if self._gate.stop.is_set():
             raise Stopped
+
+
+async def _answers_at_once(connection: Connection) -> bool:
+    try:
+        await asyncio.wait_for(connection.version(), HINT_TIMEOUT)
+    except EXPECTED as failure:
+        return _is_an_answer(classify(failure, secret=False, timeout=HINT_TIMEOUT))
+    return True
+
+
+def _is_an_answer(fault: Fault) -> bool:
+    """A server that refuses to give its version is up all the same."""
+    return fault.cause in (Cause.REFUSED, Cause.INVALID)
 
 
 def _is_absent(answer: object) -> bool:

@@ -52,6 +52,11 @@ class Limits(msgspec.Struct, frozen=True):
     qps: float = 0
 
 
+def share_of_others(concurrency: int) -> int:
+    """One slot stays free for reads and for revocations, however many other writes hang."""
+    return max(concurrency - 1, 1)
+
+
 class Page(NamedTuple):
     """This is what one page of a list tells about how to ask for the next."""
 
@@ -66,8 +71,7 @@ class Connection:
         self.endpoint = endpoint
         self.limits = limits
         self.slots = asyncio.Semaphore(limits.concurrency)
-        # One slot stays free for reads and for taking access away, however many other writes hang.
-        self.slots_for_adding = asyncio.Semaphore(max(limits.concurrency - 1, 1))
+        self.slots_for_others = asyncio.Semaphore(share_of_others(limits.concurrency))
         self._next_turn = 0.0
         self._transport = Transport(endpoint, limits.timeout, count, logins)
 

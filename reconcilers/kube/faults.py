@@ -44,6 +44,8 @@ class Cause(Enum):
     NO_CONNECTION = auto()
     NO_ACCESS = auto()  # no request can get through: TLS or the credential is at fault
     TIMEOUT = auto()
+    HANGS = auto()  # a read has timed out, although the server answers others
+    WEBHOOK = auto()  # the server got no answer from a webhook, and each further try may wait as long
     TOO_LARGE = auto()  # we stopped reading the answer
 
 
@@ -62,6 +64,8 @@ EXPECTED = (Fault, Rejected, aiohttp.ClientError, OSError, EOFError, NoCredentia
 _UNKNOWN_FIELDS = re.compile(r'strict decoding error: (?:(?:unknown|duplicate) field "[^"\\]*"(?:, )?)+$')
 _NOT_ABOUT_VALUES = re.compile(" is forbidden: [Uu]ser |exceeded quota")
 _WHOLE_OBJECT = re.compile(r'Invalid value: (?:"(?:[^"\\]|\\.){200,}+"|[\w.]*[{\[].{200,}[}\]]): ')
+_FAILED_WEBHOOK = re.compile(r"failed calling webhook|conversion webhook for ")
+_WEBHOOK_NAME = re.compile(r'Internal error occurred: failed calling webhook "([-.a-z0-9]{1,253})"')
 _FIELD_PATH = re.compile(r"[\w.\[\]/-]{1,80}")
 
 
@@ -168,6 +172,8 @@ def _cause(rejection: Rejected, status: _Status) -> Cause:
         return Cause.TERMINATING
     if code in (400, 403, 422) and status.message and not _NOT_ABOUT_VALUES.search(status.message):
         return Cause.INVALID
+    if code == 500 and _FAILED_WEBHOOK.search(status.message):
+        return Cause.WEBHOOK
     if code in (502, 503, 504):
         return Cause.BROKEN
     if code == 429 or code >= 500:
@@ -182,6 +188,8 @@ def _in_our_words(status: _Status) -> str:
         return "a resource quota is exceeded"
     if " is forbidden: User " in message and "cannot " in message:
         return "this user lacks the right"
+    if webhook := _WEBHOOK_NAME.match(message):
+        return f"the admission webhook {webhook[1]} did not answer"
     if "admission webhook" in message:
         return "an admission webhook refused it"
     if "ValidatingAdmissionPolicy" in message:

@@ -101,11 +101,12 @@ class Suspicion(NamedTuple):
 
 
 class Grounds(NamedTuple):
-    """This is what the deletion guard needs to know about a deletion."""
+    """This is what only a reconciler can know about a deletion. Most of it is for the deletion guard."""
 
     suspicions: tuple[Suspicion, ...] = ()
     source_is_gone: bool = False
     is_spared: bool = False  # a pass leaves the object to prune, but its loss shows how far an edit reaches
+    holds_roots: bool = False  # it is a CA copy, which its metadata alone would not show
 
 
 class Leftover(NamedTuple):

@@ -23,6 +23,7 @@ RULES = "reconcile/rules"  # the rules that want the object, so that it is known
 DELETION = "reconcile/deletion"  # only if the object's kind does not tell how it may be deleted
 PAUSED = "reconcile/paused"  # written by users
 SHARE_WITH = "reconcile/share-with"  # written by users
+REFLECTOR_PREFIX = "reflector.v1.k8s.emberstack.com/"  # of the annotations with which users ask mirror for copies
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"  # a copy of the object, so it is never passed on
 
 

@@ -44,6 +44,11 @@ def warning(reason: str, message: str, about: Obj | None = None, *, differs: boo
     return Problem("warning", reason, message, *_ref_and_uid(about), differs=differs)
 
 
+def not_revoked(message: str, about: Obj | None) -> Problem:
+    """Gives the error for access, a key or a root that should have gone. What is wanted is known all the same."""
+    return error("NotRevoked", message, about, unrevoked=True)
+
+
 def internal_error(bug: BaseException) -> Problem:
     return Problem("error", "InternalError", unexpected(bug), cuts_short=True)
 
@@ -145,8 +150,11 @@ class ReadFailed(ClusterError):
 
 
 class MissingKind(ClusterError):
-    def __init__(self, cluster: str, kind: Kind) -> None:
-        super().__init__(cluster, f"the cluster does not serve {kind}: install its CRD")
+    def __init__(self, cluster: str, kind: Kind, served_instead: Kind | None = None) -> None:
+        advice = "install its CRD"
+        if served_instead:
+            advice = f"move to {served_instead}, as no object of that kind is kept up or deleted until then"
+        super().__init__(cluster, f"the cluster does not serve {kind}: {advice}")
         self.kind = kind
 
 

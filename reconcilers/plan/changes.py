@@ -41,6 +41,7 @@ class Change(Redacted, frozen=True):
     # These say when it is made.
     held: bool = False
     after: tuple[Ref, ...] = ()
+    revokes: bool = False  # as `revocations.py` decides
     revocation: "Change | None" = None  # the part that takes access away, and does not wait with the rest
     grounds: Grounds = Grounds()  # of a deletion
 
@@ -75,6 +76,7 @@ class Change(Redacted, frozen=True):
 
     @property
     def takes_away(self) -> bool:
+        """Tells whether anything goes, which a report must not fold out of sight. It need not be a revocation."""
         if self.action != "update":
             return self.action != "create"
         if self.revocation or self.losses:

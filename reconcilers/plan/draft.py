@@ -13,7 +13,7 @@ from reconcilers.model.intents import Expiry, Intent, Keep, Patch, Prune, Want
 from reconcilers.model.objects import Obj, Ref, holds_data, is_deleting
 from reconcilers.model.ownership import Claim
 from reconcilers.model.problems import Problem
-from reconcilers.plan import rbac, steps
+from reconcilers.plan import rbac, revocations, steps
 from reconcilers.plan.changes import Change
 from reconcilers.plan.decisions import AS_WANTED, Decision, decide_patch, decide_want, deletion_of
 from reconcilers.plan.diff import combined
@@ -26,10 +26,10 @@ from reconcilers.plan.releases import can_be_built_on, release
 class Draft:
     """A draft is a plan in the making. It decides each intent as it comes, so that ten thousand need not be held."""
 
-    def __init__(self, observed: Observed, claim: Claim, *, may_delete_data: bool = False) -> None:
+    def __init__(self, observed: Observed, claim: Claim, *, for_prune: bool = False) -> None:
         self._observed = observed
         self._claim = claim
-        self._may_delete_data = may_delete_data
+        self._for_prune = for_prune
         self._decisions: dict[Ref, Decision] = {}  # for the objects that are wanted or patched
         self._patches: dict[Ref, Patch] = {}
         self._contested: set[Ref] = set()
@@ -94,6 +94,7 @@ class Draft:
         in_place = unchanged | self._usable_released
         named = self._named_objects(decisions)
         terminating = {name for name, namespace in namespaces.items() if is_deleting(namespace)}
+        owned = [ref for ref, obj in named.items() if self._claim.owns(obj)]
         releases = self._releases(named)
 
         changes = {ref: change for ref, (change, _) in decisions.items() if change}
@@ -105,16 +106,21 @@ class Draft:
             *steps.waits_for_released(changes, self._unusable_released),
             *steps.pauses([*releases, *changes.values()]),
         ]
-        changes = steps.with_revocations(changes, self._observed)
+        changes = steps.with_revocations_set_apart(changes, self._observed)
         changes = steps.without_replaces_in(terminating, changes)
         ordered, circles = in_order(changes, in_place)
+        noted = steps.with_notes([*releases, *ordered], named, namespaces)
+        finished = revocations.with_revocations_marked(noted)
+        if not self._for_prune:
+            problems += revocations.held_by_pauses(finished)
 
         return Plan(
-            changes=steps.with_notes([*releases, *ordered], named, namespaces),
+            changes=finished,
             problems=(*problems, *circles),
             expiries=tuple(self._expiries),
             unchanged=frozenset(unchanged - changes.keys()),
-            owned=Counter(ref.namespace for ref, obj in named.items() if self._claim.owns(obj)),
+            kept_up=[ref for ref in owned if ref in self._decisions and ref not in self._patches],
+            owned=Counter(ref.namespace for ref in owned),
             fallbacks=fallbacks,
             withheld=withheld,
         )
@@ -139,7 +145,7 @@ class Draft:
                 mending = decide_patch(Patch(live, prune.leftover.marks), live).change
                 decisions[ref] = Decision(mending, prune.leftover.problem)
             else:
-                assert self._may_delete_data or not holds_data(ref.api_version, ref.kind), "no pass deletes data"
+                assert self._for_prune or not holds_data(ref.api_version, ref.kind), "no pass deletes data"
                 decisions[ref] = Decision(deletion_of(live, prune))
         return decisions, tuple(withheld)
 

@@ -68,7 +68,7 @@ def pauses(changes: Iterable[Change]) -> Iterator[Problem]:
             yield Problem("warning", "Paused", message, change.ref, change.uid)
 
 
-def with_revocations(changes: Changes, observed: Observed) -> Changes:
+def with_revocations_set_apart(changes: Changes, observed: Observed) -> Changes:
     """Sets apart what each change to a binding takes away, so that this part need not wait with the rest."""
 
     def is_gone(role: Ref) -> bool:

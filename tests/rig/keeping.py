@@ -3,7 +3,7 @@
 from textwrap import dedent
 
 from reconcilers.config.catalog import RECONCILERS
-from reconcilers.model.objects import CONFIG_MAP, CRD, NAMESPACE, ROLE_BINDING, SECRET, new
+from reconcilers.model.objects import CONFIG_MAP, CRD, NAMESPACE, RBAC, ROLE_BINDING, SECRET, new
 from reconcilers.model.ownership import marked_owner
 from tests.rig.objects import ACCOUNT, DATABASE, POLICY, STATEFUL_SET, namespace
 
@@ -63,3 +63,15 @@ def ours(world, kind):
     """Gives the paths of our objects of a kind."""
     found = world.clusters["default"].items()
     return sorted(ref.path for ref, obj in found if ref.of_kind == kind and marked_owner(obj))
+
+
+def binding(*groups, name="devs", role="edit", in_namespace=""):
+    subjects = [{"apiGroup": RBAC, "kind": "Group", "name": group} for group in groups]
+    role_ref = {"apiGroup": RBAC, "kind": "ClusterRole", "name": role}
+    return new(ROLE_BINDING, name, in_namespace, roleRef=role_ref, subjects=subjects)
+
+
+def bound(world, on="default"):
+    """Gives the names of the subjects of each RoleBinding, by its path."""
+    found = {ref.path: obj for ref, obj in world.clusters[on].items() if ref.of_kind == ROLE_BINDING}
+    return {path: [subject["name"] for subject in obj["subjects"]] for path, obj in found.items()}

@@ -10,14 +10,12 @@ from reconcilers.builtin.project_rbac.wanted import Agreed, Contested, Wanted
 from reconcilers.toolkit import Configured, Intent, Keep, Patch, Problem, Prune, Takeover, Want, error, warning
 from reconcilers.toolkit.objects import (
     ACCESS_FIELDS,
-    PAUSED,
     SOURCE_KINDS,
     Obj,
     Ref,
     SubjectKey,
     annotations_of,
     claimant,
-    is_paused,
     marked_owner,
     origin_of,
     same,
@@ -81,9 +79,6 @@ def _grant(ref: Ref, agreed: Agreed, state: ClusterState, wanted: Mapping[Ref, W
         other_tool = "" if owner else claimant(live, (grant.source for grant in agreed.grants))
         if other_tool:
             caveat = _belongs_to(other_tool)
-        is_mendable = not other_tool and owner in (None, state.view.claim.owner)
-        if is_mendable and is_paused(live) and not _grants_the_same(live, agreed.obj):
-            yield _not_revoked("it differs from the policy", live)
 
     first = agreed.grants[0]
     is_role = ref == first.role
@@ -108,8 +103,6 @@ def _for_unwanted(state: ClusterState, wanted: Mapping[Ref, Wanted]) -> Iterator
         if ref in state.undecided or _is_frozen(live, state):
             yield Keep(live)
             continue
-        if is_paused(live) and (live.get("subjects") or live.get("rules")):
-            yield _not_revoked("it is no longer wanted", live)
         yield Prune([live], _why_unwanted(live, state))
 
 
@@ -175,8 +168,3 @@ def _grants_the_same(live: Obj, obj: Obj) -> bool:
 
 def _belongs_to(tool: str) -> str:
     return f"it belongs to {shorten(tool, 100)}"
-
-
-def _not_revoked(cause: str, live: Obj) -> Problem:
-    message = f"{cause}, and stays in force until its annotation {PAUSED} is removed"
-    return error("NotRevoked", message, live, unrevoked=True)

@@ -22,6 +22,7 @@ from reconcilers.toolkit import (
     MANAGING,
     Answer,
     ClusterError,
+    Grounds,
     Intent,
     Keep,
     Prune,
@@ -116,4 +117,4 @@ async def _retire(target: Target, view: View) -> Iterable[Intent]:
     why = f"the bundle {target} is retired"
     answers = [Answer(why)] if target.names(view.asked) else []
     keeps = [Keep(copy) for copy in copies if is_kubernetes_own(copy)]
-    return [*answers, *keeps, Prune(copies, why)]
+    return [*answers, *keeps, Prune(copies, why, grounds=Grounds(holds_roots=True))]

@@ -116,7 +116,8 @@ class Distribution:
             suspicions = missed_by_a_slip(title, misses) if self._copies.chosen else (emptied,)
             # Whoever has asked for the guard outright loses no root that is in use, not even along with its copy.
             held = bool(self._bundle.guard_in_use and self._kept_in(copy))
-            yield Prune([copy], f"{title} no longer chooses the namespace", held=held, grounds=Grounds(suspicions))
+            why = f"{title} no longer chooses the namespace"
+            yield Prune([copy], why, held=held, grounds=Grounds(suspicions, holds_roots=True))
 
     def _yielded(self, copies: Sequence[Obj]) -> Problem:
         """Gives the one warning about all the copies that are left to Kubernetes' own publisher."""

@@ -94,7 +94,7 @@ def _grant_of(binding_ref: Ref, objects: Objects) -> Grant:
     role = objects.get(role_ref)
     if not role:  # it was not read, so no verb is known
         return Grant(subjects, [("", Target(f"whatever {role_ref} allows"))])
-    return Grant(subjects, _permissions_in(role))
+    return Grant(subjects, permissions_in(role))
 
 
 def _subject_text(subject: Obj) -> str:
@@ -103,7 +103,7 @@ def _subject_text(subject: Obj) -> str:
     return f"{subject['kind']} {subject['name']}"
 
 
-def _permissions_in(role: Obj) -> Permissions:
+def permissions_in(role: Obj) -> Permissions:
     permissions: dict[tuple[str, Target], None] = {}
     for rule in role.get("rules") or []:
         for target in _targets_of(rule):

@@ -85,6 +85,7 @@ def _note_on(certificate: Certificate, key: str, *, added: bool) -> CertificateN
         hosts=tuple(certificate.names()),
         expires=certificate.expires.date(),
         fingerprint=certificate.fingerprint,
+        is_ca=certificate.is_ca(),
     )
 
 

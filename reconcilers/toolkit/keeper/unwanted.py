@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 from reconcilers.model.intents import Grounds, Intent, Leftover, Prune, Suspicion
 from reconcilers.model.objects import Obj, Ref, holds_data, is_deleting, owners_of
 from reconcilers.model.ownership import DELETION, names_source, source_of
-from reconcilers.model.problems import error, warning
+from reconcilers.model.problems import not_revoked, warning
 from reconcilers.plan.deletion import Deletion, deletion_mark, recorded_deletion
 from reconcilers.plan.guard import FEW, place_of
 from reconcilers.plan.rbac import is_binding
@@ -74,7 +74,7 @@ class Unwanted:
             return _Fate(live, verdict, leftover, is_spared=verdict.is_lost_anyway)
         if verdict.deletion is Deletion.BY_PRUNE:
             message = f"{unwanted}, and has delete: false. Its access stays in force until `reconcile prune` deletes it"
-            problem = error("NotRevoked", message, live, unrevoked=True) if is_binding(Ref.of(live)) else None
+            problem = not_revoked(message, live) if is_binding(Ref.of(live)) else None
             return _Fate(live, verdict, Leftover(problem, marks))
         if holds_data(live["apiVersion"], live["kind"]):
             message = f"{unwanted}. Only `reconcile prune` deletes it, with all that it holds"
