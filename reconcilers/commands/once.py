@@ -1,5 +1,7 @@
 """`reconcile --once` and the dry runs make one run, on clusters or on files, and report it. `prune` builds on this."""
 
+import asyncio
+from collections.abc import Awaitable, Mapping
 from contextlib import aclosing, suppress
 
 from msgspec.structs import replace
@@ -11,9 +13,11 @@ from reconcilers.engine.applying import Progress
 from reconcilers.engine.outcomes import JobReport, Report
 from reconcilers.engine.previews import Planner, apply_once, preview
 from reconcilers.engine.scheduling import Run
+from reconcilers.inventory.strays import all_strays
 from reconcilers.kube.auth.plugins import Logins
 from reconcilers.kube.gate import Gate
-from reconcilers.model.problems import Stopped, error
+from reconcilers.model.problems import Problem, Stopped, error
+from reconcilers.model.queries import Reader
 from reconcilers.report.delivery import deliver, reserved
 from reconcilers.report.terminal import progress_bar
 from reconcilers.startup.event_loop import run
@@ -45,7 +49,8 @@ async def _on_files(setup: Setup) -> Report:
     from reconcilers.clusters.offline.files import read_snapshots
 
     snapshots, warnings = read_snapshots(setup.options.dumps, setup.config, setup.jobs)
-    report = await preview(setup.scope, Gate(dry_run=True), snapshots)
+    gate = Gate(dry_run=True)
+    report = await _with_strays(preview(setup.scope, gate, snapshots), setup, gate, snapshots)
     return replace(report, remarks=[*setup.unmatched, *report.remarks, *warnings])
 
 
@@ -90,13 +95,31 @@ async def _run(setup: Setup, fleet: Fleet, gate: Gate, progress: Progress, plann
     one_pass = bool(gate.dry_run or planner or setup.options.expect_plan or setup.options.reviewed)
     async with fleet.for_run(setup.config, setup.endpoints, gate, setup.named_clusters, patient=one_pass) as clusters:
         setup = setup.on_fleet(clusters.topology, clusters.problems)
+        work: Awaitable[Report]
         if gate.dry_run:
-            report = await preview(setup.scope, gate, clusters.clients, planner)
+            work = preview(setup.scope, gate, clusters.clients, planner)
         elif one_pass:
-            report = await apply_once(setup.scope, gate, clusters.clients, progress, planner)
+            work = apply_once(setup.scope, gate, clusters.clients, progress, planner)
         else:
-            report = await Run(setup.scope, gate, progress).settle(clusters.clients)
+            work = Run(setup.scope, gate, progress).settle(clusters.clients)
+        if planner:  # prune deletes the strays
+            report = await work
+        else:
+            report = await _with_strays(work, setup, gate, clusters.clients)
     return replace(report, remarks=[*setup.remarks, *report.remarks])
+
+
+async def _with_strays(work: Awaitable[Report], setup: Setup, gate: Gate, readers: Mapping[str, Reader]) -> Report:
+    """Looks for strays while the jobs work, and adds their errors to the report."""
+
+    async def search() -> list[Problem]:
+        try:
+            return await gate.unless_stopped(all_strays(setup.scope, readers))
+        except Stopped:
+            return []
+
+    report, strays = await asyncio.gather(work, search())
+    return replace(report, remarks=[*report.remarks, *strays])
 
 
 def _joined(first: Report, second: Report) -> Report:

@@ -17,6 +17,7 @@ from reconcilers.daemon.membership import Membership
 from reconcilers.daemon.metrics import Metrics, Share
 from reconcilers.daemon.schedule import Schedule
 from reconcilers.daemon.signals import stop_on_signals
+from reconcilers.daemon.strays import StraySearches
 from reconcilers.engine.outcomes import Report
 from reconcilers.engine.scheduling import Run
 from reconcilers.kube.auth.plugins import Logins
@@ -41,6 +42,8 @@ class Loop:
         self._schedule = Schedule()
         self._runs: list[Run] = []  # under way
         self._config_problems: list[Problem] = []  # why the last reload failed
+        self._reloaded_at = time.monotonic()
+        self._strays = StraySearches(on_change=self._tell_of_strays)
 
     async def run_forever(self) -> None:
         """Returns after a signal, once the runs under way have ended."""
@@ -59,7 +62,7 @@ class Loop:
                     await self._lead(tasks, gate)
                 else:
                     await self._stand_by(gate)
-                if self._has_work() or not self._runs:
+                if self._has_work() or not self._runs or self._is_reload_overdue():
                     self._reload()
 
     async def _lead(self, tasks: asyncio.TaskGroup, gate: Gate) -> None:
@@ -85,6 +88,10 @@ class Loop:
     def _has_work(self) -> bool:
         return _runs_with_no_job_due(self._setup) or bool(self._due_jobs(self._setup))
 
+    def _is_reload_overdue(self) -> bool:
+        """Even while all jobs are busy, a change must be noticed, or they would go on under the old configuration."""
+        return time.monotonic() - self._reloaded_at >= self._setup.shortest_interval
+
     def _due_jobs(self, setup: Setup) -> list[Job]:
         now = time.monotonic()
         busy: set[Job] = set()
@@ -101,6 +108,9 @@ class Loop:
             finding = self._fleet.for_run(setup.config, setup.endpoints, gate, setup.named_clusters, patient=False)
             clusters = await cleanup.enter_async_context(finding)
             setup = setup.on_fleet(clusters.topology, clusters.problems)
+            outdated = self._membership.outdated_jobs(setup, clusters)
+            for earlier in self._runs:
+                earlier.retire(outdated.__contains__)
             for name in self._membership.update(setup, clusters):
                 self._log.left(name)
 
@@ -112,7 +122,7 @@ class Loop:
 
             run = Run(setup.scope._replace(jobs=jobs), gate)
             self._runs.append(run)
-            tasks.create_task(self._settle(run, clusters, cleanup.pop_all()))
+            tasks.create_task(self._settle(run, setup, clusters, gate, cleanup.pop_all()))
 
     def _intervals_served(self, setup: Setup, jobs: list[Job]) -> set[float]:
         """Gives the intervals for which a run of these jobs counts as the beat."""
@@ -122,22 +132,39 @@ class Loop:
             intervals.update(interval for interval in setup.intervals if self._schedule.is_due(interval, now))
         return intervals
 
-    async def _settle(self, run: Run, clusters: RunClusters, cleanup: AsyncExitStack) -> None:
-        async with cleanup:
+    async def _settle(self, run: Run, setup: Setup, clusters: RunClusters, gate: Gate, cleanup: AsyncExitStack) -> None:
+        """The search for strays needs the run's clients, but the run's report does not wait for it."""
+
+        async def take_passes() -> None:
             report = await run.settle(clusters.clients)
-        self._runs.remove(run)
-        self._publish(report)
+            self._runs.remove(run)
+            self._publish(report)
+
+        async def search() -> None:
+            with suppress(Stopped):
+                await gate.unless_stopped(self._strays.search(setup, clusters.clients))
+
+        async with cleanup:
+            await asyncio.gather(search(), take_passes())
 
     def _publish(self, report: Report) -> None:
         """Logs, records and prints a report. One without jobs is dropped, unless this process has no jobs at all."""
-        setup = self._membership.setup
-        if not report.jobs and setup.jobs:
-            return
-        report = replace(report, remarks=[*self._config_problems, *setup.remarks, *report.remarks])
+        if report.jobs or not self._membership.setup.jobs:
+            report = self._with_remarks(report)
+            self._log_and_record(report)
+            self._output(report)
+
+    def _tell_of_strays(self) -> None:
+        self._log_and_record(self._with_remarks(Report(dry_run=False)))
+
+    def _with_remarks(self, report: Report) -> Report:
+        remarks = [*self._config_problems, *self._membership.setup.remarks, *self._strays.errors, *report.remarks]
+        return replace(report, remarks=remarks)
+
+    def _log_and_record(self, report: Report) -> None:
         jobs = self._membership.jobs
         self._log.run(report, jobs)
         self._metrics.record(report, jobs, self._membership.names)
-        self._output(report)
 
     def _reload(self) -> None:
         before = self._setup.source
@@ -146,7 +173,10 @@ class Loop:
             self._config_problems = []
         except BadInput as fault:
             self._config_problems = [error("BadConfig", f"{fault}; the last good configuration stays in force")]
+        self._reloaded_at = time.monotonic()
         if self._setup.source.digest != before.digest:
+            for run in self._runs:
+                run.retire(lambda _: True)
             self._log.reloaded(self._setup.source.root.file)
 
     def _share(self) -> Share:

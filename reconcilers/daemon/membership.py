@@ -20,6 +20,20 @@ class Membership:
         """Gives the jobs whose series and problems stay, whether or not they can run just now."""
         return {*self.setup.jobs, *self._unserved_jobs}
 
+    def outdated_jobs(self, setup: Setup, clusters: RunClusters) -> set[Job]:
+        """Gives the jobs of the last beat that a new one lacks, or whose cluster is no longer what it was."""
+        uids = _uids_by_name(setup, clusters)
+        labels_before = self.setup.config.topology.labels
+        labels = setup.config.topology.labels
+
+        def has_changed(cluster: str) -> bool:
+            uid_before = self._uids.get(cluster)
+            is_another = bool(uid_before) and uids.get(cluster) != uid_before
+            return is_another or labels.get(cluster) != labels_before.get(cluster)
+
+        present = set(setup.jobs)
+        return {job for job in self.setup.jobs if job not in present or has_changed(job.cluster)}
+
     def update(self, setup: Setup, clusters: RunClusters) -> list[str]:
         """Takes the fleet of a new beat, and gives those of this process's clusters that have left it."""
         names = _all_names(setup, clusters)

@@ -9,6 +9,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from reconcilers.engine.applying import Progress, apply_plan
 from reconcilers.engine.events import record_events
 from reconcilers.engine.history import History
@@ -32,6 +34,7 @@ class Worker:
     def __init__(self, job: Job, scope: Scope, gate: Gate, progress: Progress) -> None:
         self.job = job
         self.history = History(job, may_waver=scope.may_waver(job))
+        self.is_retired = False  # the configuration or the fleet has changed since its run began
         self._scope = scope
         self._gate = gate
         self._progress = progress
@@ -40,6 +43,8 @@ class Worker:
         """Takes one pass, and gives the view with all that it read."""
         view = shared.view(self.job)
         plan = await self.plan(view)
+        if self.is_retired:  # what it has read may be newer than the change, and must not be written under old rules
+            plan = replace(plan, changes=(), fallbacks=())
         await self.apply(plan, view, clients[self.job.cluster])
         shared.leave(self.job)
         if not self.history.needs_pass:

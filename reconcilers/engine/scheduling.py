@@ -1,7 +1,7 @@
 """A run lets each job take passes, at its own pace, until nothing that the job reads has moved."""
 
 import asyncio
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import aclosing
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -41,6 +41,11 @@ class Run:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._start_together(self._scope.jobs, clients, tasks))
         return self.hand_over(self._scope.jobs)
+
+    def retire(self, is_outdated: Callable[[Job], bool]) -> None:
+        """Lets the outdated jobs finish the writes of a plan that is under way, and start nothing more."""
+        for job, worker in self._workers.items():
+            worker.is_retired = worker.is_retired or is_outdated(job)
 
     def hand_over(self, jobs: Iterable[Job]) -> Report:
         """Ends the run for those of these jobs that are not in a pass, and reports on them."""
@@ -87,7 +92,7 @@ class Run:
         return due
 
     def _is_due(self, job: Job) -> bool:
-        if job in self.busy or self._gate.is_shut:
+        if job in self.busy or self._gate.is_shut or self._workers[job].is_retired:
             return False
         history = self._workers[job].history
         is_outdated = not self._read[job].isdisjoint(self._written[job])

@@ -1,0 +1,128 @@
+"""Finds strays: the Secrets and bindings that a reconciler has on a known cluster which it no longer chooses.
+
+No pass renews or revokes a stray, so each is an error until it is pruned or released. Looking for them is no job. It
+reads only metadata, writes nothing, and says nothing if a list fails, since most such clusters were never chosen.
+"""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from itertools import chain
+
+from reconcilers.config.file import Config
+from reconcilers.engine.scope import Scope
+from reconcilers.model.objects import (
+    BUILT_IN,
+    CLUSTER_ROLE_BINDING,
+    ROLE_BINDING,
+    SECRET,
+    Obj,
+    Ref,
+    is_deleting,
+)
+from reconcilers.model.ownership import MANAGED_BY, MANAGER, OWNER
+from reconcilers.model.problems import ClusterError, Problem, Stopped, not_revoked, placed
+from reconcilers.model.queries import Query, Reader
+from reconcilers.model.selectors import named
+from reconcilers.plan.any_kind.managers import inherited_our_marks
+from reconcilers.plan.changes import Job
+from reconcilers.toolkit import Right
+
+_KINDS = (SECRET, ROLE_BINDING, CLUSTER_ROLE_BINDING)
+
+
+def unchosen_jobs(scope: Scope) -> list[Job]:
+    """Gives the jobs that this process would have if every reconciler chose every cluster, less those that it has.
+
+    While a cluster's names or labels are in doubt, it may turn out to be chosen after all.
+    """
+    config = scope.config
+    if not config.topology.complete:
+        return []
+    chosen = set(config.jobs)
+    jobs = []
+    for cluster in scope.clusters:
+        if cluster not in config.topology.unidentified:
+            jobs += [Job(cluster, reconciler) for reconciler in config.reconcilers]
+    return [job for job in jobs if job not in chosen and scope.covers(job)]
+
+
+async def all_strays(scope: Scope, readers: Mapping[str, Reader]) -> list[Problem]:
+    found = await asyncio.gather(*(strays_of(job, scope.config, readers) for job in unchosen_jobs(scope)))
+    return list(chain.from_iterable(found))
+
+
+async def strays_of(job: Job, config: Config, readers: Mapping[str, Reader]) -> list[Problem]:
+    """Gives an error for each stray of one reconciler on one cluster."""
+    strays = await _Search(job, config, readers).find()
+    advice = _advice(job, config)
+    message = f"{job.reconciler} does not choose this cluster, so nothing renews or revokes this: {advice}"
+    return placed((not_revoked(message, stray) for stray in strays), *job)
+
+
+def _advice(job: Job, config: Config) -> str:
+    if any(problem.reconciler == job.reconciler for problem in config.unmatched):
+        pruning = f"`reconcile prune --only {job.reconciler}`"
+        return f"its selector matches no cluster, so correct that, or remove {job.reconciler} and run {pruning}"
+    return f"delete it with `reconcile prune --cluster {job.cluster}`, or list it under released"
+
+
+class _Search:
+    def __init__(self, job: Job, config: Config, readers: Mapping[str, Reader]) -> None:
+        self._job = job
+        self._config = config
+        self._readers = readers
+
+    async def find(self) -> Sequence[Obj]:
+        """The entry may be a second one for a chosen cluster. Then a chosen entry shows the very same objects."""
+        strays = await self._list_all()
+        while strays:
+            witness = strays[0]
+            if await self._is_on_a_chosen_cluster(witness):
+                return []
+            if await self._has(self._job.cluster, witness):
+                return strays
+            strays = await self._list_all()  # The witness has gone meanwhile, so its absence has proved nothing.
+        return []
+
+    async def _list_all(self) -> list[Obj]:
+        lists = await asyncio.gather(*(self._list(self._job.cluster, right) for right in self._rights()))
+        by_ref = {Ref.of(obj): obj for obj in chain.from_iterable(lists)}
+        released = self._config.topology.released_on(self._job.cluster)
+        unreleased = (obj for ref, obj in by_ref.items() if ref not in released)
+        return [obj for obj in unreleased if not is_deleting(obj) and not inherited_our_marks(obj)]
+
+    def _rights(self) -> set[Right]:
+        """Gives the rights with which the reconciler would list such objects of its own there."""
+        return {
+            right
+            for right in self._config.rights_of(self._job)
+            if right.kind in _KINDS and right.cluster in (None, self._job.cluster) and _lists_our_own(right)
+        }
+
+    async def _is_on_a_chosen_cluster(self, obj: Obj) -> bool:
+        chosen = [job.cluster for job in self._config.jobs if job.reconciler == self._job.reconciler]
+        return any(await asyncio.gather(*(self._has(cluster, obj) for cluster in chosen if cluster in self._readers)))
+
+    async def _has(self, cluster: str, obj: Obj) -> bool:
+        ref = Ref.of(obj)
+        namesakes = await self._list(cluster, Right(ref.of_kind, ("list",), namespace=ref.namespace, name=ref.name))
+        return any(namesake["metadata"]["uid"] == obj["metadata"]["uid"] for namesake in namesakes)
+
+    async def _list(self, cluster: str, right: Right) -> Sequence[Obj]:
+        resource = BUILT_IN[right.kind]
+        query = Query(
+            namespace=right.namespace if resource.namespaced else "",
+            labels=f"{MANAGED_BY}={MANAGER},{OWNER}={self._config.instance}.{self._job.reconciler}",
+            fields=named(right.name) if right.name else "",
+            metadata_only=True,
+            managers=True,
+        )
+        try:
+            listing = await self._readers[cluster].list(resource, query)
+        except (ClusterError, Stopped):
+            return []
+        return listing.objects
+
+
+def _lists_our_own(right: Right) -> bool:
+    return "list" in right.verbs and "delete" in right.verbs
