@@ -47,6 +47,7 @@ from reconcilers.model.ownership import (
     MANAGER,
     OWNER,
     PAUSED,
+    REFLECTOR_PREFIX,
     SHARE_WITH,
     SOURCE_CLUSTER,
     SOURCE_KINDS,

@@ -1,9 +1,9 @@
 """Sources, copies and settings for mirror."""
 
-from reconcilers.builtin.mirror.annotations import PREFIX
 from reconcilers.model.objects import SECRET, Ref, new
 from reconcilers.model.ownership import Claim
 from reconcilers.plan.diff import patched
+from reconcilers.toolkit.objects import REFLECTOR_PREFIX
 from tests.rig.memory import after, plan_for
 from tests.rig.objects import b64, namespace, stored
 
@@ -29,7 +29,7 @@ def rule(source, kind="secret", **settings):
 
 
 def annotated(**values):
-    return {PREFIX + key.replace("_", "-"): value for key, value in values.items()}
+    return {REFLECTOR_PREFIX + key.replace("_", "-"): value for key, value in values.items()}
 
 
 def pushing(where="team-.*", **more):

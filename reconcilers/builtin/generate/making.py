@@ -5,10 +5,12 @@ from collections.abc import Iterator, Mapping
 from msgspec import Struct
 
 from reconcilers.builtin.generate.rules import Rule
+from reconcilers.builtin.generate.sources import home_of
+from reconcilers.builtin.generate.templates import Template
 from reconcilers.toolkit.expressions.expressions import Scope
-from reconcilers.toolkit.expressions.faults import BadTemplate
+from reconcilers.toolkit.expressions.faults import BadTemplate, TooCostly
 from reconcilers.toolkit.expressions.limits import MAX_ITEMS, OBJECT_SIZE, Meter, PastLimit
-from reconcilers.toolkit.objects import NAMESPACE, Kind, Obj, Ref, Resource, name_of, namespace_of
+from reconcilers.toolkit.objects import REFLECTOR_PREFIX, Kind, Obj, Ref, Resource, annotations_of, marked_owner
 
 
 class Skipped(Struct, frozen=True):
@@ -17,30 +19,56 @@ class Skipped(Struct, frozen=True):
     when: str  # the text of that condition
 
 
+class Made(Struct, frozen=True):
+    """This is what a rule's templates come to for one source."""
+
+    objects: list[Obj]
+    faults: dict[Template, str]  # the first fault of each template that has one
+
+
 def make_objects(
     rule: Rule, source: Obj, cluster: Obj, served: Mapping[Kind, Resource], meter: Meter
-) -> list[Obj] | Skipped:
-    """Gives all the objects that a rule makes for a source. Raises BadTemplate if any of them cannot be made."""
+) -> Made | Skipped:
+    """Runs a rule on a source. Raises BadTemplate if its `when` or `each` fails, or if it passes a limit."""
     source_scope = Scope({"source": source, "values": rule.values, "cluster": cluster}, meter)
     if rule.when and not rule.when.evaluate(source_scope):
         return Skipped(rule.when.text)
 
-    home = name_of(source) if rule.source == NAMESPACE else namespace_of(source)
-    objects = []
+    made = Made(objects=[], faults={})
     for scope in _scope_of_each_item(rule, source_scope):
         for template in rule.templates:
-            resource = served.get(template.kind)
-            is_namespaced = resource is not None and resource.namespaced
             try:
-                meter.charge(OBJECT_SIZE)
-                obj = template.render(scope, home, is_namespaced=is_namespaced)
-            except PastLimit as cause:
-                raise BadTemplate(f"{template.place}: {cause}") from None
-            if template.kind == rule.source and Ref.of(obj) == Ref.of(source):
-                # Once it was ours it would be no source, and would lose all its objects.
-                raise BadTemplate(f"{template.place}: this is the source itself, which a template cannot change")
-            objects.append(obj)
-    return objects
+                made.objects.append(_render(template, scope, source, served.get(template.kind)))
+            except TooCostly:
+                raise
+            except BadTemplate as fault:
+                made.faults.setdefault(template, str(fault))
+    if _is_a_copy_of_mirrors(source):
+        return Made([obj for obj in made.objects if not _asks_to_be_mirrored(obj)], made.faults)
+    return made
+
+
+def _render(template: Template, scope: Scope, source: Obj, resource: Resource | None) -> Obj:
+    is_namespaced = resource is not None and resource.namespaced
+    try:
+        scope.meter.charge(OBJECT_SIZE)
+        obj = template.render(scope, home_of(source), is_namespaced=is_namespaced)
+    except PastLimit as cause:
+        raise TooCostly(f"{template.place}: {cause}") from None
+    if template.kind.includes(source) and Ref.of(obj) == Ref.of(source):
+        # Once it was ours it would be no source, and would lose all its objects.
+        raise BadTemplate(f"{template.place}: this is the source itself, which a template cannot change")
+    return obj
+
+
+def _is_a_copy_of_mirrors(source: Obj) -> bool:
+    """Any instance's mirror counts."""
+    return (marked_owner(source) or "").endswith(".mirror")
+
+
+def _asks_to_be_mirrored(obj: Obj) -> bool:
+    """Made for a copy, such an object would be copied in its turn, and the two reconcilers would feed each other."""
+    return any(key.startswith(REFLECTOR_PREFIX) for key in annotations_of(obj))
 
 
 def _scope_of_each_item(rule: Rule, scope: Scope) -> Iterator[Scope]:

@@ -1,11 +1,13 @@
 """Runs the rules on their sources, and tells the keeper what is wanted and what has failed."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from functools import partial
 
-from reconcilers.builtin.generate.making import Skipped, make_objects
+from reconcilers.builtin.generate.making import Made, Skipped, make_objects
 from reconcilers.builtin.generate.rules import Rule
 from reconcilers.builtin.generate.sources import Sources
+from reconcilers.builtin.generate.templates import Template
 from reconcilers.toolkit import Problem, View, error
 from reconcilers.toolkit.expressions.faults import BadTemplate
 from reconcilers.toolkit.expressions.limits import Meter
@@ -52,26 +54,37 @@ class Results:
         """Runs a rule on one source, and tells the keeper what the source wants or that it has failed."""
         ref = Ref.of(source)
         try:
-            objects = self.objects_for(rule, source)
+            made = self.make(rule, source)
         except BadTemplate as fault:
             self.failed[rule.name].add(ref)
             self._keeper.doubts.add_source(rule.name, ref)
             self.problems.append(error("BadTemplate", f"{fault}; its objects of the rule {rule.name} stay", source))
             return
         if self._explaining:
-            self._outcomes[rule.name, ref] = _outcome(objects)
-        if isinstance(objects, Skipped):
+            self._outcomes[rule.name, ref] = _outcome(made)
+        if isinstance(made, Skipped):
             return
+        if made.faults:
+            self._add_faults(rule, source, made.faults)
         self._chosen[rule.name].add(source_mark(ref))
         identity = new(rule.source, name_of(source), namespace_of(source), meta={"uid": source["metadata"]["uid"]})
         advice = "as its name does not depend on item" if rule.each else "in two templates"
-        for obj in objects:
+        for obj in made.objects:
             # What the garbage collector has already taken from a source that is being deleted must not come back.
             if not is_deleting(source) or Ref.of(obj) in self._keeper.ours:
                 wish = Wish(obj, identity, (rule.name,), rule.ignored, rule.deletion_of(obj), owned=True)
                 self._keeper.want(wish, advice)
 
-    def objects_for(self, rule: Rule, source: Obj) -> list[Obj] | Skipped:
+    def _add_faults(self, rule: Rule, source: Obj, faults: Mapping[Template, str]) -> None:
+        """A template that fails costs only the objects that it could have made for this source."""
+        ref = Ref.of(source)
+        self.failed[rule.name].add(ref)
+        self._keeper.doubts.add_source(rule.name, ref, parts=[template.could_make for template in faults])
+        for fault in faults.values():
+            message = f"{fault}; its objects from this template of the rule {rule.name} stay"
+            self.problems.append(error("BadTemplate", message, source))
+
+    def make(self, rule: Rule, source: Obj) -> Made | Skipped:
         """Runs the rule on one source, within what is left of the limit for the source's namespace."""
         namespace = namespace_of(source)
         meter = Meter(self._spent[rule.name, namespace] if namespace else 0)
@@ -90,12 +103,12 @@ class Results:
         return self._outcomes.get((rule.name, source), "")
 
 
-def _outcome(objects: list[Obj] | Skipped) -> str:
-    if isinstance(objects, Skipped):
-        return f"its when does not hold: {objects.when}"
-    if not objects:
+def _outcome(made: Made | Skipped) -> str:
+    if isinstance(made, Skipped):
+        return f"its when does not hold: {made.when}"
+    if not made.objects:
         return "makes nothing for it"
-    return f"makes only {some([str(Ref.of(obj)) for obj in objects], 10)}"
+    return f"makes only {some([str(Ref.of(obj)) for obj in made.objects], 10)}"
 
 
 def _could_have_made(rule: Rule, live: Obj) -> bool:

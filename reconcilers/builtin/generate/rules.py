@@ -116,7 +116,7 @@ class Rule(Settings, dict=True):
         for template in self.templates:
             _, _, from_first_expression = str(template.written).partition(OPEN)
             texts.append(from_first_expression)
-        return any(re.search(r"\bcluster\s*[.\[|]", text) for text in texts)
+        return any(re.search(r"\bcluster\s*[.\[|)}]", text) for text in texts)
 
     def templates_for(self, obj: Obj) -> list[Template]:
         """Gives the templates that could make an object of this one's kind and name."""

@@ -106,12 +106,15 @@ class Verdicts:
             for source in sources.left_out:
                 system.sources.add((rule.name, source_mark(Ref.of(source))))
                 try:
-                    objects = self._results.objects_for(rule, source)
+                    made = self._results.make(rule, source)
                 except BadTemplate:
                     system.failing.add(rule.name)
                     continue
-                if not isinstance(objects, Skipped):
-                    system.objects.update(map(Ref.of, objects))
+                if isinstance(made, Skipped):
+                    continue
+                system.objects.update(map(Ref.of, made.objects))
+                if made.faults:
+                    system.failing.add(rule.name)
         return system
 
     async def suspicions(self, live: Obj, lookup: SourceLookup) -> tuple[Suspicion, ...]:

@@ -1,15 +1,14 @@
 """Names reflector's annotations, and reads them as reflector does."""
 
-from reconcilers.toolkit.objects import Obj, Ref, annotations_of, marked_owner
+from reconcilers.toolkit.objects import REFLECTOR_PREFIX, Obj, Ref, annotations_of, marked_owner
 
-PREFIX = "reflector.v1.k8s.emberstack.com/"
-ALLOWED = f"{PREFIX}reflection-allowed"
-ALLOWED_NAMESPACES = f"{PREFIX}reflection-allowed-namespaces"
-AUTO = f"{PREFIX}reflection-auto-enabled"
-AUTO_NAMESPACES = f"{PREFIX}reflection-auto-namespaces"
-REFLECTS = f"{PREFIX}reflects"
-AUTO_REFLECTS = f"{PREFIX}auto-reflects"
-REFLECTED_VERSION = f"{PREFIX}reflected-version"
+ALLOWED = f"{REFLECTOR_PREFIX}reflection-allowed"
+ALLOWED_NAMESPACES = f"{REFLECTOR_PREFIX}reflection-allowed-namespaces"
+AUTO = f"{REFLECTOR_PREFIX}reflection-auto-enabled"
+AUTO_NAMESPACES = f"{REFLECTOR_PREFIX}reflection-auto-namespaces"
+REFLECTS = f"{REFLECTOR_PREFIX}reflects"
+AUTO_REFLECTS = f"{REFLECTOR_PREFIX}auto-reflects"
+REFLECTED_VERSION = f"{REFLECTOR_PREFIX}reflected-version"
 
 
 def text_of(obj: Obj, key: str) -> str:

@@ -7,7 +7,6 @@ from reconcilers.builtin.mirror.annotations import (
     ALLOWED_NAMESPACES,
     AUTO,
     AUTO_NAMESPACES,
-    PREFIX,
     REFLECTS,
     is_on,
     is_pulling,
@@ -19,7 +18,7 @@ from reconcilers.builtin.mirror.reading import KindReading
 from reconcilers.builtin.mirror.reflections import Reflections
 from reconcilers.builtin.mirror.rules import Rule
 from reconcilers.toolkit import Answer
-from reconcilers.toolkit.objects import Obj, Ref
+from reconcilers.toolkit.objects import REFLECTOR_PREFIX, Obj, Ref
 from reconcilers.toolkit.settings import Namespaces
 from reconcilers.toolkit.text import quoted
 
@@ -108,4 +107,4 @@ def _why_not_pushed(source: Obj) -> str:
 
 
 def _short(annotation: str) -> str:
-    return annotation.removeprefix(PREFIX)
+    return annotation.removeprefix(REFLECTOR_PREFIX)

@@ -10,10 +10,10 @@ from collections.abc import Iterator, Mapping
 
 import regex
 
-from reconcilers.builtin.mirror.annotations import PREFIX, text_of
+from reconcilers.builtin.mirror.annotations import text_of
 from reconcilers.builtin.mirror.patterns import compile_patterns
 from reconcilers.builtin.mirror.timing import PER_CHARACTER, MatchTimer
-from reconcilers.toolkit.objects import Obj, Selector, labels_of
+from reconcilers.toolkit.objects import REFLECTOR_PREFIX, Obj, Selector, labels_of
 
 MAX_LENGTH = 32 * 1024  # characters of one list or selector
 
@@ -62,7 +62,7 @@ class NamespaceMatcher:
             return frozenset(match(text, timer))
         except (ValueError, TimeoutError, MemoryError, RecursionError) as cause:
             why = cause if isinstance(cause, ValueError) else _TOO_COSTLY
-            raise ValueError(f"its annotation {key.removeprefix(PREFIX)} cannot be used: {why}") from None
+            raise ValueError(f"its annotation {key.removeprefix(REFLECTOR_PREFIX)} cannot be used: {why}") from None
         finally:
             self._reserve = max(0, self._reserve - timer.drawn)
             self._total += timer.elapsed

@@ -5,10 +5,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence, Set
 from typing import Any
 
-from reconcilers.builtin.mirror.annotations import PREFIX
 from reconcilers.builtin.mirror.offers import NEVER_COPIED
 from reconcilers.toolkit import ClusterError, Problem, View, error
-from reconcilers.toolkit.objects import NAMESPACE, OWNER, SECRET, Kind, Obj, Ref, new, weight
+from reconcilers.toolkit.objects import NAMESPACE, OWNER, REFLECTOR_PREFIX, SECRET, Kind, Obj, Ref, new, weight
 
 BUDGET = 32 * 1024 * 1024  # of memory, for what one namespace adds to one read
 AT_ONCE = 8  # objects of one namespace
@@ -68,7 +67,11 @@ class KindReading:
         copiable = ",".join(f"type!={name}" for name in excluded_types)
         ours = self._list(BUDGET, labels=f"{OWNER}={self.claim.owner}")
         theirs = self._list(
-            BUDGET, labels=f"{OWNER}!={self.claim.owner}", fields=copiable, annotated=PREFIX, metadata_only=True
+            BUDGET,
+            labels=f"{OWNER}!={self.claim.owner}",
+            fields=copiable,
+            annotated=REFLECTOR_PREFIX,
+            metadata_only=True,
         )
         self._all_listed = all(await asyncio.gather(ours, theirs))
 
@@ -76,7 +79,7 @@ class KindReading:
         """Makes sure that those with reflector's annotations are here, among the wanted objects that are not ours."""
         if all(self.knows_all_of(ref.namespace) for ref in wanted):
             return
-        worked = await self._list(fields=f"metadata.name={name}", annotated=PREFIX, metadata_only=True)
+        worked = await self._list(fields=f"metadata.name={name}", annotated=REFLECTOR_PREFIX, metadata_only=True)
         self._listed_by_name[name] = worked
 
     async def look_for(self, wanted: Set[Ref]) -> None:

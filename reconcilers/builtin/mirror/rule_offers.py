@@ -4,11 +4,19 @@ from collections.abc import Iterable, Mapping, Set
 
 from msgspec.structs import replace
 
-from reconcilers.builtin.mirror.annotations import PREFIX
 from reconcilers.builtin.mirror.offers import NEVER_COPIED, Offer, copy_of, data_of
 from reconcilers.builtin.mirror.rules import Rule
 from reconcilers.toolkit import ClusterError, Configured, Presentation, Problem, View, Want, error
-from reconcilers.toolkit.objects import Obj, Ref, annotations_of, is_mark, labels_of, matches_any, name_of
+from reconcilers.toolkit.objects import (
+    REFLECTOR_PREFIX,
+    Obj,
+    Ref,
+    annotations_of,
+    is_mark,
+    labels_of,
+    matches_any,
+    name_of,
+)
 from reconcilers.toolkit.text import some
 
 # The server takes a Secret of such a type only if it has one of these sets of keys.
@@ -21,7 +29,7 @@ DEMANDS = {
 }
 # All but the first contain a copy of the whole object.
 _NEVER_INHERITED = (
-    PREFIX,
+    REFLECTOR_PREFIX,
     "kubectl.kubernetes.io/last-applied-configuration",
     "kapp.k14s.io/original",
     "objectset.rio.cattle.io/applied",

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, Self
 
-from reconcilers.toolkit.expressions.faults import BadSyntax, BadTemplate, BadText
-from reconcilers.toolkit.expressions.limits import MAX_LENGTH, Meter
+from reconcilers.toolkit.expressions.faults import BadSyntax, BadTemplate, BadText, TooCostly
+from reconcilers.toolkit.expressions.limits import MAX_LENGTH, Meter, PastLimit
 from reconcilers.toolkit.settings import Placed
 from reconcilers.toolkit.text import shorten
 
@@ -51,12 +51,17 @@ class Expression(NamedTuple):
         """Gives the result in JSON's types, or raises BadTemplate."""
         try:
             return self.function(scope.variables, scope.meter)
+        except (PastLimit, OverflowError) as limit:  # the second is how the sandbox refuses a long range
+            raise TooCostly(self._with_place(shorten(str(limit), 200))) from None
         except Exception as failure:  # a filter may raise anything, for a value of the wrong type
             cause = shorten(str(failure), 200) or type(failure).__name__
             raise self.fault(cause) from None
 
     def fault(self, cause: str) -> BadTemplate:
-        return BadTemplate(f"{self.place}: {shorten(self.text, 300)}: {cause}")
+        return BadTemplate(self._with_place(cause))
+
+    def _with_place(self, cause: str) -> str:
+        return f"{self.place}: {shorten(self.text, 300)}: {cause}"
 
 
 def split(text: str, place_of: Callable[[str], str]) -> Iterator[str | Expression]:

@@ -17,4 +17,8 @@ class BadText(ValueError):
 
 
 class BadTemplate(Exception):
-    """A rule gives nothing usable for one source."""
+    """A template, or a rule's `when` or `each`, gives nothing usable for one source."""
+
+
+class TooCostly(BadTemplate):
+    """It has passed a limit, so nothing more is evaluated for that source."""

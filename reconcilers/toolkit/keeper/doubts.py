@@ -8,6 +8,8 @@ from reconcilers.model.objects import NAMESPACE, Kind, Obj, Ref, namespace_of
 from reconcilers.model.ownership import kind_mark, rules_of, source_cluster_of, source_mark, source_of
 from reconcilers.toolkit.view import View
 
+CouldMake = Callable[[Obj], bool]  # tells whether what has failed could have made a live object
+
 
 class _Role(Enum):
     """Says what the thing that has failed must be to an object, for the object to be in doubt."""
@@ -23,18 +25,31 @@ class _Failure(NamedTuple):
     mark: str
 
 
+class _Cost(NamedTuple):
+    about: Ref  # the object that has the error
+    parts: Collection[CouldMake]  # of the rule, which have failed
+
+
+def _anything(live: Obj) -> bool:
+    return True
+
+
+_WHOLE_RULE = (_anything,)
+
+
 class Doubts:
     """A doubt belongs to a rule, and spares only the objects of that rule."""
 
     def __init__(self, view: View, rules: Collection[str]) -> None:
         self._view = view
         self._rules = rules
-        self._failures: dict[str, dict[_Failure, Ref]] = {}  # by rule, each with the object that has the error
-        self._blind: dict[str, Callable[[Obj], bool]] = {}  # the rules of which nothing is known, with `could_make`
+        self._failures: dict[str, dict[_Failure, _Cost]] = {}  # by rule
+        self._failed_parts: dict[str, set[CouldMake]] = {}  # by rule, for whichever source
+        self._blind: dict[str, CouldMake] = {}  # the rules of which nothing is known
 
-    def add_source(self, rule: str, source: Ref, cluster: str = "") -> None:
-        """Says that it is not known what the rule wants for this source."""
-        self._add(rule, _Failure(_Role.SOURCE, cluster or self._view.cluster, source_mark(source)), source)
+    def add_source(self, rule: str, source: Ref, cluster: str = "", parts: Collection[CouldMake] = _WHOLE_RULE) -> None:
+        """Says that it is not known what the rule, or these parts of it, want for this source."""
+        self._add(rule, _Failure(_Role.SOURCE, cluster or self._view.cluster, source_mark(source)), source, parts)
 
     def add_sources_in(self, rule: str, kind: Kind, namespace: str) -> None:
         """Says that the rule's sources in one namespace are not known."""
@@ -45,12 +60,13 @@ class Doubts:
         """Says that it is not known whether the rule wants this object or, if it is a Namespace, what is in it."""
         self._add(rule, _Failure(_Role.ITSELF, cluster or self._view.cluster, source_mark(ref)), ref)
 
-    def add_everything(self, rule: str, could_make: Callable[[Obj], bool] = lambda _: True) -> None:
+    def add_everything(self, rule: str, could_make: CouldMake = _anything) -> None:
         """Says that nothing is known of what the rule wants. `could_make` judges the objects that name no rule."""
         self._blind[rule] = could_make
 
-    def _add(self, rule: str, failure: _Failure, about: Ref) -> None:
-        self._failures.setdefault(rule, {})[failure] = about
+    def _add(self, rule: str, failure: _Failure, about: Ref, parts: Collection[CouldMake] = _WHOLE_RULE) -> None:
+        self._failures.setdefault(rule, {})[failure] = _Cost(about, parts)
+        self._failed_parts.setdefault(rule, set()).update(parts)
 
     def rules_behind(self, live: Obj) -> set[str]:
         """Gives the rules that might want an object. If it names none that exists, its own may have been renamed."""
@@ -74,15 +90,21 @@ class Doubts:
         """An object that records no source may derive from anything."""
         if rule not in self._failures:
             return False
-        return not source_of(live) or any(failure in self._failures[rule] for failure in self._bearing_on(live))
+        parts = self._failed_parts[rule]
+        if source_of(live):
+            parts = set().union(*(cost.parts for cost in self._costs_near(rule, live)))
+        return any(could_make(live) for could_make in parts)
+
+    def _costs_near(self, rule: str, live: Obj) -> list[_Cost]:
+        failures = self._failures.get(rule, {})
+        return [failures[failure] for failure in self._bearing_on(live) if failure in failures]
 
     def errors_behind(self, live: Obj) -> list[Ref]:
         """Gives the objects whose errors keep this one."""
         errors: list[Ref] = []
         for rule in self.rules_behind(live):
-            failures = self._failures.get(rule, {})
-            near = [failures[failure] for failure in self._bearing_on(live) if failure in failures]
-            errors += near or failures.values()
+            costs = self._costs_near(rule, live) or self._failures.get(rule, {}).values()
+            errors += [cost.about for cost in costs]
         return errors
 
     def _bearing_on(self, live: Obj) -> Iterator[_Failure]:

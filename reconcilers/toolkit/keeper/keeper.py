@@ -5,13 +5,15 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Collection, Iterable, Iterator, Sequence
 
 from reconcilers.model.intents import Answer, Intent, Keep, Uses
-from reconcilers.model.objects import Kind, Obj, Ref, Resource, new
+from reconcilers.model.objects import NAMESPACE, Kind, Obj, Ref, Resource, is_deleting, new
 from reconcilers.model.ownership import source_mark, source_of
 from reconcilers.model.problems import ClusterError, MissingKind, error
 from reconcilers.plan.order import Prerequisites
 from reconcilers.toolkit.keeper.doubts import Doubts
 from reconcilers.toolkit.keeper.lookup import SourceLookup
+from reconcilers.toolkit.keeper.unearned import BindingWishes, WithUnearned, is_surely_left_over, why_unearned
 from reconcilers.toolkit.keeper.unwanted import Maker, Unwanted
+from reconcilers.toolkit.keeper.versions import ours_in, served_instead
 from reconcilers.toolkit.keeper.wishes import Wish
 from reconcilers.toolkit.rights import Right
 from reconcilers.toolkit.view import View
@@ -29,6 +31,10 @@ class Keeper:
         self.failures: dict[Kind, ClusterError] = {}  # the reads that failed. An unserved kind is no failure.
         self._view = view
         self._scopes = scopes
+        self._served_instead: dict[Kind, Resource] = {}  # for the kinds that are served only in another version
+        self._out_of_reach: set[Kind] = set()  # those of them that have objects of ours
+        self._makes_namespaces = any(scope.kind == NAMESPACE for scope in scopes)
+        self._binding_wishes = BindingWishes()  # only if it makes Namespaces
         self._kept: set[Ref] = set()
         self._left: set[Ref] = set()
         self._used: dict[str, set[Ref]] = defaultdict(set)  # by cluster, the sources that no Want names
@@ -37,7 +43,11 @@ class Keeper:
         """Learns which kinds the cluster serves. A fleet need not serve a kind everywhere."""
 
         async def discover(kind: Kind) -> None:
-            self.served[kind] = await self._view.discover(kind)
+            try:
+                self.served[kind] = await self._view.discover(kind)
+            except MissingKind:
+                if other := await served_instead(kind, self._view):
+                    self._served_instead[kind] = other
 
         kinds = dict.fromkeys(scope.kind for scope in self._scopes)
         await asyncio.gather(*(self._attempt(kind, discover(kind)) for kind in kinds))
@@ -51,6 +61,14 @@ class Keeper:
         await asyncio.gather(*(self._attempt(scope.kind, list_within(scope)) for scope in listed))
         for objects in listed.values():
             self.ours.update((Ref.of(obj), obj) for obj in objects)
+        unserved = [scope for scope in self._scopes if scope.kind in self._served_instead]
+        await asyncio.gather(*(self._attempt(scope.kind, self._look_in_other_version(scope)) for scope in unserved))
+
+    async def _look_in_other_version(self, scope: Right) -> None:
+        objects = await ours_in(self._served_instead[scope.kind], scope, self._view)
+        listed = {ref.unversioned for ref in self.ours} if objects else set()  # a plugin may manage both versions
+        if any(Ref.of(obj).unversioned not in listed for obj in objects):
+            self._out_of_reach.add(scope.kind)
 
     async def look_for(self, refs: Iterable[Ref]) -> None:
         """Reads whatever is in the way of these objects. One that is ours has been read already."""
@@ -81,6 +99,11 @@ class Keeper:
 
     def want(self, wish: Wish, advice: str = "") -> None:
         """Wishes for one object count once if they agree. `advice` is for when one source's own wishes do not."""
+        if self._makes_namespaces:
+            self._binding_wishes.note(wish, advice)
+        self._join(wish, advice)
+
+    def _join(self, wish: Wish, advice: str) -> None:
         first = self.wishes.setdefault(Ref.of(wish.obj), wish)
         if first is wish:
             return
@@ -117,6 +140,9 @@ class Keeper:
 
     async def intents(self, maker: Maker, rights: Sequence[Right]) -> AsyncIterator[Intent]:
         """Gives all that follows from the wishes and doubts. Sources are looked for within the `rights`."""
+        unearned = self._drop_unearned_bindings(maker)
+        if self._view.asked in unearned:
+            yield Answer(why_unearned(unearned[self._view.asked]))
         for intent in self._for_wanted():
             yield intent
         for ref in self._kept:
@@ -128,15 +154,42 @@ class Keeper:
         for ref, live in self.ours.items():
             if self._is_named(ref):
                 continue
-            if ref.of_kind not in self.failures and not self.doubts.rules_behind(live):
+            if not self._is_in_doubt(ref):
                 unwanted.append(live)
                 continue
             yield Keep(live)
             if ref == self._view.asked:
                 about = self.doubts.errors_behind(live)
                 yield Answer("it is not wanted now, but stays while there is an error", about, blocked=True)
-        async for intent in Unwanted(self._view, maker, SourceLookup(self._view, rights)).intents(unwanted):
+        judge = Unwanted(self._view, WithUnearned(maker, unearned), SourceLookup(self._view, rights))
+        async for intent in judge.intents(unwanted):
             yield intent
+
+    def _is_in_doubt(self, ours: Ref) -> bool:
+        return ours.of_kind in self.failures or bool(self.doubts.rules_behind(self.ours[ours]))
+
+    def _drop_unearned_bindings(self, maker: Maker) -> dict[Ref, Obj]:
+        """Takes back what left-over Namespaces have wished for bindings. It gives those that nothing else wants."""
+        if not self._makes_namespaces:
+            return {}
+        left_over = {ref: live for ref, live in self._unwanted_namespaces() if is_surely_left_over(live, maker)}
+        affected = self._binding_wishes.wanted_by(left_over)
+        for binding in affected:
+            del self.wishes[binding]
+            for wish, advice in self._binding_wishes.of_others(binding, left_over):
+                self._join(wish, advice)
+        unearned = {binding: namespace for binding, namespace in affected.items() if binding not in self.wishes}
+        for wish in self.wishes.values():
+            if wish.after:
+                wish.after = tuple(ref for ref in wish.after if ref not in unearned)
+        return unearned
+
+    def _unwanted_namespaces(self) -> Iterator[tuple[Ref, Obj]]:
+        for ref, live in self.ours.items():
+            if ref.of_kind != NAMESPACE or self._is_named(ref) or self._is_in_doubt(ref):
+                continue
+            if not is_deleting(live) and ref not in self._view.claim.released:
+                yield ref, live
 
     def _for_wanted(self) -> Iterator[Intent]:
         yield from (failure.problem for failure in self.failures.values())
@@ -149,8 +202,9 @@ class Keeper:
                 yield Keep(wish.obj)
             else:
                 yield from self._for_wish(ref, wish, live, prerequisites)
-        for kind in unreadable - self.failures.keys():
-            yield MissingKind(self._view.cluster, kind).problem
+        for kind in (unreadable | self._out_of_reach) - self.failures.keys():
+            other = self._served_instead.get(kind)
+            yield MissingKind(self._view.cluster, kind, other.kind if other else None).problem
 
     def _for_wish(self, ref: Ref, wish: Wish, live: Obj | None, prerequisites: Prerequisites) -> Iterator[Intent]:
         doubting = self.doubts.rules_behind(live) if live else set()

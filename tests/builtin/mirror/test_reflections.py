@@ -3,12 +3,12 @@
 import pytest
 
 from reconcilers.builtin.mirror import reading
-from reconcilers.builtin.mirror.annotations import PREFIX
 from reconcilers.builtin.mirror.offers import NEVER_COPIED
 from reconcilers.engine.outcomes import Outcome
 from reconcilers.model.objects import CONFIG_MAP
 from reconcilers.report.blocks import blocks
 from reconcilers.toolkit import Finding
+from reconcilers.toolkit.objects import REFLECTOR_PREFIX
 from tests.rig.findings import actions, reasons
 from tests.rig.mirroring import (
     MARKS,
@@ -184,7 +184,7 @@ def test_reflectors_copies_are_audited_and_adopted(rules, settings, value, versi
     assert [str(note) for note in update.notes if isinstance(note, Finding)] == findings
 
     annotations = at("team-a/s", settled(state, *rules, **settings))["metadata"]["annotations"]
-    is_still_pushed = f"{PREFIX}reflects" in annotations
+    is_still_pushed = f"{REFLECTOR_PREFIX}reflects" in annotations
     assert is_still_pushed == (not rules)
 
 
