@@ -18,12 +18,14 @@ from reconcilers.builtin.cert_merge.reading import Reading, read_cluster
 from reconcilers.builtin.cert_merge.sources import Source
 from reconcilers.builtin.cert_merge.spec import CERT_MERGE
 from reconcilers.builtin.cert_merge.status import status_patch
+from reconcilers.builtin.cert_merge.withdrawing import withdrawal
 from reconcilers.toolkit import (
     MANAGING,
     READING,
     Decision,
     Intent,
     Keep,
+    Patch,
     Prune,
     Reconciler,
     Right,
@@ -31,7 +33,7 @@ from reconcilers.toolkit import (
     Uses,
     View,
 )
-from reconcilers.toolkit.objects import SECRET, Obj, Ref, Resource, source_mark, source_of
+from reconcilers.toolkit.objects import SECRET, Obj, Ref, Resource, is_deleting, source_mark, source_of
 from reconcilers.toolkit.settings import NamespacePattern, between
 
 
@@ -92,21 +94,39 @@ def _targets_and_statuses(
 ) -> Iterator[Intent]:
     """Gives each CertMerge's problems, target and status, and then what becomes of the targets that exist."""
     sound_targets: dict[str, Ref] = {}  # the target of each CertMerge that has no error, by the CertMerge's mark
+    withdrawals = _withdrawals(reading, results, view)
     for merge in reading.merges:
         result = results.get(Ref.of(merge))
         if result is None:  # it is being deleted
             continue
         decision = view.preview(result.want) if result.want else Decision()
         yield from result.problems
-        if result.want:
+        if result.want and Ref.of(result.want.obj) not in withdrawals:
             yield result.want
         if not result.is_cut_short:  # after a failed read, there is nothing to report
             yield status_patch(merge, result, decision, resource, view)
         if result.want and not _has_error(result, decision):
             sound_targets[source_mark(Ref.of(merge))] = Ref.of(result.want.obj)
 
-    for target in reading.targets.live.values():
-        yield _prune_or_keep(target, sound_targets, reading)
+    for ref, target in reading.targets.live.items():
+        yield withdrawals.get(ref) or _prune_or_keep(target, sound_targets, reading)
+
+
+def _withdrawals(reading: Reading, results: Mapping[Ref, MergeResult], view: View) -> dict[Ref, Patch]:
+    """Gives a patch for each target that has a withdrawn key, unless the pass rewrites it or deletes it outright."""
+    wanted = {Ref.of(result.want.obj) for result in results.values() if result.want}
+    patches = {}
+    for ref, target in reading.targets.live.items():
+        if not view.claim.owns(target):
+            continue
+        maker = reading.makers.of(target)
+        is_abandoned = not maker and not reading.may_have_unread_maker(target)
+        if (ref in wanted or is_abandoned) and not is_deleting(target):
+            continue
+        result = results.get(Ref.of(maker)) if maker else None
+        if patch := withdrawal(target, reading, result.searches if result else ()):
+            patches[ref] = patch
+    return patches
 
 
 def _has_error(result: MergeResult, decision: Decision) -> bool:

@@ -58,13 +58,6 @@ class Chooser:
         choice.tiers = self._in_tiers(listed, previous) + self._in_tiers(selected - listed, previous)
         return choice
 
-    def withdrawn(self, spec: Spec, previous: Previous) -> set[Ref]:
-        """Gives the target's sources that still match a selector but may no longer be read. No message may name one."""
-        forbidden = {ref for ref in previous.stems if ref in self.sources.by_ref and ref not in self.readable}
-        if not forbidden:
-            return set()
-        return set().union(*self._served_searcher.search(spec.searches, forbidden))
-
     def _take_listed(self, merge: Obj, listed: Iterable[Ref], unread: Set[Ref], choice: Choice) -> set[Ref]:
         """Gives the listed sources that can be used, and adds a problem to the choice for each of the others."""
         usable = set()

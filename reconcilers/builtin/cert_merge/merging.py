@@ -15,7 +15,7 @@ from reconcilers.builtin.cert_merge.contents import Contents, memory_of
 from reconcilers.builtin.cert_merge.makers import was_made_for
 from reconcilers.builtin.cert_merge.previous import BORROWED, Previous, borrowed_mark
 from reconcilers.builtin.cert_merge.sources import Source
-from reconcilers.builtin.cert_merge.spec import Spec, seniority, target_labels
+from reconcilers.builtin.cert_merge.spec import Search, Spec, seniority, target_labels
 from reconcilers.toolkit import Problem, Takeover, View, Want, error, few_each
 from reconcilers.toolkit.objects import SECRET, SHARE_WITH, Obj, Redacted, Ref, namespace_of, new, owner_reference
 from reconcilers.toolkit.text import some
@@ -38,6 +38,7 @@ class MergeResult(Struct):
     want: Want | None = None  # with none, its target is left as it is
     merged: dict[Ref, Source] = {}
     chosen: Sequence[Ref] = ()  # its sources, whether they are merged or not
+    searches: Sequence[Search] = ()
     is_refused: bool = False  # it did not get as far as choosing its sources
     released_target: Ref | None = None  # its target, if the configuration has released that
 
@@ -58,7 +59,7 @@ def merge_namespace(
     Each target keeps the room that it has, and the spare room goes to the CertMerges in their order of precedence.
     """
     ordered = sorted(winners, key=_precedence)
-    all_previous = [Previous(each.merge, _own_target(each, live_targets) or each.former_target) for each in ordered]
+    all_previous = [_previous(each, live_targets) for each in ordered]
     sizes = [memory_of(previous) + PER_TARGET if previous.data else 0 for previous in all_previous]
     spare = room - sum(sizes)
 
@@ -67,7 +68,7 @@ def merge_namespace(
         room_for_pairs = size + max(spare, 0) - PER_TARGET
         contents = Contents(merge, previous, view.now, qualified=admitted.spec.qualify_keys, room=room_for_pairs)
         try:
-            result = _merge(admitted, previous, contents, chooser, live_targets, view)
+            result = _merge(admitted, previous, contents, chooser, live_targets)
         except TooManyMatches as cause:
             result = MergeResult.refusal(error("TooLarge", f"{cause}, so its target stays as it is", merge))
         if contents.pairs:
@@ -79,6 +80,11 @@ def merge_namespace(
 def _precedence(admitted: Admitted) -> tuple[bool, tuple[str, Ref]]:
     """A CertMerge that already has a target comes first, and then the older one."""
     return not admitted.former_target, seniority(admitted.merge)
+
+
+def _previous(admitted: Admitted, live_targets: Mapping[Ref, Obj]) -> Previous:
+    target = _own_target(admitted, live_targets) or admitted.former_target
+    return Previous(namespace_of(admitted.merge), target)
 
 
 def _own_target(admitted: Admitted, live_targets: Mapping[Ref, Obj]) -> Obj | None:
@@ -95,7 +101,6 @@ def _merge(
     contents: Contents,
     chooser: Chooser,
     live_targets: Mapping[Ref, Obj],
-    view: View,
 ) -> MergeResult:
     choice = chooser.choose(admitted.merge, admitted.spec, previous)
     contents.fill(choice.tiers, chooser.sources.by_ref)
@@ -111,11 +116,10 @@ def _merge(
     own_target = _own_target(admitted, live_targets)
     if not is_empty or (own_target and choice.lists_forbidden):  # withdrawn consent takes even the last keys
         want = _want(admitted, live_targets.get(admitted.spec.target), contents.data, contents.pairs)
-    elif own_target and view.claim.owns(own_target):
-        want = _want_without_withdrawn(admitted, own_target, previous, chooser)
 
     merged = {ref: contents.sources[ref] for ref in contents.pairs}
-    return MergeResult(few_each(problems), want, merged, chosen=list(chain.from_iterable(choice.tiers)))
+    chosen = list(chain.from_iterable(choice.tiers))
+    return MergeResult(few_each(problems), want, merged, chosen, admitted.spec.searches)
 
 
 def _no_sources(admitted: Admitted, chooser: Chooser) -> Problem:
@@ -124,14 +128,6 @@ def _no_sources(admitted: Admitted, chooser: Chooser) -> Problem:
     if not chooser.is_trusted and any(search.namespace != namespace for search in admitted.spec.searches):
         message += f"; a Secret in another namespace counts only if its annotation {SHARE_WITH} covers {namespace}"
     return error("NoSources", message, admitted.merge)
-
-
-def _want_without_withdrawn(admitted: Admitted, live: Obj, previous: Previous, chooser: Chooser) -> Want | None:
-    """An empty target would take the gateway down, so one with no source left keeps what it still has a right to."""
-    withdrawn = chooser.withdrawn(admitted.spec, previous)
-    if not withdrawn:
-        return None
-    return _want(admitted, live, previous.data_without(withdrawn), previous.stems.keys() - withdrawn)
 
 
 def _want(admitted: Admitted, live: Obj | None, data: dict[str, str], sources: Iterable[Ref]) -> Want:

@@ -9,7 +9,7 @@ import hashlib
 from collections.abc import Collection
 
 from reconcilers.builtin.cert_merge.spec import secret_ref
-from reconcilers.toolkit.objects import Obj, Ref, annotations_of, marked_owner, namespace_of
+from reconcilers.toolkit.objects import Obj, Ref, annotations_of, marked_owner, namespace_of, origin_of
 
 # This annotation of a target lists the sources from other namespaces than the CertMerge's. Key names alone do not say.
 BORROWED = "reconcile/borrowed"
@@ -32,6 +32,12 @@ def borrowed_mark(refs: Collection[Ref]) -> str | None:
     return plain or None
 
 
+def receiver_of(target: Obj) -> str:
+    """Gives the namespace of the CertMerge for which a target of ours was made."""
+    origin = origin_of(target)
+    return origin.path.partition("/")[0] if origin else namespace_of(target)
+
+
 def _lenders_of(target: Obj) -> dict[str, str]:
     """Gives the namespace of each borrowed source, by the source's name or the digest of that."""
     lenders = {}
@@ -48,10 +54,11 @@ def _digest(name: str) -> str:
 class Previous:
     """These are the pairs that a CertMerge's target has before the pass. With no target, there are none."""
 
-    def __init__(self, merge: Obj, target: Obj | None) -> None:
+    def __init__(self, namespace: str, target: Obj | None) -> None:
+        """The namespace is the CertMerge's."""
         self.data: dict[str, str] = {}
         self.stems: dict[Ref, str] = {}  # by source
-        self._namespace = namespace_of(merge)
+        self._namespace = namespace
         self._records_lenders = False
         if target:
             self.data = target.get("data") or {}
@@ -80,11 +87,3 @@ class Previous:
         if not stem:
             return []
         return [self.data[f"{stem}.{part}"] for part in PARTS]
-
-    def data_without(self, refs: Collection[Ref]) -> dict[str, str]:
-        """Gives the data that is left once the pairs of these sources are taken out."""
-        data = dict(self.data)
-        for ref in refs:
-            for part in PARTS:
-                del data[f"{self.stems[ref]}.{part}"]
-        return data

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence, Set
 from reconcilers.builtin.cert_merge.budget import Budget, past_budget
 from reconcilers.builtin.cert_merge.choosing import Chooser
 from reconcilers.builtin.cert_merge.makers import Makers
+from reconcilers.builtin.cert_merge.previous import receiver_of
 from reconcilers.builtin.cert_merge.sources import Sources
 from reconcilers.builtin.cert_merge.spec import CERT_MERGE
 from reconcilers.builtin.cert_merge.targets import Targets
@@ -62,12 +63,13 @@ async def read_cluster(view: View, trusted_namespaces: Sequence[str], budget: Bu
         targets.read_ours(), view.list_within(budget.sources, SECRET, fields="type=kubernetes.io/tls")
     )
     merges = await view.list_within(budget.merges, CERT_MERGE)
+    readers = {*map(namespace_of, merges.objects), *map(receiver_of, targets.live.values())}
     return Reading(
         merges=merges.objects,
         oversized_merges=merges.oversized,
         unread_merges=merges.unread,
         makers=Makers(merges.objects),
-        sources=Sources(secrets.objects, secrets.unread, readers=set(map(namespace_of, merges.objects))),
+        sources=Sources(secrets.objects, secrets.unread, readers),
         targets=targets,
         trusted_namespaces=trusted_namespaces,
         budget=budget,
