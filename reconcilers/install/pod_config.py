@@ -40,7 +40,9 @@ class PodConfig:
         self.private: dict[str, Path] = {}  # by key, the files for the Secret that the user has to make
         self.remote: dict[str, KubeconfigSecret] = {}  # by cluster, the kubeconfigs that the user has to supply
         self._document = data_of(source.root.node)  # which is edited until it fits the pod
+        self._folder = source.root.file.parent
         self._keys: dict[Path, str] = {}  # of the files that are packed already
+        self._short_keys: set[str] = set()  # one for each file and password, though only the private ones use theirs
 
         if only:
             self._keep_only(only)
@@ -75,7 +77,7 @@ class PodConfig:
         del holder[setting]
         holder[f"{setting}File"] = f"./{key}"
         self.private[key] = Path(f"FILE-WITH-PASSWORD-OF-LINE-{place.node.line}")
-        self._keys[Path(key)] = key  # so that no file gets its name
+        self._short_keys.add(key)  # so that no file gets its name
 
     def _pack_files(self, files: Sequence[NamedFile]) -> None:
         """A folder in a list becomes its files. Going backwards keeps the positions of the items that are yet to do."""
@@ -99,22 +101,38 @@ class PodConfig:
         """Assigns a file to the ConfigMap or to the user's Secret, and gives its key there."""
         if file.path in self._keys:
             return self._keys[file.path]
-        key = self._free_key(file.path)
-        self._keys[file.path] = key
-        if file.holds not in ("certificates", "settings", "manifests"):
+        short_key = self._next_short_key(file.path)
+        if file.holds in ("certificates", "settings", "manifests"):
+            key = self._lasting_key(file.path)
+            try:
+                self.public[key] = _public_text(file)
+            except ValueError as cause:
+                raise file.place.fault(f"{file.path}: {cause}") from None
+        else:
+            key = short_key
             self.private[key] = file.path
-            return key
-        try:
-            self.public[key] = _public_text(file)
-        except ValueError as cause:
-            raise file.place.fault(f"{file.path}: {cause}") from None
+        self._keys[file.path] = key
         return key
 
-    def _free_key(self, path: Path) -> str:
-        """Gives a file's name in the characters that a key may have, with a number in front if that is taken."""
-        key = re.sub(r"[^-.\w]|^\.", "_", path.name, flags=re.ASCII)[-_LONGEST_KEY:]
-        is_taken = key == CONFIG_KEY or key in self._keys.values()
-        return f"{len(self._keys)}-{key}" if is_taken else key
+    def _lasting_key(self, path: Path) -> str:
+        """Gives a key that never comes to mean another file, whatever else is packed.
+
+        A pod that cannot load a new configuration keeps the old one, and goes on reading the keys that it names.
+        """
+        from_configuration = path.relative_to(self._folder) if path.is_relative_to(self._folder) else path
+        digest = hashlib.sha256(bytes(from_configuration)).hexdigest()
+        return f"{digest[:12]}.{_as_key(path.name)}"
+
+    def _next_short_key(self, path: Path) -> str:
+        """Gives a file's name, with a number in front if that is taken.
+
+        Users have made their Secrets with these keys, so the public files must keep counting in this.
+        """
+        key = _as_key(path.name)
+        while key == CONFIG_KEY or key in self._short_keys:
+            key = f"{len(self._short_keys)}-{key}"
+        self._short_keys.add(key)
+        return key
 
     def _pack_clusters(self, namespace: str, name: str) -> None:
         """The pod reaches its own cluster as its service account, and the others through Secrets."""
@@ -137,6 +155,11 @@ class PodConfig:
         if holds_private_key(text.encode()):
             raise BadInput("the configuration holds a private key, which must not go into a ConfigMap")
         self.public = {CONFIG_KEY: text} | self.public
+
+
+def _as_key(name: str) -> str:
+    """Gives a file's name in the characters that a key may have."""
+    return re.sub(r"[^-.\w]|^\.", "_", name, flags=re.ASCII)[-_LONGEST_KEY:]
 
 
 def _public_text(file: NamedFile) -> str:
