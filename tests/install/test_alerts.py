@@ -27,11 +27,15 @@ def job(cluster, success, label="cluster", more=""):
     return {f'reconcile_last_success_timestamp_seconds{{{label}="{cluster}",reconciler="root-ca"{more}}}': success}
 
 
-def case(name, series, *, firing):
-    """Gives one of promtool's tests: after 25 minutes of these series, just these critical alerts are firing."""
+def problem(reason):
+    return {f'reconcile_problems{{cluster="eu",reconciler="mirror",severity="error",reason="{reason}"}}': "1x40"}
+
+
+def case(name, series, *, firing, severity="critical", minutes=25):
+    """Gives one of promtool's tests: after some minutes of these series, just these alerts of a severity fire."""
     query = {
-        "expr": 'count by (alertname) (ALERTS{alertstate="firing",severity="critical"})',
-        "eval_time": "25m",
+        "expr": f'count by (alertname) (ALERTS{{alertstate="firing",severity="{severity}"}})',
+        "eval_time": f"{minutes}m",
         "exp_samples": [{"labels": f'{{alertname="{alert}"}}', "value": 1} for alert in firing],
     }
     inputs = [{"series": metric, "values": values} for metric, values in series.items()]
@@ -75,12 +79,21 @@ CASES = [
         ONLY_SHARD | {'reconcile_problems{reason="DiscoveryFailed"}': ALWAYS},
         firing=["ReconcileCannotFindTheFleet"],
     ),
+    case(
+        "a key is on a cluster that has no job",
+        ONLY_SHARD | problem("NotRevoked"),
+        firing=["ReconcileCannotRevokeOrDelete"],
+    ),
+    *(
+        case(f"{reason} lasts", problem(reason), firing=["ReconcileHasErrors"], severity="warning", minutes=35)
+        for reason in ("BadTemplate", "MissingKind", "ReadFailed", "WriteFailed")
+    ),
     case("no pod is up", {"up": NEVER}, firing=["ReconcileHasNoLeader"]),
 ]
 
 
 @pytest.mark.skipif(not shutil.which("promtool"), reason="promtool is not on the PATH; .ci/run fetches it")
-def test_the_critical_alerts_fire_for_just_what_they_should(tmp_path):
+def test_the_alerts_fire_for_just_what_they_should(tmp_path):
     file = tmp_path / "tests.yaml"
     file.write_text(yaml.safe_dump({"rule_files": [str(ALERTS)], "tests": CASES}))
     done = subprocess.run(["promtool", "test", "rules", file], capture_output=True, text=True)
