@@ -352,8 +352,8 @@ def _refuse_flags_for_one_run(flags: Mapping[str, Any]) -> None:
     for flag, is_given in given.items():
         if is_given:
             _refuse(f"{flag} is for one run, so the loop refuses it: add --once")
-    if flags["output"] == Output.MARKDOWN:
-        _refuse("-o markdown is for one run: add --once or --dry-run")
+    if flags["output"] not in (Output.TEXT, Output.JSON):
+        _refuse(f"-o {flags['output']} is for one run: add --once or --dry-run")
 
 
 def _start(invocation: typer.Context, *, dry_run: bool, leftovers: bool = False) -> "Options":

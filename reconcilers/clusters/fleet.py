@@ -41,6 +41,9 @@ class RunClusters(NamedTuple):
     members: Sequence[Member] = ()  # with `discover`: the topology's clusters, and those whose registry is silent
     problems: Sequence[Problem] = ()
 
+    def clients_apart(self) -> dict[str, Client]:
+        return {name: client.apart() for name, client in self.clients.items()}
+
 
 class Fleet:
     """A fleet holds the connections to all clusters, from one run to the next."""

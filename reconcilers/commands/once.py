@@ -105,7 +105,7 @@ async def _run(setup: Setup, fleet: Fleet, gate: Gate, progress: Progress, plann
         if planner:  # prune deletes the strays
             report = await work
         else:
-            report = await _with_strays(work, setup, gate, clusters.clients)
+            report = await _with_strays(work, setup, gate, clusters.clients_apart())
     return replace(report, remarks=[*setup.remarks, *report.remarks])
 
 

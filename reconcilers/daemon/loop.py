@@ -42,6 +42,8 @@ class Loop:
         self._schedule = Schedule()
         self._runs: list[Run] = []  # under way
         self._config_problems: list[Problem] = []  # why the last reload failed
+        self._cut_short: set[Job] = set()  # by a change, so they are due at once, however long their interval
+        self._wake = asyncio.Event()
         self._reloaded_at = time.monotonic()
         self._strays = StraySearches(on_change=self._tell_of_strays)
 
@@ -67,10 +69,17 @@ class Loop:
 
     async def _lead(self, tasks: asyncio.TaskGroup, gate: Gate) -> None:
         """Starts a run if there is work, and waits for the next beat."""
+        self._wake.clear()
         if self._has_work():
             with suppress(Stopped):  # during discovery
                 await self._start_run(tasks, gate)
-        await gate.pause(self._schedule.pause(self._setup.intervals, time.monotonic()))
+        pause = self._schedule.pause(self._setup.intervals, time.monotonic())
+        with suppress(Stopped, TimeoutError):
+            await gate.unless_stopped(asyncio.wait_for(self._wake.wait(), pause))
+
+    def _start_again(self, job: Job) -> None:
+        self._cut_short.add(job)
+        self._wake.set()
 
     async def _stand_by(self, gate: Gate) -> None:
         """Says why this process does not lead, and waits for the lease for one interval."""
@@ -93,12 +102,13 @@ class Loop:
         return time.monotonic() - self._reloaded_at >= self._setup.shortest_interval
 
     def _due_jobs(self, setup: Setup) -> list[Job]:
-        now = time.monotonic()
         busy: set[Job] = set()
         for run in self._runs:
             busy |= run.busy
         free = (job for job in setup.jobs if job not in busy)
-        return [job for job in free if self._schedule.is_due(setup.interval_of(job.reconciler), now)]
+        now = time.monotonic()
+        due_intervals = {interval for interval in setup.intervals if self._schedule.is_due(interval, now)}
+        return [job for job in free if job in self._cut_short or setup.interval_of(job.reconciler) in due_intervals]
 
     async def _start_run(self, tasks: asyncio.TaskGroup, gate: Gate) -> None:
         """Finds the fleet, and leaves a run of the due jobs to a task of its own."""
@@ -115,25 +125,27 @@ class Loop:
                 self._log.left(name)
 
             jobs = self._due_jobs(setup)
+            self._cut_short.clear()
             for interval in self._intervals_served(setup, jobs):
                 self._schedule.begin(interval, started)
             for earlier in self._runs:  # a slow job keeps its run open, but not for the jobs that have ended
                 self._publish(earlier.hand_over(jobs))
 
-            run = Run(setup.scope._replace(jobs=jobs), gate)
+            run = Run(setup.scope._replace(jobs=jobs), gate, on_cut_short=self._start_again)
             self._runs.append(run)
             tasks.create_task(self._settle(run, setup, clusters, gate, cleanup.pop_all()))
 
     def _intervals_served(self, setup: Setup, jobs: list[Job]) -> set[float]:
         """Gives the intervals for which a run of these jobs counts as the beat."""
-        intervals = {setup.interval_of(job.reconciler) for job in jobs}
         if _runs_with_no_job_due(setup):
-            now = time.monotonic()
-            intervals.update(interval for interval in setup.intervals if self._schedule.is_due(interval, now))
-        return intervals
+            intervals = setup.intervals
+        else:
+            intervals = {setup.interval_of(job.reconciler) for job in jobs}
+        now = time.monotonic()
+        return {interval for interval in intervals if self._schedule.is_due(interval, now)}
 
     async def _settle(self, run: Run, setup: Setup, clusters: RunClusters, gate: Gate, cleanup: AsyncExitStack) -> None:
-        """The search for strays needs the run's clients, but the run's report does not wait for it."""
+        """The search for strays needs the run's connections, but the run's report does not wait for it."""
 
         async def take_passes() -> None:
             report = await run.settle(clusters.clients)
@@ -142,7 +154,7 @@ class Loop:
 
         async def search() -> None:
             with suppress(Stopped):
-                await gate.unless_stopped(self._strays.search(setup, clusters.clients))
+                await gate.unless_stopped(self._strays.search(setup, clusters.clients_apart()))
 
         async with cleanup:
             await asyncio.gather(search(), take_passes())

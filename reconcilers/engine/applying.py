@@ -1,6 +1,6 @@
 """Carries out one job's plan, side by side and in the plan's order. This is the writing half of a pass.
 
-Revocations have workers of their own, so that they wait for no write that they do not depend on.
+Revocations have tasks of their own, so that they wait for no write that they do not depend on.
 """
 
 import asyncio
@@ -61,7 +61,7 @@ def _reasons(holds: Sequence[Hold]) -> dict[Ref, Problem]:
 class _Applier:
     def __init__(self, plan: Plan, writer: Writer, concurrency: int, progress: Progress) -> None:
         self._fallbacks = plan.fallbacks
-        self._writer = Silences(writer.make)
+        self._silences = Silences(writer.make)
         self._concurrency = concurrency
         self._progress = progress
         self._outcomes = {change.ref: [Outcome(change, "held")] for change in plan.changes}
@@ -108,7 +108,7 @@ class _Applier:
         """Makes the fallback of each patch that waited for a write which failed."""
 
         async def make(change: Change) -> None:
-            self._outcomes[change.ref] = await self._writer.make(change)
+            self._outcomes[change.ref] = await self._silences.make(change)
 
         def has_failed(ref: Ref) -> bool:
             return ref in self._outcomes and self._outcomes[ref][-1].result in ("failed", "skipped")
@@ -124,7 +124,7 @@ class _Applier:
 
     async def _take_away(self, change: Change) -> None:
         if change.revocation and change.ref in self._revoked:
-            self._outcomes[change.ref] = await self._writer.make(change.revocation)
+            self._outcomes[change.ref] = await self._silences.make(change.revocation)
             self._revoked[change.ref].set()
         else:
             await self._make(change)
@@ -138,7 +138,7 @@ class _Applier:
 
         if all(self._outcomes[ref][-1].result == "done" for ref in waits):
             revoked = [outcome for outcome in self._outcomes[change.ref] if outcome.result == "done"]
-            outcomes = await self._writer.make(change)
+            outcomes = await self._silences.make(change)
             covers_revocation = outcomes[0].result in ("done", "failed")
             self._outcomes[change.ref] = outcomes if covers_revocation else revoked + outcomes
         self._progress.finished += 1
@@ -159,10 +159,10 @@ def _from_anywhere(changes: list[Change]) -> list[Change]:
     return changes[start:] + changes[:start]
 
 
-async def _side_by_side(changes: Sequence[Change], make: Callable[[Change], Awaitable[None]], workers: int) -> None:
+async def _side_by_side(changes: Sequence[Change], make: Callable[[Change], Awaitable[None]], tasks: int) -> None:
     async def work(queue: Iterator[Change]) -> None:
         for change in queue:
             await make(change)
 
     queue = iter(changes)
-    await asyncio.gather(*(work(queue) for _ in range(min(len(changes), workers))))
+    await asyncio.gather(*(work(queue) for _ in range(min(len(changes), tasks))))

@@ -25,7 +25,15 @@ class _KindOnCluster(NamedTuple):
 
 
 class Run:
-    def __init__(self, scope: Scope, gate: Gate, progress: Progress | None = None) -> None:
+    def __init__(
+        self,
+        scope: Scope,
+        gate: Gate,
+        progress: Progress | None = None,
+        on_cut_short: Callable[[Job], None] = lambda _: None,
+    ) -> None:
+        """`on_cut_short` hears of each job that was retired in a pass, once that pass has ended."""
+        self._on_cut_short = on_cut_short
         self.busy = set(scope.jobs)  # the jobs that are in a pass
         self._scope = scope
         self._gate = gate
@@ -77,6 +85,8 @@ class Run:
     def _end_pass(self, job: Job, view: View) -> list[Job]:
         """Gives the jobs that need another pass: this one if it moved, and those that read a kind which was written."""
         self.busy.remove(job)
+        if self._workers[job].is_retired:
+            self._on_cut_short(job)
         self._read[job] = _kinds_read(view)
         done = (outcome for outcome in self._workers[job].history.outcomes if outcome.result == "done")
         written = {_KindOnCluster(job.cluster, outcome.change.ref.kind) for outcome in done}

@@ -28,7 +28,7 @@ class LeftoverFinder:
         self.marks = {each.cluster: each for each in marks}
         self.errors: dict[Job, list[Problem]] = {}  # of each job that was planned
         self.doubts: dict[Job, str] = {}  # why some of a job's objects may or may not be left over
-        self.withheld: dict[str, Change] = {}  # by uid, the deletions that a pass leaves to prune
+        self.left_to_prune: dict[str, Change] = {}  # by uid, the deletions that a pass leaves to prune
         self.source_namespaces: dict[str, set[str]] = defaultdict(set)  # by cluster, as the configuration names them
         self.unsure_jobs: list[Job] = []  # they could not read all that they needed, or a typo may keep them away
         self._shared = shared
@@ -76,14 +76,16 @@ class LeftoverFinder:
         view = replace(self._shared.view(job), for_prune=True)
         reconciler = self._config.reconcilers[job.reconciler]
         plan = await plan_job(reconciler, view, self._shared.scope.guard, partial(self._hear, job, view))
-        withheld = {change.uid: change for change in plan.withheld}
-        self.withheld |= withheld
+        left_to_prune = {change.uid: change for change in plan.left_to_prune}
+        self.left_to_prune |= left_to_prune
         for change in plan.changes:
-            if change.uid not in withheld:  # a pass may mend the marks of a withheld object, but never deletes it
+            if change.uid not in left_to_prune:  # a pass may mend such an object's marks, but never deletes it
                 self._spare_by_ref_and_uid(view, change.ref, "a pass sees to it")
                 self._changed_by_a_pass.add((job, change.ref.unversioned))
         # The error that a leftover is still in force ends with its pruning, so it must not fail that.
-        errors = [problem for problem in plan.problems if problem.severity == "error" and problem.uid not in withheld]
+        errors = [
+            problem for problem in plan.problems if problem.severity == "error" and problem.uid not in left_to_prune
+        ]
         self.errors[job] = placed(errors, *job)
 
     def _hear(self, job: Job, view: View, intent: Intent) -> None:

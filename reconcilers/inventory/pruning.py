@@ -32,16 +32,16 @@ from reconcilers.toolkit import Keep, Prune, View
 async def plan_pruning(shared: Pass) -> Planned:
     scope = shared.scope
     inventory = await take_inventory(shared)
-    withheld = inventory.finder.withheld
+    left_to_prune = inventory.finder.left_to_prune
     objects = {job: list(group) for job, group in groupby(inventory.objects, lambda marked: marked.job)}
     remarks = [*inventory.problems, *_warnings_of_unconfigured(objects, scope)]
 
     jobs = {*scope.jobs, *(job for job in objects if _may_prune(job, scope))}
     views = {job: shared.view(job) for job in sorted(jobs)}
-    plans = await asyncio.gather(*(_plan(objects.get(job, []), withheld, view) for job, view in views.items()))
+    plans = await asyncio.gather(*(_plan(objects.get(job, []), left_to_prune, view) for job, view in views.items()))
     plans = [scope.guard.applied_to(plan) for plan in plans]
 
-    cascades = Cascades(inventory.finder, shared, staying=withheld.keys() - _uids_of_unheld(plans))
+    cascades = Cascades(inventory.finder, shared, staying=left_to_prune.keys() - _uids_of_unheld(plans))
     plans = await asyncio.gather(*(_with_cascades_held(plan, cascades) for plan in plans))
     return Planned(dict(zip(views, plans, strict=True)), views, remarks)
 
@@ -66,7 +66,7 @@ def _warnings_of_unconfigured(objects: Mapping[Job, Sequence[Marked]], scope: Sc
             yield from placed([warning("Leftover", f"{doubt}: {advice}")], *job)
 
 
-async def _plan(objects: Sequence[Marked], withheld: Mapping[str, Change], view: View) -> Plan:
+async def _plan(objects: Sequence[Marked], left_to_prune: Mapping[str, Change], view: View) -> Plan:
     """Plans the pruning for one job, from all its objects."""
     due = list(filter(_is_due, objects))
     draft = _draft_to_prune(due, view)
@@ -78,7 +78,7 @@ async def _plan(objects: Sequence[Marked], withheld: Mapping[str, Change], view:
     plan = draft.finish()
     return replace(
         plan,
-        changes=tuple(_with_notes(change, withheld) for change in plan.changes),
+        changes=tuple(_with_notes(change, left_to_prune) for change in plan.changes),
         unchanged=frozenset(marked.ref for marked in objects if not _is_due(marked)),
         owned=Counter(marked.ref.namespace for marked in objects),
     )
@@ -107,9 +107,9 @@ async def _read_access(objects: Sequence[Marked], view: View, draft: Draft) -> N
                     draft.add(Keep(obj))
 
 
-def _with_notes(change: Change, withheld: Mapping[str, Change]) -> Change:
+def _with_notes(change: Change, left_to_prune: Mapping[str, Change]) -> Change:
     """Gives a change the notes and grounds of the pass that left it to prune, and says what a deletion takes along."""
-    if as_a_pass_saw_it := withheld.get(change.uid):
+    if as_a_pass_saw_it := left_to_prune.get(change.uid):
         change = replace(change, notes=as_a_pass_saw_it.notes, grounds=as_a_pass_saw_it.grounds)
     if change.action != "delete":
         return change

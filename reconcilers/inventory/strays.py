@@ -6,6 +6,7 @@ reads only metadata, writes nothing, and says nothing if a list fails, since mos
 
 import asyncio
 from collections.abc import Mapping, Sequence
+from enum import Enum, auto
 from itertools import chain
 
 from reconcilers.config.file import Config
@@ -13,6 +14,7 @@ from reconcilers.engine.scope import Scope
 from reconcilers.model.objects import (
     BUILT_IN,
     CLUSTER_ROLE_BINDING,
+    MADE_UP_UID,
     ROLE_BINDING,
     SECRET,
     Obj,
@@ -20,7 +22,7 @@ from reconcilers.model.objects import (
     is_deleting,
 )
 from reconcilers.model.ownership import MANAGED_BY, MANAGER, OWNER
-from reconcilers.model.problems import ClusterError, Problem, Stopped, not_revoked, placed
+from reconcilers.model.problems import ClusterError, Problem, not_revoked, placed
 from reconcilers.model.queries import Query, Reader
 from reconcilers.model.selectors import named
 from reconcilers.plan.any_kind.managers import inherited_our_marks
@@ -28,6 +30,13 @@ from reconcilers.plan.changes import Job
 from reconcilers.toolkit import Right
 
 _KINDS = (SECRET, ROLE_BINDING, CLUSTER_ROLE_BINDING)
+_TRIES = 3
+
+
+class _Seen(Enum):
+    PRESENT = auto()
+    ABSENT = auto()
+    UNKNOWN = auto()
 
 
 def unchosen_jobs(scope: Scope) -> list[Job]:
@@ -74,18 +83,23 @@ class _Search:
 
     async def find(self) -> Sequence[Obj]:
         """The entry may be a second one for a chosen cluster. Then a chosen entry shows the very same objects."""
-        strays = await self._list_all()
-        while strays:
-            witness = strays[0]
-            if await self._is_on_a_chosen_cluster(witness):
+        for _ in range(_TRIES):
+            strays = await self._list_all()
+            if not strays or await self._may_be_on_a_chosen_cluster(strays[0]):
                 return []
-            if await self._has(self._job.cluster, witness):
+            # If a pass has deleted that object meanwhile, its absence from the chosen clusters has proved nothing.
+            if await self._look_for(strays[0], self._job.cluster) is not _Seen.ABSENT:
                 return strays
-            strays = await self._list_all()  # The witness has gone meanwhile, so its absence has proved nothing.
         return []
 
     async def _list_all(self) -> list[Obj]:
-        lists = await asyncio.gather(*(self._list(self._job.cluster, right) for right in self._rights()))
+        async def list_within(right: Right) -> Sequence[Obj]:
+            try:
+                return await self._list(self._job.cluster, right)
+            except ClusterError:
+                return []
+
+        lists = await asyncio.gather(*map(list_within, self._rights()))
         by_ref = {Ref.of(obj): obj for obj in chain.from_iterable(lists)}
         released = self._config.topology.released_on(self._job.cluster)
         unreleased = (obj for ref, obj in by_ref.items() if ref not in released)
@@ -99,14 +113,22 @@ class _Search:
             if right.kind in _KINDS and right.cluster in (None, self._job.cluster) and _lists_our_own(right)
         }
 
-    async def _is_on_a_chosen_cluster(self, obj: Obj) -> bool:
+    async def _may_be_on_a_chosen_cluster(self, obj: Obj) -> bool:
+        """If no chosen cluster answers, nothing is known. But one that is down must not hide a whole fleet's strays."""
+        if obj["metadata"]["uid"].startswith(MADE_UP_UID):
+            return False
         chosen = [job.cluster for job in self._config.jobs if job.reconciler == self._job.reconciler]
-        return any(await asyncio.gather(*(self._has(cluster, obj) for cluster in chosen if cluster in self._readers)))
+        answers = set(await asyncio.gather(*(self._look_for(obj, cluster) for cluster in chosen)))
+        return _Seen.PRESENT in answers or answers == {_Seen.UNKNOWN}
 
-    async def _has(self, cluster: str, obj: Obj) -> bool:
+    async def _look_for(self, obj: Obj, cluster: str) -> _Seen:
         ref = Ref.of(obj)
-        namesakes = await self._list(cluster, Right(ref.of_kind, ("list",), namespace=ref.namespace, name=ref.name))
-        return any(namesake["metadata"]["uid"] == obj["metadata"]["uid"] for namesake in namesakes)
+        try:
+            namesakes = await self._list(cluster, Right(ref.of_kind, ("list",), namespace=ref.namespace, name=ref.name))
+        except ClusterError:
+            return _Seen.UNKNOWN
+        is_there = any(namesake["metadata"]["uid"] == obj["metadata"]["uid"] for namesake in namesakes)
+        return _Seen.PRESENT if is_there else _Seen.ABSENT
 
     async def _list(self, cluster: str, right: Right) -> Sequence[Obj]:
         resource = BUILT_IN[right.kind]
@@ -117,10 +139,7 @@ class _Search:
             metadata_only=True,
             managers=True,
         )
-        try:
-            listing = await self._readers[cluster].list(resource, query)
-        except (ClusterError, Stopped):
-            return []
+        listing = await self._readers[cluster].list(resource, query)
         return listing.objects
 
 

@@ -59,6 +59,11 @@ class Client:
         self._why_unreachable = ""  # set once the cluster is given up
         self._hanging: dict[Subject, Fault] = {}  # what the run does not wait for again
         self._probing = asyncio.Lock()
+        self._probing_after_read = asyncio.Lock()  # its waiters hold slots, which the holder of the other one needs
+
+    def apart(self) -> "Client":
+        """Gives a second client on the same connection. What that one gives up, this one still tries."""
+        return Client(self.name, self._connect, self._gate, self._pending_confirmation)
 
     async def confirm(self) -> None:
         """Raises ClusterError if the cluster may be read, but not be worked on. One success holds for the run."""
@@ -186,7 +191,13 @@ class Client:
         return await self._result_of_write("patch", answer)
 
     async def delete(
-        self, resource: Resource, ref: Ref, uid: str, version: str, urgency: Urgency, missing_ok: bool = False
+        self,
+        resource: Resource,
+        ref: Ref,
+        uid: str,
+        version: str,
+        urgency: Urgency = Urgency.NONE,
+        missing_ok: bool = False,
     ) -> None:
         answer = await self._ask(
             lambda connection: connection.delete(resource, ref, uid, version), resource.kind, urgency
@@ -243,8 +254,9 @@ class Client:
         if about is None:
             await self._give_up(fault)
         if fault.cause is Cause.TIMEOUT:
-            if self._why_unreachable or not await _answers_at_once(connection):
-                await self._give_up(fault)
+            async with self._probing_after_read:
+                if self._why_unreachable or not await _answers_at_once(connection):
+                    await self._give_up(fault)
             fault = Fault(Cause.HANGS, f"{fault}, although the server answers other requests")
         self._hanging[about] = fault
         return fault

@@ -44,7 +44,6 @@ class CertificateNote(NamedTuple):
     hosts: tuple[str, ...]
     expires: date
     fingerprint: str
-    is_ca: bool
 
     @property
     def sign(self) -> Sign:

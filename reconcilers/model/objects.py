@@ -119,6 +119,7 @@ class Identity(NamedTuple):
     cluster: str = ""  # if it is not the one being reconciled
 
 
+MADE_UP_UID = "no-uid-"  # how the uid begins that an object gets if its file gives it none
 RBAC = "rbac.authorization.k8s.io"
 
 NAMESPACE = Kind("v1", "Namespace", "namespaces", namespaced=False)

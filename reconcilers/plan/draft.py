@@ -88,7 +88,7 @@ class Draft:
 
     def finish(self, namespaces: Mapping[str, Obj] = {}) -> Plan:
         """Gives the plan. `namespaces` are the cluster's, by name, and matter only if something is created."""
-        deletions, withheld = self._decide_deletions()
+        deletions, left_to_prune = self._decide_deletions()
         decisions = self._decisions | self._conflicts() | deletions
         unchanged = {ref for ref in self._decisions if decisions[ref] == AS_WANTED}
         in_place = unchanged | self._usable_released
@@ -122,7 +122,7 @@ class Draft:
             kept_up=[ref for ref in owned if ref in self._decisions and ref not in self._patches],
             owned=Counter(ref.namespace for ref in owned),
             fallbacks=fallbacks,
-            withheld=withheld,
+            left_to_prune=left_to_prune,
         )
 
     def _conflicts(self) -> dict[Ref, Decision]:
@@ -132,7 +132,7 @@ class Draft:
     def _decide_deletions(self) -> tuple[dict[Ref, Decision], tuple[Change, ...]]:
         """Gives what becomes of each pruned object, and the deletions that are left to `reconcile prune`."""
         decisions = {}
-        withheld = []
+        left_to_prune = []
         for ref, prune in self._pruned.items():
             live = self._observed.objects[ref]
             is_named = ref in self._decisions or ref in self._kept
@@ -141,13 +141,13 @@ class Draft:
             if is_deleting(live):
                 decisions[ref] = Decision(rbac.while_deleting(live, {}))
             elif prune.leftover:
-                withheld.append(deletion_of(live, prune))
+                left_to_prune.append(deletion_of(live, prune))
                 mending = decide_patch(Patch(live, prune.leftover.marks), live).change
                 decisions[ref] = Decision(mending, prune.leftover.problem)
             else:
                 assert self._for_prune or not holds_data(ref.api_version, ref.kind), "no pass deletes data"
                 decisions[ref] = Decision(deletion_of(live, prune))
-        return decisions, tuple(withheld)
+        return decisions, tuple(left_to_prune)
 
     def _named_objects(self, decisions: Mapping[Ref, Decision]) -> dict[Ref, Obj]:
         """Gives the live objects that an intent or the key `released` names."""

@@ -130,7 +130,7 @@ def _total_without(namespaces: Collection[str], counter: Counter[str]) -> int:
 
 
 def _spared(plan: Plan) -> list[Change]:
-    return [change for change in plan.withheld if change.grounds.is_spared and not change.held]
+    return [change for change in plan.left_to_prune if change.grounds.is_spared and not change.held]
 
 
 def _spared_beside(deletions: Sequence[Change], plan: Plan) -> list[Change]:

@@ -19,4 +19,4 @@ class Plan(Struct, frozen=True):
     owned: Mapping[str, int] = {}  # by namespace, how many of the live objects that the reconciler named are ours
     fallbacks: tuple[Change, ...] = ()  # each is made in place of its object's change, if what that waits for fails
     guarded: frozenset[str] = frozenset()  # the namespaces whose deletions the guard holds
-    withheld: tuple[Change, ...] = ()  # the deletions that only `reconcile prune` makes
+    left_to_prune: tuple[Change, ...] = ()  # the deletions that only `reconcile prune` makes

@@ -4,23 +4,26 @@ A revocation goes before other writes and is always tried, and it is an error if
 take something away and are none, such as the renewal of a certificate.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 
 from msgspec.structs import replace
 
-from reconcilers.model.notes import CertificateNote
+from reconcilers.formats.certificates import Certificate
+from reconcilers.model.notes import Target
 from reconcilers.model.objects import Obj, Ref, dig, group_of, is_secret
 from reconcilers.model.ownership import PAUSED, is_paused
 from reconcilers.model.problems import Problem, not_revoked
 from reconcilers.plan.changes import Change
-from reconcilers.plan.diff import canonical, patched
+from reconcilers.plan.diff import canonical, leaves, patched
 from reconcilers.plan.notes.access import permissions_in
+from reconcilers.plan.notes.contents import certificates_in, content_edits
 from reconcilers.plan.rbac import is_binding, is_rbac, subject_keys
 
 
 def with_revocations_marked(changes: Iterable[Change]) -> tuple[Change, ...]:
-    """The changes must have their notes, which tell of the certificates that go."""
-    return tuple(_marked(change) if is_revocation(change) else change for change in changes)
+    loses_a_root = _RootLosses()
+    return tuple(_marked(change) if _is_revocation(change, loses_a_root) else change for change in changes)
 
 
 def _marked(change: Change) -> Change:
@@ -28,37 +31,53 @@ def _marked(change: Change) -> Change:
     return replace(change, revokes=True, revocation=part)
 
 
-def is_revocation(change: Change) -> bool:
-    if change.live is None:
-        return False
+def _is_revocation(change: Change, loses_a_root: Callable[[Change], bool]) -> bool:
+    live = change.live
     ref = change.ref
+    if live is None:
+        return False
     if change.action == "delete":
-        is_ca_copy = change.grounds.holds_roots or _loses_a_root(change)
-        return is_rbac(ref) or is_secret(ref) or _is_network_policy(ref) or is_ca_copy
+        is_access = is_rbac(ref) or _is_network_policy(ref)
+        return is_access or is_secret(ref) or change.grounds.holds_roots or loses_a_root(change)
     if _is_network_policy(ref):  # nobody can tell in general whether one policy allows less than another
         return any(edit.path[0] == "spec" for edit in change.edits)
+
+    after = patched(live, change.payload)
     if is_binding(ref):
-        return _loses_a_subject(change, change.live)
+        # A binding is replaced to give it another role, and then all its subjects lose the one that they had.
+        staying = subject_keys(after) if change.action == "update" else set()
+        return not subject_keys(live) <= staying
     if is_rbac(ref):
-        return _loses_a_rule(change.live, patched(change.live, change.payload))
-    if is_secret(ref):
-        return _loses_a_key_or_root(change, change.live)
-    return _loses_a_root(change)
+        return _loses_a_permission(live, after) or not _aggregated_by(live) <= _aggregated_by(after)
+    loses_a_key = is_secret(ref) and not _keys_of(live) <= _keys_of(after)
+    return loses_a_key or loses_a_root(change)
 
 
 def _is_network_policy(ref: Ref) -> bool:
     return ref.kind == "NetworkPolicy" and group_of(ref.api_version) == "networking.k8s.io"
 
 
-def _loses_a_subject(change: Change, binding: Obj) -> bool:
-    """A binding is replaced to give it another role, and then all its subjects lose the one that they had."""
-    staying = subject_keys(patched(binding, change.payload)) if change.action == "update" else set()
-    return not subject_keys(binding) <= staying
+def _keys_of(secret: Obj) -> set[str]:
+    return set(secret.get("data") or ())
 
 
-def _loses_a_rule(before: Obj, after: Obj) -> bool:
-    keeps_permissions = set(permissions_in(before)) <= set(permissions_in(after))
-    return not keeps_permissions or not _aggregated_by(before) <= _aggregated_by(after)
+def _loses_a_permission(before: Obj, after: Obj) -> bool:
+    remaining = permissions_in(after)
+    for verb, target in permissions_in(before):
+        if (verb, target) not in remaining and not any(_covers(*other, verb, target) for other in remaining):
+            return True
+    return False
+
+
+def _covers(wide_verb: str, wide: Target, verb: str, target: Target) -> bool:
+    """Tells whether one permission includes another, by a wildcard or by naming no object."""
+    if wide_verb not in ("*", verb):
+        return False
+    if target.resource.startswith("/"):  # it is a URL
+        return wide == target
+    wide_plural, _, wide_group = wide.resource.partition(".")
+    plural, _, group = target.resource.partition(".")
+    return wide_plural in ("*", plural) and wide_group in ("*", group) and wide.name in ("", target.name)
 
 
 def _aggregated_by(role: Obj) -> set[object]:
@@ -66,22 +85,27 @@ def _aggregated_by(role: Obj) -> set[object]:
     return set(map(canonical, selectors))
 
 
-def _loses_a_key_or_root(change: Change, secret: Obj) -> bool:
-    """The certificates beside a private key are its chain, and change with any renewal."""
-    before = secret.get("data") or {}
-    after = patched(secret, change.payload).get("data") or {}
-    if before.keys() - after.keys():
-        return True
-    has_private_key = any(key.endswith(".key") for key in after)
-    return not has_private_key and _loses_a_root(change)
+class _RootLosses:
+    """Tells of each change of one plan whether it takes a root away. A root that moves to another key is not lost."""
 
+    def __init__(self) -> None:
+        self._certificates_in = cache(certificates_in)  # one bundle is in thousands of namespaces
+        self._is_ca = cache(Certificate.is_ca)
 
-def _loses_a_root(change: Change) -> bool:
-    """In a bundle, every certificate counts as a root. One that only moves to another key is not lost."""
-    is_bundle = change.presentation.trust is not None
-    notes = [note for note in change.notes if isinstance(note, CertificateNote)]
-    added = {note.fingerprint for note in notes if note.added}
-    return any(note.fingerprint not in added and (is_bundle or note.is_ca) for note in notes)
+    def __call__(self, change: Change) -> bool:
+        edits = list(leaves(content_edits(change)))
+        before = self._certificates(edit.before for edit in edits)
+        after = self._certificates(edit.after for edit in edits)
+        lost = before - after
+        if not lost or change.presentation.trust:  # in a bundle, every certificate counts as a root
+            return bool(lost)
+        # A renewed certificate may come with another chain.
+        has_new_leaf = not all(map(self._is_ca, after - before))
+        is_renewal = has_new_leaf or any(edit.path == ("data", "tls.crt") and edit.after for edit in edits)
+        return not is_renewal and any(map(self._is_ca, lost))
+
+    def _certificates(self, values: Iterable[object]) -> set[Certificate]:
+        return set().union(*(self._certificates_in(value) for value in values if isinstance(value, str)))
 
 
 def held_by_pauses(ordered: Iterable[Change]) -> Iterator[Problem]:
@@ -92,10 +116,10 @@ def held_by_pauses(ordered: Iterable[Change]) -> Iterator[Problem]:
             continue
         if change.live and is_paused(change.live):
             paused = change.ref
+        elif blockers := [ref for ref in change.after if ref in paused_behind]:
+            paused = paused_behind[blockers[0]]
         else:
-            paused = next((paused_behind[ref] for ref in change.after if ref in paused_behind), change.ref)
-            if paused == change.ref:
-                continue
+            continue
         paused_behind[change.ref] = paused
         if change.revokes:
             yield not_revoked(_why_in_force(change, paused), change.live)

@@ -12,7 +12,7 @@ from reconcilers.model.problems import BadInput
 from reconcilers.model.text import quoted, suggestion
 from reconcilers.report.terminal import console
 
-FORMS = ("text", "json", "markdown")
+OUTPUTS = ("text", "json", "markdown")
 
 
 class ReportFile(NamedTuple):
@@ -28,8 +28,8 @@ class ReportFile(NamedTuple):
             raise ValueError(f"{quoted(text)} names no file: write FORMAT=FILE, as in json=plan.json")
         if path == "-":
             raise ValueError(f"for a report on stdout, use -o {form}")
-        if form not in FORMS:
-            raise ValueError(f"there is no format {quoted(form)}; {suggestion(form, FORMS)}")
+        if form not in OUTPUTS:
+            raise ValueError(f"there is no format {quoted(form)}; {suggestion(form, OUTPUTS)}")
         return cls(form, Path(os.path.expanduser(path)))  # noqa: PTH111 (Path's fails on ~unknown)
 
 

@@ -75,6 +75,19 @@ def test_a_removed_rule_copies_no_later_key_although_its_job_was_the_only_one(cl
     assert copy_in(cluster) == left_behind
 
 
+def test_a_job_that_an_edit_cuts_short_does_not_wait_for_its_interval(cluster, reconcile):
+    cluster.namespace("shop")
+    cluster.create(source("registry", "old"))
+    reconcilers = mirror("registry", interval="1h") | {"root-ca": None}
+    reconcile.configure(reconcilers, interval="100ms", timeout="5m")
+    with holding(reconcile, cluster, is_the_list_of_copies) as (_, reached, go_on), reconcile.started():
+        assert reached.wait(60)
+        reconcile.configure(reconcilers, interval="100ms", timeout="5m", maxDeletes=7)
+        wait_for(lambda: "loaded the changed configuration" in reconcile.stderr())
+        go_on.set()
+        assert wait_for(lambda: copy_in(cluster)) == {"token": b64("old")}
+
+
 @pytest.mark.parametrize("change", [{"fleet": None}, {"env": "sandbox"}], ids=["it leaves", "it is relabelled"])
 def test_a_cluster_that_is_no_longer_served_gets_no_later_key(cluster, seed, reconcile, change):
     seed.namespace("shop")

@@ -69,7 +69,8 @@ def test_the_recipe_for_a_remote_cluster_gives_the_pod_a_lasting_credential(clus
     bash(reconcile, recipe.replace("name=reconcile ", "name=reconcile-blue "))
 
     packed = next(obj for obj in yaml.safe_load_all(reconcile("manifests", "-n", "ops").stdout) if "data" in obj)
-    reconcile.write("config.yaml", packed["data"]["config.yaml"])
+    for name, text in packed["data"].items():
+        reconcile.write(name, text)
     reconcile.once()
     [user] = yaml.safe_load(data_value(cluster.get(SECRET, "reconcile-blue-kubeconfig-eu", "ops"), "kubeconfig"))[
         "users"

@@ -88,7 +88,7 @@ def test_idle_connections_are_dropped_along_with_one_that_timed_out(cluster, rec
         wait_for(lambda: len(cluster.copies()) == 44 and reconcile.runs())
         forgotten.update(request.peer for request in proxy.requests)
         seen = len(reconcile.runs())
-        wait_for(lambda: "Unreachable" in reconcile.stderr())
+        wait_for(lambda: "ReadFailed" in reconcile.stderr())
         cluster.namespace("late")
         wait_for(lambda: "late" in cluster.copies())
     assert len(forgotten) > 8
@@ -107,7 +107,10 @@ def test_a_cluster_that_is_down_costs_one_try_and_one_error_for_each_reconciler(
         problems = reconcile.once(code=1).report["problems"]
     about_seed = [(problem["reconciler"], problem["reason"]) for problem in problems if problem["cluster"] == "seed"]
     assert about_seed == [(name, "Unreachable") for name in ("cert-merge", "project-rbac", "root-ca")]
-    assert (len(proxy.requests) <= 4, set(cluster.copies())) == (True, INITIAL_NAMESPACES)
+    probes = [request for request in proxy.requests if request.path == "/version"]
+    assert len(probes) <= 1
+    assert len(proxy.requests) - len(probes) <= 4
+    assert set(cluster.copies()) == INITIAL_NAMESPACES
 
 
 @pytest.mark.parametrize("how", ["hangs", "503"])

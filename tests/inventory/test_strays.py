@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import threading
 
 import httpx2
 import pytest
@@ -11,7 +12,9 @@ from reconcilers.inventory.strays import all_strays
 from reconcilers.model.objects import CONFIG_MAP, SECRET, new
 from reconcilers.sandbox.processes import free_port
 from tests.rig.cluster import wait_for
+from tests.rig.crds import shipped
 from tests.rig.keeping import binding, rule, section
+from tests.rig.memory import Failing
 from tests.rig.objects import b64, namespace
 from tests.rig.proxy import proxied, status
 
@@ -109,6 +112,25 @@ def test_an_object_that_a_pass_deletes_meanwhile_does_not_make_strays_of_a_secon
     assert strays(world, {"default": Changing(), "eu": Changing()}, only=["mirror"]) == []
 
 
+def test_nothing_is_said_while_no_chosen_cluster_can_tell_whether_it_is_this_one(world, relabel):
+    relabel()
+    down = Failing([], plurals=["secrets", "rolebindings"])
+    assert strays(world, world.readers() | {"default": down}) == []
+
+
+def test_one_chosen_cluster_that_is_down_hides_no_stray(world, relabel):
+    world.configure(mirror("default"), clusters=labelled(default="prod", eu="sandbox", us="prod"), home="default")
+    assert named(strays(world, world.readers() | {"us": Failing([], plurals=["secrets"])})) == [KEY]
+
+
+def test_files_with_no_uids_do_not_make_two_clusters_one(reconcile):
+    marks = {"app.kubernetes.io/managed-by": "reconcile", "reconcile/owner": "default.mirror"}
+    copy = new(SECRET, "registry", "shop", meta={"labels": marks})
+    reconcile.write("dump.yaml", {"apiVersion": "v1", "kind": "List", "items": [TOKEN, copy]})
+    reconcile.configure(mirror("hub"), clusters=labelled(hub="prod", eu="sandbox"), home="hub")
+    assert "NotRevoked" in reconcile.dry_run("--from", "hub=dump.yaml", "--from", "eu=dump.yaml", code=1).reasons
+
+
 def test_a_selector_that_matches_nothing_gets_other_advice(world, relabel):
     relabel(default="sandbox")
     found = strays(world, only=["mirror"])
@@ -130,7 +152,7 @@ def test_a_stray_fails_every_run_until_it_is_pruned_and_is_never_downloaded(seed
     with proxied(reconcile, seed) as proxy:
         for result in (reconcile.once(code=1), reconcile("--check", "-o", "json", code=1)):
             assert (result.reasons, result.writes) == (["NotRevoked"], [])
-    assert [request.query["fieldSelector"] for request in proxy.requests] == ["metadata.name=registry"] * 2
+    assert {request.query["fieldSelector"] for request in proxy.requests} == {"metadata.name=registry"}
     assert not any(b64("a-token").encode() in answer.body for answer in proxy.answers)
     reconcile("prune", "--yes", "--cluster", "seed")
     assert reconcile.settled().reasons == []
@@ -139,6 +161,27 @@ def test_a_stray_fails_every_run_until_it_is_pruned_and_is_never_downloaded(seed
 def test_a_cluster_that_refuses_the_list_is_no_error(seed, reconcile, relabelled):
     with proxied(reconcile, seed, lambda _: status(403)):
         assert reconcile.once().reasons == []
+
+
+def test_a_search_that_hangs_costs_another_reconcilers_job_nothing(cluster, seed, reconcile, relabelled):
+    """The job's first list is held until the search has timed out, so that its next read of Secrets comes later."""
+    cluster.serve(shipped("certmerge"))
+    seed.namespace("blog", team="blog")
+    reconcilers = mirror("master", clusters=["seed"]) | {"cert-merge": {"clusters": ["master"]}}
+    reconcile.configure(reconcilers, timeout="3s")
+    timed_out = threading.Event()
+
+    def meddle(request):
+        if request.query.get("labelSelector", "").endswith("cert-merge"):
+            return request.hang()
+        if request.path == "/version":
+            timed_out.set()
+        if request.path == "/api/v1/namespaces" and not timed_out.wait(1):
+            return status(429)
+        return None
+
+    with proxied(reconcile, seed, meddle):
+        assert reconcile.once().changes == [("create", "done", "blog", "registry")]
 
 
 def test_the_loop_has_a_stray_in_its_metrics_until_it_is_gone(seed, reconcile, relabelled):

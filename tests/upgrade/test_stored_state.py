@@ -59,9 +59,9 @@ def test_a_dropped_label_leaves_and_somebody_elses_stays(stored):
 
 def test_a_paused_copy_is_held_while_the_other_is_deleted(stored):
     stored.bundle("company-ca")["namespaces"]["include"] = ["none"]
-    result = stored.diff()
+    result = stored.diff(code=1)
     assert result.changes == [("delete", "held", "edge", "company-ca"), ("delete", "planned", "shop", "company-ca")]
-    assert "Paused" in result.reasons
+    assert {"Paused", "NotRevoked"} <= set(result.reasons)
 
 
 def test_a_withdrawn_share_takes_its_keys(stored):

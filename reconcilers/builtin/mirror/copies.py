@@ -56,9 +56,9 @@ class Copies:
 
     def intents(self) -> Iterator[Intent]:
         yield Uses(self._offers.sources, pins_namespace=True)
-        is_audit = self._has_any_to_take_over()
+        is_taking_over = self._has_any_to_take_over()
         for ref in sorted(filter(self._reading.knows, self._offers.rivals)):
-            yield from self._for_wanted(ref, is_audit)
+            yield from self._for_wanted(ref, is_taking_over)
         yield from self._for_unwanted()
 
     def _has_any_to_take_over(self) -> bool:
@@ -69,7 +69,7 @@ class Copies:
                     return True
         return False
 
-    def _for_wanted(self, ref: Ref, is_audit: bool) -> Iterator[Intent]:
+    def _for_wanted(self, ref: Ref, is_taking_over: bool) -> Iterator[Intent]:
         """Gives an object to one of the offers that want it, if any may have it, and reports the conflicts."""
         rivals = self._offers.rivals[ref]
         live = self._reading.objects.get(ref)
@@ -101,7 +101,7 @@ class Copies:
         want = placed(winner.want, ref.namespace)
         if live and self._offers.has_reflectors_copy(winner, ref):
             yield taking_over(want, live)
-        elif is_audit and winner.pushed and not live:
+        elif is_taking_over and winner.pushed and not live:
             yield noted_as_missing(want)
         else:
             yield want

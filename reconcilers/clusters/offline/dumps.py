@@ -19,6 +19,7 @@ from reconcilers.formats.text import BadDocument, decode_text
 from reconcilers.model.objects import (
     CLUSTER_ROLE,
     CONFIG_MAP,
+    MADE_UP_UID,
     NAMESPACE,
     RBAC,
     ROLE,
@@ -168,7 +169,7 @@ def as_stored(obj: Obj) -> Obj:
     metadata = {key: value for key, value in obj["metadata"].items() if value}
     obj["metadata"] = metadata
     metadata.setdefault("name", "")
-    metadata.setdefault("uid", f"no-uid-{kind.name}-{Ref.of(obj).path}")
+    metadata.setdefault("uid", f"{MADE_UP_UID}{kind.name}-{Ref.of(obj).path}")
     metadata.setdefault("resourceVersion", "0")
     metadata.get("annotations", {}).pop(LAST_APPLIED, None)
     if kind == NAMESPACE:

@@ -26,7 +26,7 @@ class ContentNotes:
         in_secret = is_secret(change.ref)
         trust = change.presentation.trust
         public_roots = trust.public if trust else frozenset()
-        for edit in leaves(_content_edits(change)):
+        for edit in leaves(content_edits(change)):
             key = edit.path[-1]
             notes: list[Note] = []
             may_show_certificates = trust or not in_secret or key.endswith(".crt")
@@ -39,7 +39,7 @@ class ContentNotes:
                 yield KeyNote(_sign_of(edit), key)
 
 
-def _content_edits(change: Change) -> list[Edit]:
+def content_edits(change: Change) -> list[Edit]:
     """Gives an update's edits outside the metadata. For any other change, it compares the data and the status."""
     if change.action == "update":
         return [edit for edit in change.edits if edit.path[0] != "metadata"]
@@ -61,8 +61,8 @@ def _sign_of(edit: Edit) -> Sign:
 
 def _certificate_notes(key: str, before: str, after: str, public_roots: frozenset[str]) -> list[Note]:
     """Gives a note for each certificate that goes or comes, except that the public roots that come share one."""
-    old = _certificates_in(before)
-    new = _certificates_in(after)
+    old = certificates_in(before)
+    new = certificates_in(after)
     notes: list[Note] = [_note_on(certificate, key, added=False) for certificate in old if certificate not in new]
     public_subjects = []
     for certificate in new:
@@ -85,7 +85,6 @@ def _note_on(certificate: Certificate, key: str, *, added: bool) -> CertificateN
         hosts=tuple(certificate.names()),
         expires=certificate.expires.date(),
         fingerprint=certificate.fingerprint,
-        is_ca=certificate.is_ca(),
     )
 
 
@@ -93,7 +92,7 @@ def _text(value: Any) -> str:
     return value if isinstance(value, str) else ""
 
 
-def _certificates_in(text: str) -> dict[Certificate, None]:
+def certificates_in(text: str) -> dict[Certificate, None]:
     """Gives the certificates in PEM text or in the base64 of some, each once and in their order."""
     try:
         content = text.encode() if PEM_CERTIFICATE in text else base64.b64decode(text)
