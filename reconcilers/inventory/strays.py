@@ -22,7 +22,7 @@ from reconcilers.model.objects import (
     is_deleting,
 )
 from reconcilers.model.ownership import MANAGED_BY, MANAGER, OWNER
-from reconcilers.model.problems import ClusterError, Problem, not_revoked, placed
+from reconcilers.model.problems import ClusterError, Problem, Stopped, internal_error, not_revoked, placed
 from reconcilers.model.queries import Query, Reader
 from reconcilers.model.selectors import named
 from reconcilers.plan.any_kind.managers import inherited_our_marks
@@ -62,7 +62,12 @@ async def all_strays(scope: Scope, readers: Mapping[str, Reader]) -> list[Proble
 
 async def strays_of(job: Job, config: Config, readers: Mapping[str, Reader]) -> list[Problem]:
     """Gives an error for each stray of one reconciler on one cluster."""
-    strays = await _Search(job, config, readers).find()
+    try:
+        strays = await _Search(job, config, readers).find()
+    except Stopped:
+        raise
+    except Exception as bug:  # as with a job, it must cost no other its run
+        return placed([internal_error(bug)], *job)
     advice = _advice(job, config)
     message = f"{job.reconciler} does not choose this cluster, so nothing renews or revokes this: {advice}"
     return placed((not_revoked(message, stray) for stray in strays), *job)

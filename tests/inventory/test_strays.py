@@ -131,6 +131,12 @@ def test_files_with_no_uids_do_not_make_two_clusters_one(reconcile):
     assert "NotRevoked" in reconcile.dry_run("--from", "hub=dump.yaml", "--from", "eu=dump.yaml", code=1).reasons
 
 
+def test_a_bug_in_the_search_is_reported_and_not_raised(world, relabel):
+    relabel()
+    [problem] = strays(world, {"eu": None}, only=["mirror"])
+    assert (problem.reason, problem.cluster) == ("InternalError", "eu")
+
+
 def test_a_selector_that_matches_nothing_gets_other_advice(world, relabel):
     relabel(default="sandbox")
     found = strays(world, only=["mirror"])
