@@ -95,9 +95,10 @@ def test_no_cluster_is_taken_for_a_mere_seed_while_the_master_cannot_be_found(wo
     assert [job.cluster for job in world.config.jobs] == ["in-cluster"]
 
 
-def test_labels_and_names_that_a_failed_list_hides_cost_no_object(world, fleet):
+@pytest.mark.parametrize("labels", ["cluster.labels", "(cluster).labels"])
+def test_labels_and_names_that_a_failed_list_hides_cost_no_object(world, fleet, labels):
     world.files.write("t.yaml", new(CONFIG_MAP, "team"))
-    team = {"name": "team", "when": "cluster.labels.env | default('') == 'prod'", "templates": ["t.yaml"]}
+    team = {"name": "team", "when": f"{labels}.env | default('') == 'prod'", "templates": ["t.yaml"]}
     released = [{"kind": "ConfigMap", "namespace": "*", "name": "company-ca", "cluster": "self"}]
     fleet.configure({"generate": {"kinds": ["v1/ConfigMap"], "rules": [team]}} | root_ca(), released=released)
     world.put(namespace("shop"), on="eu")
