@@ -88,10 +88,11 @@ def decode_page(content: bytes, resource: Resource, query: Query) -> tuple[Itera
         items = map(_OBJECT_DECODERS[shape].decode, items)
     if query.managers:
         items = map(sharer.decode_parts, items)
+    if query.annotated:
+        items = filter(query.admits, items)
     objects: Iterable[Obj] = (
         received(item, resource, query.metadata_only, managers=query.managers, annotated=query.annotated)
         for item in items
-        if query.admits(item)
     )
     if _is_worth_sharing(resource, query):
         objects = [sharer.share_fields(obj) for obj in objects]

@@ -49,6 +49,8 @@ def without_url_passwords(text: str) -> str:
 
 def without_credentials(text: str) -> str:
     """Hides the passwords in URLs, and those in the lines of a file or a command, such as `password: x`."""
+    if ":" not in text and "=" not in text:  # most texts have neither, and need no search
+        return text
     return _ASSIGNMENT.sub(_hide_value, without_url_passwords(text))
 
 

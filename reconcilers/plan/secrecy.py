@@ -90,6 +90,8 @@ class _Censor:
         return _without_private_keys(edit)
 
     def _without_credentials(self, edit: Edit, value: Any) -> Any:
+        if value is None:
+            return None
         key = next(step for step in reversed(edit.path) if isinstance(step, str))
         is_credential = is_credential_name(key)
         if not is_credential and (is_value_key(key) or isinstance(edit.path[-1], int)):

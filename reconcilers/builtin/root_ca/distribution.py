@@ -33,6 +33,8 @@ class Distribution:
         self._copies = copies
         self._staying = staying
         self._configured = Configured(bundle.labels, bundle.annotations)
+        self._kind = bundle.target.kind
+        self._usual_takeover = Takeover(is_theirs=bundle.is_kubernetes_bundle, former_owners=TRUST_MANAGERS_OWNERS)
         self._plain = self._edition_of(contents)
         self._editions: dict[tuple[Certificate, ...], _Edition] = {(): self._plain}
         self._kept_by_texts: dict[tuple[str, ...], tuple[Certificate, ...]] = {}
@@ -57,7 +59,6 @@ class Distribution:
             yield self._yielded(yielded)
 
     def _wanted(self, name: str, namespace: Obj, copy: Obj | None) -> Want | Problem:
-        bundle = self._bundle
         try:
             contents, usual_store, annotations = self._edition_for(copy)
         except ValueError as cause:
@@ -66,7 +67,7 @@ class Distribution:
         meta = {"ownerReferences": [owner], "annotations": annotations}
         fields = {} if name in self._copies.proven else contents.fields(copy, usual_store)
         return Want(
-            new(bundle.target.kind, bundle.name, name, meta=meta, **fields),
+            new(self._kind, self._bundle.name, name, meta=meta, **fields),
             configured=self._configured,
             takeover=self._takeover_of(copy, contents),
             presentation=contents.presentation,
@@ -76,7 +77,7 @@ class Distribution:
     def _takeover_of(self, copy: Obj | None, contents: Contents) -> Takeover:
         if copy and is_trust_managers(copy):
             return Takeover(is_theirs=True, caveat=_caveat(copy, contents), former_owners=TRUST_MANAGERS_OWNERS)
-        return Takeover(is_theirs=self._bundle.is_kubernetes_bundle, former_owners=TRUST_MANAGERS_OWNERS)
+        return self._usual_takeover
 
     def _edition_for(self, copy: Obj | None) -> _Edition:
         """Gives what a copy should hold. Raises ValueError if its old roots cannot go beside the new ones."""
