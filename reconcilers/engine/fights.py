@@ -3,9 +3,11 @@
 from collections import defaultdict
 
 from reconcilers.kube.client import Client
-from reconcilers.model.objects import dig
+from reconcilers.model.objects import BUILT_IN, NAMESPACE, dig, is_deleting
 from reconcilers.model.ownership import MANAGER
 from reconcilers.model.problems import ClusterError, Problem, Stopped
+from reconcilers.model.queries import Query
+from reconcilers.model.selectors import named
 from reconcilers.model.text import some
 from reconcilers.plan.changes import Change
 from reconcilers.plan.diff import Edit, canonical
@@ -26,6 +28,18 @@ async def fight(change: Change, written: str, client: Client, view: View) -> Pro
         cause = f"{who} {_what_became(change)}: stop that writer, or pause this object"
     message = f"the same {change.action} is needed again at once, and is not repeated; {cause}"
     return Problem("error", "Fight", message, change.ref, change.uid)
+
+
+async def went_with_its_namespace(change: Change, client: Client) -> bool:
+    """Tells whether an object that we have just made is gone because its namespace has ended since the pass read it."""
+    if change.action != "create" or not change.ref.namespace:
+        return False
+    query = Query(fields=named(change.ref.namespace), metadata_only=True)
+    try:
+        listing = await client.list(BUILT_IN[NAMESPACE], query)
+    except (ClusterError, Stopped):
+        return False
+    return not listing.objects or is_deleting(listing.objects[0])
 
 
 def _what_became(change: Change) -> str:

@@ -5,7 +5,7 @@ from enum import Enum, auto
 
 from msgspec.structs import replace
 
-from reconcilers.engine.fights import fight
+from reconcilers.engine.fights import fight, went_with_its_namespace
 from reconcilers.engine.history import alike
 from reconcilers.engine.outcomes import Outcome
 from reconcilers.engine.planning import known_namespaces
@@ -62,6 +62,8 @@ class Writer:
         if last.final and (is_repeat or last.result == "failed"):
             return replace(last, change=change)
         if is_repeat and last.result == "done":
+            if await went_with_its_namespace(change, self._client):
+                return Outcome(change, "skipped")
             problem = await fight(change, last.version, self._client, self._view)
             return Outcome(change, "skipped", problem, final=True)
         return None

@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from reconcilers.model.objects import CONFIG_MAP, new
+from reconcilers.model.objects import CONFIG_MAP, ROLE, new
 from tests.rig.cluster import wait_for
 from tests.rig.command import root_ca
 from tests.rig.items import SHARED, item, policy
@@ -46,6 +46,22 @@ def test_a_namespace_that_ends_between_two_lists_is_no_error(cluster, reconcile)
     with proxied(reconcile, cluster, end_it) as proxy:
         assert reconcile.once().reasons == []
     assert proxy.sent("POST")
+
+
+def test_a_new_object_that_goes_along_with_its_namespace_is_no_fight(cluster, reconcile):
+    """The source is still listed, as it would be if the namespace ended just after that list."""
+    namespace = cluster.namespace("brief")
+    cluster.create(item(namespace="brief"))
+
+    def end_it(request):
+        if lists(request, "roles") and (role := next(iter(cluster.list(ROLE, labelSelector="reconcile/owner")), None)):
+            cluster.destroy(role)
+            cluster.destroy(namespace)
+
+    reconcile.configure({"project-rbac": policy()})
+    with proxied(reconcile, cluster, end_it):
+        assert reconcile.once().reasons == []
+    assert cluster.fresh(namespace) is None
 
 
 def test_an_object_that_somebody_made_anew_is_repaired_and_no_fight(cluster, reconcile, ca):

@@ -42,7 +42,9 @@ class Request:
     def forward(self, upstream=None):
         """The real server's answer."""
         headers = [(k, v) for k, v in self.headers.items() if k.lower() not in ("host", "content-length")]
-        reply = (upstream or self._proxy.upstream).request(self.method, self.target, content=self.body, headers=headers)
+        with self._proxy.forwarding():
+            client = upstream or self._proxy.upstream
+            reply = client.request(self.method, self.target, content=self.body, headers=headers)
         kept = {key: reply.headers[key] for key in ("Content-Type", "Retry-After", "Warning") if key in reply.headers}
         return Answer(reply.status_code, reply.content, kept)
 
@@ -95,6 +97,7 @@ class Proxy(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.meddle, self.upstream = meddle, cluster.session("reconcile")
         self.requests, self.answers, self.closing = [], [], threading.Event()
+        self._forwards, self._forward_ended = 0, threading.Condition()
         self.url = f"https://127.0.0.1:{self.server_port}"
         file = cluster.plane.folder / "proxy.pem"
         file.write_text(
@@ -104,6 +107,26 @@ class Proxy(ThreadingHTTPServer):
         tls.set_ciphers("DEFAULT:@SECLEVEL=0")  # so that it can show a weak key
         tls.load_cert_chain(file)
         self.socket = tls.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
+
+    @contextmanager
+    def forwarding(self):
+        with self._forward_ended:
+            if self.closing.is_set():
+                raise ConnectionAbortedError("the proxy is closing")
+            self._forwards += 1
+        try:
+            yield
+        finally:
+            with self._forward_ended:
+                self._forwards -= 1
+                self._forward_ended.notify_all()
+
+    def stop(self):
+        """Waits for the requests that are being forwarded, whose sockets would otherwise be left open."""
+        self.closing.set()
+        self.shutdown()
+        with self._forward_ended:
+            self._forward_ended.wait_for(lambda: not self._forwards)
 
     def sent(self, method):
         return [request for request in self.requests if request.method == method]
@@ -119,7 +142,6 @@ def proxied(reconcile, cluster, meddle=lambda request: None, issuer=None, identi
         try:
             yield proxy
         finally:
-            proxy.closing.set()
-            proxy.shutdown()
+            proxy.stop()
             del reconcile.detours[cluster.name]
             reconcile.log_in()
