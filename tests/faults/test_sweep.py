@@ -17,7 +17,9 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from reconcilers.builtin.root_ca.published import KEPT_ROOTS
 from reconcilers.config import catalog
+from reconcilers.formats.certificates import find_certificates
 from reconcilers.kube import retrying
 from reconcilers.model.objects import CONFIG_MAP, ROLE, new
 from reconcilers.report.json import render_json
@@ -106,6 +108,10 @@ def revoked(before, final):
     )
 
 
+def roots_in(copy):
+    return set(find_certificates(copy["data"]["ca.crt"].encode())) if copy else set()
+
+
 def deletions(requests):
     return {what for what, _ in requests if what[1] == "DELETE"}
 
@@ -176,6 +182,10 @@ def test_no_fault_loses_anything_or_grants_too_much(cluster, seed, reconcile, mo
         assert deletions(seen) <= deletions(clean), case
         assert lasting <= during.keys(), case
         for key, obj in during.items():
+            if KEPT_ROOTS in (obj["metadata"]["annotations"] or {}):  # it is not known whether an old root is in use
+                assert "kubernetes.io%2Ftls" in victim[0][2], (case, key)
+                assert roots_in(obj) == roots_in(before.get(key)) | roots_in(final[key]), (case, key)
+                continue
             possible = [each[key] | {"status": None} for each in (before, final) if key in each]
             if "subjects" in before.get(key, ()):
                 possible.append(revoked(before[key], final.get(key)) | {"status": None})
