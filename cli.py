@@ -280,11 +280,15 @@ def manifests(
         int | None, typer.Option(min=1, max=1000, metavar="N", help="Pods to share the clusters.")
     ] = None,
     crds: Annotated[bool, typer.Option("--crds", help="The CRDs, and nothing else.")] = False,
+    helm_values: Annotated[bool, typer.Option("--helm-values", help="The same, as values for the Helm chart.")] = False,
 ) -> None:
-    """Print the rights and the workload that the configuration needs, for kubectl apply."""
+    """Print the rights and the workload that the configuration needs, for kubectl apply or for Helm."""
     from reconcilers.install.manifests import ManifestOptions, definitions, make_manifests
     from reconcilers.model.text import printable
 
+    if helm_values and (crds or read_only):
+        flag = "--crds" if crds else "--read-only"
+        _refuse(f"what {flag} prints is not part of the chart: leave out --helm-values, and apply it with kubectl")
     _load_plugins(plugins)
     options = ManifestOptions(
         config=config,
@@ -296,6 +300,7 @@ def manifests(
         only=tuple(only or ()),
         cluster=cluster,
         shards=shards,
+        helm_values=helm_values,
     )
     text, warnings = definitions(options.only) if crds else make_manifests(options)
     print(text, end="")

@@ -1,3 +1,3 @@
 """The reconcilers and the engine that runs them. These modules are internal: the command is the interface."""
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"

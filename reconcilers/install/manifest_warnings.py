@@ -4,11 +4,13 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 
 from reconcilers.config.catalog import RECONCILERS
+from reconcilers.engine.planning import INSTALL_CRDS
 from reconcilers.install.permissions import Permission
 from reconcilers.install.workloads import DEFAULT_IMAGE, PLUGINS, Workload
+from reconcilers.kube.kinds import is_built_into_kubernetes
 from reconcilers.model.objects import Resource
 from reconcilers.model.text import some
-from reconcilers.toolkit import READING
+from reconcilers.toolkit import READING, Right
 
 MAX_APPLIED = 240 * 1024  # kubectl apply copies an object into an annotation, which holds 256 KiB
 
@@ -46,9 +48,29 @@ def plural_warnings(served: Iterable[Resource]) -> Iterator[str]:
             yield f"the plural of {resource.kind} is taken to be {resource.plural}: `reconcile doctor` checks that"
 
 
-def workload_warnings(workload: Workload) -> Iterator[str]:
+def prerequisites(namespace: str, rights: Sequence[Right]) -> Iterator[str]:
+    """Names the namespaces and CRDs that the chart needs and does not make, as uninstalling would then delete them."""
+    namespaces = {namespace, *(right.namespace for right in rights if right.namespace)}
+    yield f"these namespaces must exist first: {', '.join(sorted(namespaces))}"
+
+    custom = {right.kind for right in rights if not is_built_into_kubernetes(right.kind)}
+    shipped = RECONCILERS.crds()
+    ours = [f"{kind.plural}.{kind.group} ({kind.name})" for kind in shipped if kind in custom]
+    others = [str(kind) for kind in custom if kind not in shipped]
+    if ours:
+        yield f"these CRDs must exist first: {', '.join(ours)}; install them with: {INSTALL_CRDS}"
+    if others:
+        yield f"the CRDs of these kinds must exist first: {', '.join(sorted(others))}"
+
+
+def apply_warnings(workload: Workload) -> Iterator[str]:
     if workload.pod_config.size > MAX_APPLIED:
         yield "the ConfigMap is too large for a plain kubectl apply: add --server-side"
+
+
+def workload_warnings(workload: Workload) -> Iterator[str]:
+    if workload.own_name != workload.name:
+        yield f"the instance is too long for a {workload.kind.name}, so that is named {workload.own_name}"
     yield from _image_warnings(workload)
     yield from _secret_warnings(workload)
 
@@ -56,7 +78,7 @@ def workload_warnings(workload: Workload) -> Iterator[str]:
 def _image_warnings(workload: Workload) -> Iterator[str]:
     config = workload.pod_config.config
     if workload.image == DEFAULT_IMAGE:
-        yield "no image is published: build the Dockerfile, push it, and name it with --image"
+        yield "no image is published: build the Dockerfile, push it, and name it with --image or image.repository"
     if workload.plugins:
         paths = ", ".join(f"{PLUGINS}/{name}" for name in workload.plugins)
         yield f"the image must hold {paths}, and all that is imported there"

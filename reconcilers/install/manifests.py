@@ -2,6 +2,7 @@
 
 The rights come from `permissions.py`, the ConfigMap from `pod_config.py`, and the workload from `workloads.py`. There
 is no Namespace and no CRD among them, so that piping them to `kubectl delete` takes nothing of the users' with it.
+With `--helm-values`, `helm_values.py` prints the same three parts as values for the chart.
 """
 
 from collections.abc import Iterator, Sequence
@@ -13,10 +14,17 @@ from msgspec import Struct
 from reconcilers.config.catalog import RECONCILERS
 from reconcilers.config.file import Config, select_jobs
 from reconcilers.config.reading import ConfigFile, find_config, read_config
-from reconcilers.install.manifest_warnings import plural_warnings, rights_warnings, workload_warnings
+from reconcilers.install.helm_values import helm_values
+from reconcilers.install.manifest_warnings import (
+    apply_warnings,
+    plural_warnings,
+    prerequisites,
+    rights_warnings,
+    workload_warnings,
+)
 from reconcilers.install.permissions import Permission, needed_rights, permissions, rules_by_namespace
 from reconcilers.install.pod_config import PodConfig
-from reconcilers.install.workloads import DEFAULT_IMAGE, Workload
+from reconcilers.install.workloads import DEFAULT_IMAGE, Workload, schedule
 from reconcilers.install.yaml_output import dump
 from reconcilers.kube.kinds import resolve_offline
 from reconcilers.model.names import MAX_DATA, namespace_name
@@ -49,6 +57,7 @@ class ManifestOptions(Struct, frozen=True, kw_only=True):
     only: tuple[str, ...]
     cluster: str | None
     shards: int | None
+    helm_values: bool = False
 
 
 class Manifests(NamedTuple):
@@ -71,6 +80,10 @@ def make_manifests(options: ManifestOptions) -> Manifests:
     pod_config = None
     if cluster == source.config.topology.home and not options.read_only:
         pod_config = PodConfig(source, options.only, options.namespace, _installation_name(source.config))
+    elif options.helm_values:
+        raise BadInput(
+            f"--helm-values is for the cluster that the pod runs in: for {cluster}, apply the plain manifests"
+        )
     config = _config_to_grant_for(source, pod_config, cluster)
     jobs = select_jobs(config, options.only)
 
@@ -78,15 +91,18 @@ def make_manifests(options: ManifestOptions) -> Manifests:
     rights = needed_rights(cluster, config, jobs, shards, read_only=options.read_only)
     served = resolve_offline((right.kind for right in rights), RECONCILERS.kinds())
     granted = permissions(rights, served)
-    objects = list(_access_objects(granted, config, options))
     warnings = [*rights_warnings(granted), *plural_warnings(served.values())]
+    access = _access_objects(granted, config, options)
+    if not pod_config:
+        return Manifests(dump(*access), warnings)
 
-    if pod_config:
-        workload = _workload(pod_config, options)
-        objects.append(_config_map(workload))
-        objects.append(workload.cron_job(_shortest_interval(config, jobs)) if options.cron_job else workload.loop())
-        warnings += workload_warnings(workload)
-    return Manifests(dump(*objects), warnings)
+    workload = _workload(pod_config, options, _shortest_interval(config, jobs))
+    warnings += workload_warnings(workload)
+    if options.helm_values:
+        warnings += prerequisites(options.namespace, rights)
+        return Manifests(helm_values(workload, granted), warnings)
+    warnings += apply_warnings(workload)
+    return Manifests(dump(*access, _config_map(workload), workload.manifest()), warnings)
 
 
 def _chosen_cluster(config: Config, options: ManifestOptions) -> str:
@@ -137,7 +153,10 @@ def _access_objects(granted: Sequence[Permission], config: Config, options: Mani
         yield new(binding, name, namespace, meta=meta, roleRef=role_ref, subjects=subjects)
 
 
-def _workload(pod_config: PodConfig, options: ManifestOptions) -> Workload:
+def _workload(pod_config: PodConfig, options: ManifestOptions, interval: float) -> Workload:
+    if pod_config.size > MAX_DATA:
+        size = f"{pod_config.size:,} bytes"
+        raise BadInput(f"the configuration and its files have {size}, and a ConfigMap holds {MAX_DATA:,}")
     return Workload(
         name=_installation_name(pod_config.config),
         namespace=options.namespace,
@@ -146,6 +165,7 @@ def _workload(pod_config: PodConfig, options: ManifestOptions) -> Workload:
         pod_config=pod_config,
         shards=options.shards,
         plugins=_names_in_the_image(options.plugins),
+        schedule=schedule(interval) if options.cron_job else "",
     )
 
 
@@ -160,9 +180,6 @@ def _names_in_the_image(plugins: Sequence[Path]) -> list[str]:
 
 
 def _config_map(workload: Workload) -> Obj:
-    size = workload.pod_config.size
-    if size > MAX_DATA:
-        raise BadInput(f"the configuration and its files have {size:,} bytes, and a ConfigMap holds {MAX_DATA:,}")
     meta = {"labels": workload.labels}
     return new(CONFIG_MAP, workload.name, workload.namespace, meta=meta, data=workload.pod_config.public)
 

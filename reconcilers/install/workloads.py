@@ -1,8 +1,10 @@
 """Builds the workload of `reconcile manifests`: a Deployment, a StatefulSet for shards, or a CronJob.
 
-Each of them meets the `restricted` Pod Security level.
+Each of them meets the `restricted` Pod Security level. The Helm chart has templates for the same ones, and a test holds
+the two together.
 """
 
+import hashlib
 import math
 from collections.abc import Sequence
 
@@ -19,7 +21,12 @@ PORT = 8080
 # Left alone, glibc raises this threshold, and then the TLS buffers of clusters that come and go fragment its heap.
 FLEET_ENV = {"MALLOC_MMAP_THRESHOLD_": "131072"}
 
-_LONGEST_CRON_JOB_NAME = 52
+_DEPLOYMENT = Kind("apps/v1", "Deployment")
+_STATEFUL_SET = Kind("apps/v1", "StatefulSet")
+_CRON_JOB = Kind("batch/v1", "CronJob")
+
+# Both kinds add 11 characters to their name, for a label of their pods that holds 63.
+_LONGEST_NAME = 52
 # A pod learns the number of its shard from one of these fields.
 _INDEX_IN_STATEFUL_SET = "metadata.labels['apps.kubernetes.io/pod-index']"
 _INDEX_IN_JOB = "metadata.annotations['batch.kubernetes.io/job-completion-index']"
@@ -33,17 +40,62 @@ class Workload(Struct, frozen=True):
     pod_config: PodConfig
     shards: int | None
     plugins: Sequence[str]  # the names of their files
+    schedule: str  # of a CronJob, and empty for the loop
+
+    @property
+    def kind(self) -> Kind:
+        if self.schedule:
+            return _CRON_JOB
+        return _STATEFUL_SET if self.shards else _DEPLOYMENT
+
+    @property
+    def own_name(self) -> str:
+        """Gives the name of the workload itself. The server accepts longer ones, which can then never have a pod."""
+        if self.kind == _DEPLOYMENT:
+            return self.name
+        if self.kind == _STATEFUL_SET:
+            return _shortened(self.name, _LONGEST_NAME)
+        # A pod's host name also has the number of its shard, for which one digit is allowed for already.
+        more_digits = len(str(self.shards - 1)) - 1 if self.shards else 0
+        longest = _LONGEST_NAME - more_digits
+        cut = self.name[:_LONGEST_NAME].rstrip("-")  # installed CronJobs have this name, so it stays if it can
+        return cut if len(cut) <= longest else _shortened(self.name, longest)
+
+    @property
+    def grace_seconds(self) -> int:
+        return math.ceil(self.pod_config.config.timeout) + 10
+
+    @property
+    def arguments(self) -> list[str]:
+        arguments = ["--config", f"{FOLDER}/{CONFIG_KEY}"]
+        for name in self.plugins:
+            arguments += ["--plugin", f"{PLUGINS}/{name}"]
+        arguments += ["--once"] if self.schedule else ["--listen", f":{PORT}"]
+        if self.shards:
+            arguments += ["--shard", f"$(SHARD)/{self.shards}"]
+        return arguments
+
+    @property
+    def variables(self) -> list[Obj]:
+        variables: list[Obj] = []
+        if self.shards:
+            index_field = _INDEX_IN_JOB if self.schedule else _INDEX_IN_STATEFUL_SET
+            variables.append({"name": "SHARD", "valueFrom": {"fieldRef": {"fieldPath": index_field}}})
+        if self.pod_config.config.discover:
+            variables += [{"name": name, "value": value} for name, value in FLEET_ENV.items()]
+        return variables
 
     @property
     def files_secret(self) -> str:
         """Names the Secret in which the user supplies keys and passwords."""
         return f"{self.name}-files"
 
-    def loop(self) -> Obj:
+    def manifest(self) -> Obj:
+        return self._cron_job() if self.schedule else self._loop()
+
+    def _loop(self) -> Obj:
         """Gives a workload whose pods keep running, and serve probes and metrics."""
         container = self._container(
-            ["--listen", f":{PORT}"],
-            _INDEX_IN_STATEFUL_SET,
             ports=[{"name": "metrics", "containerPort": PORT}],
             livenessProbe=_probe("/healthz"),
             readinessProbe=_probe("/readyz"),
@@ -60,7 +112,7 @@ class Workload(Struct, frozen=True):
             "selector": self._selector,
             "template": template,
         }
-        return self._object(Kind("apps/v1", "StatefulSet"), self.name, spec)
+        return self._object(spec)
 
     def _deployment(self, template: Obj) -> Obj:
         strategy: Obj
@@ -74,11 +126,11 @@ class Workload(Struct, frozen=True):
             replicas = 1
             strategy = {"type": "Recreate"}
         spec = {"replicas": replicas, "strategy": strategy, "selector": self._selector, "template": template}
-        return self._object(Kind("apps/v1", "Deployment"), self.name, spec)
+        return self._object(spec)
 
-    def cron_job(self, interval: float) -> Obj:
+    def _cron_job(self) -> Obj:
         """Gives a workload that runs `--once` on a schedule. A failed pod is not retried, as the next run does that."""
-        template = self._pod_template(self._container(["--once"], _INDEX_IN_JOB))
+        template = self._pod_template(self._container())
         template["spec"]["restartPolicy"] = "Never"
         job: Obj
         if self.shards:
@@ -91,24 +143,23 @@ class Workload(Struct, frozen=True):
         else:
             job = {"backoffLimit": 0}
         spec = {
-            "schedule": schedule(interval),
+            "schedule": self.schedule,
             "concurrencyPolicy": "Forbid",
             "jobTemplate": {"spec": job | {"activeDeadlineSeconds": 3600, "template": template}},
         }
-        name = self.name[:_LONGEST_CRON_JOB_NAME].rstrip("-")
-        return self._object(Kind("batch/v1", "CronJob"), name, spec)
+        return self._object(spec)
 
     @property
     def _selector(self) -> Obj:
         return {"matchLabels": self.labels}
 
-    def _object(self, kind: Kind, name: str, spec: Obj) -> Obj:
-        return new(kind, name, self.namespace, meta={"labels": self.labels}, spec=spec)
+    def _object(self, spec: Obj) -> Obj:
+        return new(self.kind, self.own_name, self.namespace, meta={"labels": self.labels}, spec=spec)
 
     def _pod_template(self, container: Obj) -> Obj:
         spec = {
             "serviceAccountName": self.name,
-            "terminationGracePeriodSeconds": math.ceil(self.pod_config.config.timeout) + 10,
+            "terminationGracePeriodSeconds": self.grace_seconds,
             # The image has a numeric user. OpenShift picks its own, and refuses a pod that names one.
             "securityContext": {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}},
             "containers": [container],
@@ -123,15 +174,15 @@ class Workload(Struct, frozen=True):
         secret = {"secret": {"name": self.files_secret, "optional": True}}
         return {"name": "config", "projected": {"sources": [config_map, secret]}}
 
-    def _container(self, mode_flags: Sequence[str], index_field: str, **more_fields: object) -> Obj:
+    def _container(self, **more_fields: object) -> Obj:
         container: Obj = {
             "name": "reconcile",
             "image": self.image,
             "command": ["reconcile"],
-            "args": self._arguments(mode_flags),
+            "args": self.arguments,
         }
-        if variables := self._variables(index_field):
-            container["env"] = variables
+        if self.variables:
+            container["env"] = self.variables
         return {
             **container,
             **more_fields,
@@ -145,22 +196,13 @@ class Workload(Struct, frozen=True):
             "volumeMounts": [{"name": "config", "mountPath": FOLDER, "readOnly": True}],
         }
 
-    def _arguments(self, mode_flags: Sequence[str]) -> list[str]:
-        arguments = ["--config", f"{FOLDER}/{CONFIG_KEY}"]
-        for name in self.plugins:
-            arguments += ["--plugin", f"{PLUGINS}/{name}"]
-        arguments += mode_flags
-        if self.shards:
-            arguments += ["--shard", f"$(SHARD)/{self.shards}"]
-        return arguments
 
-    def _variables(self, index_field: str) -> list[Obj]:
-        variables: list[Obj] = []
-        if self.shards:
-            variables.append({"name": "SHARD", "valueFrom": {"fieldRef": {"fieldPath": index_field}}})
-        if self.pod_config.config.discover:
-            variables += [{"name": name, "value": value} for name, value in FLEET_ENV.items()]
-        return variables
+def _shortened(name: str, longest: int) -> str:
+    """A name that is too long ends in a hash, which keeps it apart from others that begin alike."""
+    if len(name) <= longest:
+        return name
+    digest = hashlib.sha256(name.encode()).hexdigest()[:8]
+    return f"{name[: longest - len(digest) - 1]}-{digest}"
 
 
 def _probe(path: str) -> Obj:

@@ -64,15 +64,24 @@ def _kind_of_class(resource_class: type) -> Kind | None:
     return Kind(info.resource.api_version, info.resource.kind, info.plural, namespaced)
 
 
+def is_built_into_kubernetes(kind: Kind) -> bool:
+    return kind.name in _names_in_lightkube(kind)
+
+
 def rightly_spelled(kind: Kind) -> Kind | None:
     """Gives the one of Kubernetes' own kinds from which a kind differs only in capitals."""
+    return kind.spelled_as_in(Kind(kind.api_version, name) for name in _names_in_lightkube(kind))
+
+
+def _names_in_lightkube(kind: Kind) -> list[str]:
+    """Gives the names of Kubernetes' own kinds in the API version of this one."""
     group = kind.group.removesuffix(".k8s.io").replace(".", "_") or "core"
     version = kind.api_version.rpartition("/")[2]
     try:
         module = import_module(f"lightkube.resources.{group}_{version}")
     except ImportError:
-        return None
-    return kind.spelled_as_in(Kind(kind.api_version, name) for name in dir(module) if name[0].isupper())
+        return []
+    return [name for name in dir(module) if name[0].isupper()]
 
 
 def with_short_names(resource: Resource) -> Resource:
