@@ -110,6 +110,9 @@ def reconcile(
     allow: Allow = None,
     reports: Reports = None,
     dumps: Dumps = None,
+    base: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="With --from: show just what differs from this configuration.")
+    ] = None,
     config: ConfigFile = None,
     plugins: Plugins = None,
     kubeconfig: Kubeconfig = None,
@@ -148,6 +151,10 @@ def reconcile(
         _refuse("--listen serves the loop, so it cannot go with --once, --dry-run or --check")
     if dumps and not dry_run:
         _refuse("--from has no cluster to write to: add --dry-run or --check")
+    if base and not dumps:
+        _refuse("--base is settled on files, in memory: add --from, with samples of the cluster's objects")
+    if base and (expect_plan is not None or reviewed):
+        _refuse("a diff against --base has no fingerprint, so it cannot go with --expect-plan or --reviewed")
 
     options = _start(invocation, dry_run=dry_run)
     if is_loop:

@@ -1,20 +1,19 @@
 """Runs a reconciler on objects in memory, with no server.
 
-`run` and `Result` keep working in every later release. The project's own tests also build on `view_for` and
-`carried_out`, which are internal.
+`run` and `Result` keep working in every later release. The project's own tests also build on `view_for`, which is
+internal.
 """
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from uuid import uuid4
 
 from reconcilers import toolkit
 from reconcilers.api import Obj, Problem, Reconciler
-from reconcilers.clusters.offline.dumps import as_stored
 from reconcilers.clusters.offline.files import snapshots_of
+from reconcilers.clusters.offline.memory import carried_out, stored
 from reconcilers.config.file import Config
 from reconcilers.engine.planning import make_plan
 from reconcilers.formats.files import read_file
@@ -22,19 +21,15 @@ from reconcilers.model.objects import Ref
 from reconcilers.model.ownership import Claim
 from reconcilers.model.problems import Misbehaved, Misuse, placed
 from reconcilers.model.queries import Reader
-from reconcilers.model.shapes import check_shape
-from reconcilers.plan.any_kind.trial_results import as_sent
-from reconcilers.plan.changes import Change, Job
+from reconcilers.plan.changes import Job
 from reconcilers.plan.guard import Guard
 from reconcilers.plan.observed import Observed
 from reconcilers.plan.plans import Plan
 from reconcilers.plugins.loading import checked
 from reconcilers.plugins.supervised import in_full
-from reconcilers.toolkit.forms import AnyKind, AnyObject, as_kind, as_object
+from reconcilers.toolkit.forms import AnyKind, AnyObject, as_kind
 
 __all__ = ["Result", "run"]
-
-_CREATED = "2025-01-01T00:00:00Z"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,12 +64,12 @@ def run(
     given: dict[str, Iterable[AnyObject]] = {right.cluster: () for right in rights if right.cluster}
     given |= others or {}
     given[cluster] = objects
-    stored = {name: list(map(_stored, written)) for name, written in given.items()}
-    readers = snapshots_of(stored, [right.kind for right in rights])
+    before = {name: list(map(stored, written)) for name, written in given.items()}
+    readers = snapshots_of(before, [right.kind for right in rights])
 
     view = view_for(Job(cluster, reconciler.key), topology, readers, adopt=adopt, now=now)
     plan = _plan_or_raise(supervised, view)
-    after = carried_out(plan.changes, {Ref.of(obj): obj for obj in stored[cluster]}, _stored)
+    after = carried_out(plan.changes, {Ref.of(obj): obj for obj in before[cluster]})
     return Result(
         changes=sorted(f"{change.action} {change.ref}" for change in plan.changes if not change.held),
         held=sorted(f"{change.action} {change.ref}" for change in plan.changes if change.held),
@@ -97,18 +92,6 @@ def view_for(
     return toolkit.View(job.cluster, topology, claim, now, read_file, readers.__getitem__, defaultdict(Observed))
 
 
-def carried_out(changes: Iterable[Change], objects: Mapping[Ref, Obj], store: Callable[[Obj], Obj]) -> dict[Ref, Obj]:
-    """Gives a cluster's objects after the changes that are not held. `store` adds what a server would."""
-    after = dict(objects)
-    for change in changes:
-        if change.held:
-            continue
-        live = after.pop(change.ref, None)
-        if change.action != "delete":
-            after[change.ref] = store(as_sent(change, live))
-    return after
-
-
 def _plan_or_raise(reconciler: toolkit.BaseReconciler, view: toolkit.View) -> Plan:
     guard = Guard(Config(reconcilers={}).max_deletes)
     try:
@@ -118,10 +101,3 @@ def _plan_or_raise(reconciler: toolkit.BaseReconciler, view: toolkit.View) -> Pl
         if cause is None or isinstance(cause, Misuse):
             raise misbehaved from None
         raise cause from None
-
-
-def _stored(written: AnyObject) -> Obj:
-    obj = as_object(written)
-    check_shape(obj)
-    obj["metadata"] = {"uid": str(uuid4()), "generation": 1, "creationTimestamp": _CREATED} | obj["metadata"]
-    return as_stored(obj)

@@ -54,9 +54,11 @@ async def _on_clusters(setup: Setup, question: Question) -> _Result:
 
 
 async def _on_files(setup: Setup, question: Question) -> _Result:
-    from reconcilers.clusters.offline.files import read_snapshots
+    from reconcilers.clusters.offline.files import not_in_files, read_dumps, snapshots_for
 
-    snapshots, warnings = read_snapshots(setup.options.dumps, setup.config, setup.config.jobs)
+    config = setup.config
+    snapshots = snapshots_for(read_dumps(setup.options.dumps, config.topology), config, config.jobs)
+    warnings = list(not_in_files(snapshots, config, config.jobs))
     async with pass_over(snapshots, setup) as shared:
         explanations = await _explain_on_each(setup.scope.clusters, question, shared)
     for explanation in explanations:

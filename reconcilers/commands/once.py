@@ -39,19 +39,12 @@ async def run_once(setup: Setup, progress: Progress | None = None, planner: Plan
     """Makes the run, and gives its report without printing it."""
     options = setup.options
     if options.dumps:
-        report = await _on_files(setup)
+        from reconcilers.commands.offline import preview_on_files
+
+        report = await preview_on_files(setup)
     else:
         report = await _on_clusters(setup, progress or Progress(), planner)
     return replace(report, allowed=options.allowed, command=options.command_for(report.plan))
-
-
-async def _on_files(setup: Setup) -> Report:
-    from reconcilers.clusters.offline.files import read_snapshots
-
-    snapshots, warnings = read_snapshots(setup.options.dumps, setup.config, setup.jobs)
-    gate = Gate(dry_run=True)
-    report = await _with_strays(preview(setup.scope, gate, snapshots), setup, gate, snapshots)
-    return replace(report, remarks=[*setup.unmatched, *report.remarks, *warnings])
 
 
 async def _on_clusters(setup: Setup, progress: Progress, planner: Planner | None) -> Report:

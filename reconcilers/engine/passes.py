@@ -36,7 +36,16 @@ class Pass:
         config = self.scope.config
         owner = f"{config.instance}.{job.reconciler}"
         claim = Claim(owner, self.scope.adopt, config.topology.released_on(job.cluster), config.confinement)
-        return View(job.cluster, config.topology, claim, self._now, self._read_file, self.reader, defaultdict(Observed))
+        return View(
+            job.cluster,
+            config.topology,
+            claim,
+            self._now,
+            self._read_file,
+            self.reader,
+            defaultdict(Observed),
+            without_secrets=self.scope.without_secrets,
+        )
 
     def reader(self, cluster: str) -> SharedReader:
         if cluster not in self._shared:

@@ -47,6 +47,13 @@ async def preview(scope: Scope, gate: Gate, readers: Mapping[str, Reader], plann
         return _as_a_dry_run_shows(planned, scope, gate)
 
 
+async def plans_of(scope: Scope, readers: Mapping[str, Reader]) -> Mapping[Job, Plan]:
+    """Gives the plans of a dry run, and spares the work of reporting them."""
+    async with aclosing(Pass(scope, scope.jobs, readers, datetime.now(UTC))) as shared:
+        planned = await _plan_all(shared, Gate(dry_run=True), None)
+    return planned.plans
+
+
 async def apply_once(
     scope: Scope, gate: Gate, clients: Mapping[str, Client], progress: Progress, planner: Planner | None = None
 ) -> Report:

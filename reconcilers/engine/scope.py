@@ -1,6 +1,6 @@
 """A scope says what a run is to do, and what a person has allowed it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Sequence, Set
 from typing import NamedTuple
 
 from reconcilers.config.file import Config
@@ -16,6 +16,7 @@ class Scope(NamedTuple):
     max_deletes: int | None = None
     expected: str | None = None  # the fingerprint of the only plan that may be applied
     review: Review | None = None
+    without_secrets: Set[str] = frozenset()  # the clusters that are read from files which have no Secret at all
     # `inventory` and `prune` look beyond the jobs, and need to know what the flags leave in.
     clusters: Sequence[str] = ()
     only: Collection[str] = ()

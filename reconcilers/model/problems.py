@@ -29,6 +29,7 @@ class Problem(Struct, frozen=True):
     differs: bool = False  # something wanted is not in place, though there is no change to show for it
     unrevoked: bool = False  # access or a key stays in force, so it is an error even in a terminating namespace
     of_change: bool = False  # it tells of what its pass does, so the run's report has it whatever later passes find
+    of_stand_in: bool = False  # it says that a source is made up, so the plan is not one that a cluster would get
     source: Identity | None = None  # what the object derives from, which gets the Event too
 
     def on(self, cluster: str) -> "Problem":
@@ -42,6 +43,12 @@ def error(reason: str, message: str, about: Obj | None = None, *, unrevoked: boo
 
 def warning(reason: str, message: str, about: Obj | None = None, *, differs: bool = False) -> Problem:
     return Problem("warning", reason, message, *_ref_and_uid(about), differs=differs)
+
+
+def stood_in_for(source: str) -> Problem:
+    """Gives the warning for a source that is made up, because the files of `--from` have no Secret."""
+    message = f"the files have no Secret, so the diff uses a stand-in for {source}"
+    return Problem("warning", "NotInFiles", message, of_stand_in=True)
 
 
 def not_revoked(message: str, about: Obj | None) -> Problem:

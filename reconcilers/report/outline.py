@@ -63,7 +63,7 @@ def problem_heading(problem: Problem) -> str:
 def command_to_apply(report: Report) -> str:
     """Gives the command that applies exactly this dry run, or an empty text if there is nothing to apply."""
     has_planned = report.dry_run and any(outcome.result == "planned" for _, outcome in report.outcomes)
-    return printable(report.command) if has_planned else ""
+    return printable(report.command) if has_planned and report.plan else ""
 
 
 def summary(report: Report) -> str:

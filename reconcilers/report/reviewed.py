@@ -43,6 +43,7 @@ class _Report(Struct, rename="camel"):
     version: Literal[1]
     dry_run: bool
     changes: list[_Change]
+    plan: str | None = ""
 
 
 def read_review(path: Path) -> Review:
@@ -67,6 +68,8 @@ def _read(path: Path) -> _Report:
         raise ValueError(f"it is not a whole JSON report ({shorten(str(fault), 120)})") from None
     if not report.dry_run:
         raise ValueError("it is the report of a real run, and approves nothing")
+    if report.plan is None:
+        raise ValueError("it has no fingerprint, as it was made with --base or with stand-ins, and approves nothing")
     if not all(change.id for change in report.changes):
         raise ValueError("it has changes with no id, as the reports of release 0.1.0 do")
     return report

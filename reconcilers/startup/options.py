@@ -32,6 +32,7 @@ class Options(Struct, frozen=True, kw_only=True):
     reviewed: Path | None = None
     allowed: Sequence[str] = ()
     dumps: Sequence[str] = ()  # to diff against, in place of clusters
+    base: Path | None = None  # a configuration that is first settled on the dumps
     reports: Sequence[ReportFile] = ()
 
     @classmethod
@@ -65,6 +66,7 @@ class Options(Struct, frozen=True, kw_only=True):
             reviewed=if_given("--reviewed", Path),
             allowed=flags.get("allow") or (),
             dumps=flags.get("dumps") or (),
+            base=if_given("--base", Path),
             reports=[parsed("--report", text, ReportFile.parse) for text in flags.get("reports") or ()],
         )
 

@@ -36,6 +36,7 @@ class Setup(Struct, frozen=True, dict=True):
     endpoints: dict[str, Endpoint]  # less those that come from Secrets
     review: Review | None = None
     discovery_problems: Sequence[Problem] = ()
+    base: "Setup | None" = None  # for --base
 
     def on_fleet(self, topology: Topology, discovery_problems: Sequence[Problem] = ()) -> Self:
         """Gives this setup with the clusters that discovery has found."""
@@ -130,7 +131,8 @@ class Setup(Struct, frozen=True, dict=True):
         listed, default = usual_kubeconfigs()
         kubeconfigs = (self.options.kubeconfig, *listed, default)
         paths = (*configured, *kubeconfigs, *_possible_paths(self.options.dumps), *self.options.plugins)
-        return [path for path in paths if path]
+        of_base = self.base.input_files if self.base else []
+        return [path for path in (*paths, *of_base) if path]
 
     @property
     def lease(self) -> Ref | None:
@@ -150,8 +152,21 @@ def prepare(options: Options) -> Setup:
     if options.dumps:
         from reconcilers.clusters.offline.files import offline_topology
 
-        return setup.on_fleet(offline_topology(options.dumps, setup.config, setup.named_clusters))
+        setup = setup.on_fleet(offline_topology(options.dumps, setup.config, setup.named_clusters))
+        return replace(setup, base=_prepare_base(options.base, setup)) if options.base else setup
     return replace(setup, endpoints=local_endpoints(setup.config, options.kubeconfig, options.context))
+
+
+def _prepare_base(path: Path, present: Setup) -> Setup:
+    """No flag applies to the base, which stands for what runs now. It may discover any of the present clusters."""
+    from reconcilers.clusters.offline.files import offline_topology
+
+    try:
+        base = Setup(Options(), read_config(path), endpoints={})
+    except BadInput as fault:
+        raise BadInput(f"--base: {fault}") from None
+    named = base.named_clusters | present.named_clusters
+    return base.on_fleet(offline_topology(present.options.dumps, base.config, named))
 
 
 def _check_allowed_reasons(setup: Setup) -> None:

@@ -26,7 +26,16 @@ from reconcilers.model.intents import (
     Want,
 )
 from reconcilers.model.notes import CopyNote, Finding, Note, Remark
-from reconcilers.model.problems import BadInput, ClusterError, MissingKind, Problem, error, few_each, warning
+from reconcilers.model.problems import (
+    BadInput,
+    ClusterError,
+    MissingKind,
+    Problem,
+    error,
+    few_each,
+    stood_in_for,
+    warning,
+)
 from reconcilers.model.topology import Topology
 from reconcilers.plan.decisions import Decision
 from reconcilers.toolkit.reconciler import BaseReconciler, Reconciler, Shipped

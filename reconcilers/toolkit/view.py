@@ -42,6 +42,12 @@ class View(Struct, frozen=True):
     asked: Ref | None = None  # the object that `reconcile explain` asks about. Yield an Answer if you know of it.
     for_prune: bool = False  # the plan is for `reconcile prune`, which deletes what a pass leaves over
     given_up: Set[Ref] = frozenset()  # this run has stopped trying to make the rationed Patch of each of these
+    without_secrets: Set[str] = frozenset()  # as in the scope
+
+    @property
+    def needs_stand_ins(self) -> bool:
+        """Tells whether this cluster is read from files that have no Secret, so that a source has to be made up."""
+        return self.cluster in self.without_secrets
 
     def on(self, cluster: str | None) -> Self:
         """Gives a view of another cluster. For no name, or a name of this view's cluster, it gives this very view."""

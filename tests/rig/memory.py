@@ -17,6 +17,7 @@ from reconcilers.builtin.cert_merge.spec import CERT_MERGE
 from reconcilers.builtin.cluster_info import PINNIPED
 from reconcilers.builtin.restart.rollouts import WORKLOADS
 from reconcilers.builtin.ssh_key_owner import PROJECT, SSH_KEY
+from reconcilers.clusters.offline.memory import carried_out
 from reconcilers.clusters.offline.snapshot import Snapshot
 from reconcilers.config.catalog import RECONCILERS
 from reconcilers.config.decoding import Decoder, Place
@@ -119,13 +120,13 @@ def plan_for(name, settings, state, *, others=None, on="main", adopt=False, now=
 
 def after(plan, objects):
     """Gives the objects as they are once the plan is carried out."""
-    return list(testing.carried_out(plan.changes, {Ref.of(obj): obj for obj in objects}, stored).values())
+    return list(carried_out(plan.changes, {Ref.of(obj): obj for obj in objects}, stored).values())
 
 
 def created(plan):
     """Gives the objects that a plan creates, as they would be listed afterwards."""
     creations = [change for change in plan.changes if change.action == "create"]
-    return list(testing.carried_out(creations, {}, stored).values())
+    return list(carried_out(creations, {}, stored).values())
 
 
 def team_policy(*verbs, **grant):
@@ -186,7 +187,7 @@ class World:
             for job, part in report.jobs.items():
                 changes = [outcome.change for outcome in part.outcomes]
                 objects = self.clusters[job.cluster]
-                self.clusters[job.cluster] = testing.carried_out(changes, objects, _stored_on(job.cluster))
+                self.clusters[job.cluster] = carried_out(changes, objects, _stored_on(job.cluster))
         raise AssertionError("it does not settle")
 
     def inventory(self, **scope):

@@ -3,10 +3,10 @@
 from functools import cache
 
 from reconcilers.builtin.cert_merge.spec import CERT_MERGE
+from reconcilers.clusters.offline.memory import carried_out
 from reconcilers.clusters.offline.snapshot import Snapshot
 from reconcilers.model.objects import Ref, Resource, new
 from reconcilers.sandbox.pki import issue
-from reconcilers.testing import carried_out
 from tests.rig.memory import plan_for
 from tests.rig.objects import stored, tls_secret
 

@@ -1,5 +1,6 @@
 """Reads a rule's source, and makes the copy that the rule offers."""
 
+from base64 import b64encode
 from collections.abc import Collection, Iterable, Mapping, Set
 
 from msgspec.structs import replace
@@ -7,7 +8,7 @@ from msgspec.structs import replace
 from reconcilers.builtin.mirror.offers import NEVER_COPIED, Offer, copy_of, data_of
 from reconcilers.builtin.mirror.rules import Rule
 from reconcilers.builtin.mirror.takeover import BY_A_RULE
-from reconcilers.toolkit import ClusterError, Configured, Presentation, Problem, View, Want, error
+from reconcilers.toolkit import ClusterError, Configured, Presentation, Problem, View, Want, error, stood_in_for
 from reconcilers.toolkit.objects import (
     REFLECTOR_PREFIX,
     Obj,
@@ -17,6 +18,7 @@ from reconcilers.toolkit.objects import (
     labels_of,
     matches_any,
     name_of,
+    new,
 )
 from reconcilers.toolkit.text import some
 
@@ -57,6 +59,9 @@ async def offer_of(rule: Rule, view: View, namespaces: Iterable[Obj], problems: 
     offer = Offer(ref, rule.copy_name, chosen, want=None, cluster=cluster, choice=rule.namespaces)
     if absence := rule.absence(view.cluster, view.topology):
         return replace(offer, absence=absence, serves_others=is_local and bool(rule.source.cluster))
+    if rule.secret and view.on(cluster).needs_stand_ins:
+        problems.append(stood_in_for(str(offer)))
+        return replace(offer, want=_copy(rule, _stand_in(rule, str(offer)), cluster))
     try:
         source = await view.on(cluster).get(rule.kind, ref.name, ref.namespace)
         offer = replace(offer, source_is_absent=source is None)
@@ -67,6 +72,12 @@ async def offer_of(rule: Rule, view: View, namespaces: Iterable[Obj], problems: 
     except ClusterError as failure:
         problems.append(failure.problem)
         return offer
+
+
+def _stand_in(rule: Rule, title: str) -> Obj:
+    """Makes up a rule's Secret, with the keys that the rule takes. Each value depends only on where it comes from."""
+    data = {key: b64encode(f"{key} of {title}".encode()).decode() for key in rule.keys or ["stand-in"]}
+    return new(rule.kind, rule.source.name, rule.source.namespace, meta={"uid": title}, type="Opaque", data=data)
 
 
 def _copy(rule: Rule, source: Obj | None, cluster: str) -> Want:

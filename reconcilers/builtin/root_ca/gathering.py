@@ -8,9 +8,19 @@ from msgspec import Struct
 from reconcilers.builtin.root_ca.bundles import Bundle
 from reconcilers.builtin.root_ca.sources import DataSource, Source
 from reconcilers.builtin.root_ca.trust_manager import is_owned_by_a_bundle, is_trust_managers
-from reconcilers.toolkit import ClusterError, Problem, Uses, View, error, warning
+from reconcilers.toolkit import ClusterError, Problem, Uses, View, error, stood_in_for, warning
 from reconcilers.toolkit.certificates import Certificate, NoCertificate, find_certificates, read_certificates
-from reconcilers.toolkit.objects import NAMESPACE, Kind, Obj, Ref, data_value, is_deleting, marked_owner, name_of
+from reconcilers.toolkit.objects import (
+    NAMESPACE,
+    SECRET,
+    Kind,
+    Obj,
+    Ref,
+    data_value,
+    is_deleting,
+    marked_owner,
+    name_of,
+)
 
 
 class GatheredCertificates(Struct):
@@ -27,6 +37,8 @@ class GatheredCertificates(Struct):
         for number, source in enumerate(self.bundle.sources, 1):
             if source.public_roots:
                 self.certificates += _public_roots()
+            elif source.secret and view.on(source.secret.cluster).needs_stand_ins:
+                self._add_stand_in(source.secret, view)
             elif source.data:
                 await self._add_objects(number, source.data, source.kind, view)
             elif source.public_roots is None:  # `publicRoots: false` adds nothing
@@ -40,6 +52,16 @@ class GatheredCertificates(Struct):
                 self._add((source.inline or "").encode())
         except ValueError as cause:
             self._blame(number, str(source), str(cause))
+
+    def _add_stand_in(self, source: DataSource, view: View) -> None:
+        from reconcilers.builtin.root_ca.stand_ins import made_up_root
+
+        cluster = view.on(source.cluster).cluster
+        is_local = cluster == view.cluster
+        self._add(made_up_root(source, "" if is_local else cluster))
+        if source.name and is_local:
+            self.originals.add(Ref.to(SECRET, source.name, source.namespace))
+        self.problems.append(stood_in_for(source.place(SECRET)))
 
     async def _add_objects(self, number: int, source: DataSource, kind: Kind, view: View) -> None:
         there = view.on(source.cluster)

@@ -14,11 +14,13 @@ from reconcilers.clusters.offline.snapshot import Snapshot
 from reconcilers.config.catalog import RECONCILERS
 from reconcilers.config.file import Config
 from reconcilers.kube.kinds import resolve_offline, usual_plural, with_short_names
-from reconcilers.model.objects import BUILT_IN, Kind, Obj, Resource, dig, namespace_of
+from reconcilers.model.objects import BUILT_IN, SECRET, Kind, Obj, Resource, dig, namespace_of
 from reconcilers.model.problems import BadInput, Problem
 from reconcilers.model.text import quoted, suggestion
 from reconcilers.model.topology import Topology
 from reconcilers.plan.changes import Job
+
+ObjectsByCluster = Mapping[str, list[Obj]]
 
 _VERBS_THAT_READ_NOTHING = {"bind", "escalate"}
 
@@ -49,17 +51,21 @@ def _names_a_cluster(argument: str) -> bool:
     return "=" in argument[1:-1] and not Path(argument).exists()
 
 
-def read_snapshots(
-    arguments: Iterable[str], config: Config, jobs: Iterable[Job]
-) -> tuple[dict[str, Snapshot], list[Problem]]:
-    """Gives a snapshot for each cluster, and a warning for each job that reads a kind which the files lack."""
-    objects: dict[str, list[Obj]] = {name: [] for name in config.topology.names}
+def read_dumps(arguments: Iterable[str], topology: Topology) -> ObjectsByCluster:
+    objects: dict[str, list[Obj]] = {name: [] for name in topology.names}
     for argument in arguments:
-        cluster, path = _cluster_and_path(argument, config.topology)
+        cluster, path = _cluster_and_path(argument, topology)
         objects[cluster] += read_dump(path)
-    reads = list(_reads_of(jobs, config))
-    snapshots = snapshots_of(objects, [read.kind for read in reads])
-    return snapshots, list(_not_in_files(reads, snapshots))
+    return objects
+
+
+def clusters_with_secrets(objects: ObjectsByCluster) -> set[str]:
+    return {name for name, of_cluster in objects.items() if any(map(SECRET.includes, of_cluster))}
+
+
+def snapshots_for(objects: ObjectsByCluster, config: Config, jobs: Iterable[Job]) -> dict[str, Snapshot]:
+    """Gives a snapshot for each cluster, which serves all the kinds that these jobs read."""
+    return snapshots_of(objects, [read.kind for read in _reads_of(jobs, config)])
 
 
 def _cluster_and_path(argument: str, topology: Topology) -> tuple[str, str]:
@@ -80,9 +86,10 @@ def _reads_of(jobs: Iterable[Job], config: Config) -> Iterator[_Read]:
                 yield _Read(job.reconciler, right.cluster or job.cluster, right.kind)
 
 
-def _not_in_files(reads: Iterable[_Read], snapshots: Mapping[str, Snapshot]) -> Iterator[Problem]:
+def not_in_files(snapshots: Mapping[str, Snapshot], config: Config, jobs: Iterable[Job]) -> Iterator[Problem]:
+    """Gives a warning for each job that reads a kind which the files lack."""
     lacking: dict[Job, set[str]] = defaultdict(set)
-    for read in reads:
+    for read in _reads_of(jobs, config):
         if not snapshots[read.cluster].has(read.kind):
             lacking[Job(read.cluster, read.reconciler)].add(read.kind.name)
     for job, names in lacking.items():
@@ -90,7 +97,7 @@ def _not_in_files(reads: Iterable[_Read], snapshots: Mapping[str, Snapshot]) -> 
         yield Problem("warning", "NotInFiles", message, cluster=job.cluster, reconciler=job.reconciler)
 
 
-def snapshots_of(objects: Mapping[str, list[Obj]], kinds: Iterable[Kind]) -> dict[str, Snapshot]:
+def snapshots_of(objects: ObjectsByCluster, kinds: Iterable[Kind]) -> dict[str, Snapshot]:
     """Gives a snapshot for each cluster. The objects of these kinds are put where `kubectl apply` would put them."""
     everything = list(chain.from_iterable(objects.values()))
     declared = resolve_offline(kinds, [*RECONCILERS.kinds(), *_kinds_of_crds(everything)])

@@ -1,0 +1,70 @@
+"""`--base` first settles an earlier configuration on the files, so that a dry run then shows just what an edit does."""
+
+from collections.abc import Mapping, Set
+from contextlib import suppress
+
+from msgspec import ValidationError
+
+from reconcilers.clusters.offline.files import ObjectsByCluster, snapshots_for
+from reconcilers.clusters.offline.memory import carry_out
+from reconcilers.engine.previews import plans_of
+from reconcilers.model.objects import Obj, Ref
+from reconcilers.model.problems import Problem, warning
+from reconcilers.model.text import some
+from reconcilers.model.topology import Topology
+from reconcilers.plan.changes import Job
+from reconcilers.plan.plans import Plan
+from reconcilers.startup.setup import Setup
+
+MAX_PASSES = 10  # for all jobs in step, so twice what one job gets in a real run
+
+
+async def settle_base(
+    base: Setup, files: ObjectsByCluster, present: Topology, with_secrets: Set[str]
+) -> tuple[ObjectsByCluster, list[Problem]]:
+    """Gives the objects as the base would leave them. Its problems are dropped, since the edit may mend them."""
+    present_names = _present_names(base.config.topology, present)
+    objects = {name: files.get(now, []) for name, now in present_names.items()}
+    without_secrets = {name for name, now in present_names.items() if now not in with_secrets}
+    scope = base.scope._replace(without_secrets=without_secrets)
+
+    written: list[Ref] = []
+    for _ in range(MAX_PASSES):
+        plans = await plans_of(scope, snapshots_for(objects, base.config, base.jobs))
+        objects, written = _after(plans, objects)
+        if not written:
+            break
+    settled = {present_names[name]: of_cluster for name, of_cluster in objects.items()}
+    warnings = [_not_settled(written)] if written else []
+    return {name: settled.get(name, files[name]) for name in files}, warnings
+
+
+def _present_names(base: Topology, present: Topology) -> dict[str, str]:
+    """Gives the name that each of the base's clusters has now. The home cluster may have got one along with others."""
+    names = {name: name for name in base.names}
+    if base.home and present.home and base.home not in present.names and present.home not in base.names:
+        names[base.home] = present.home
+    return names
+
+
+def _after(plans: Mapping[Job, Plan], objects: ObjectsByCluster) -> tuple[ObjectsByCluster, list[Ref]]:
+    """Gives the objects after one pass, and names those that it has written or deleted."""
+    by_ref: dict[str, dict[Ref, Obj]] = {}
+    for cluster, of_cluster in objects.items():
+        by_ref[cluster] = {Ref.of(obj): obj for obj in of_cluster}
+    written = []
+    for job, plan in plans.items():
+        for change in plan.changes:
+            is_stale = change.action == "update" and change.ref not in by_ref[job.cluster]  # another job deleted it
+            if change.held or is_stale:
+                continue
+            with suppress(ValidationError):  # a server would refuse it too
+                carry_out(change, by_ref[job.cluster])
+                written.append(change.ref)
+    return {cluster: list(of_cluster.values()) for cluster, of_cluster in by_ref.items()}, written
+
+
+def _not_settled(written: list[Ref]) -> Problem:
+    names = some(sorted({str(ref) for ref in written}))
+    message = f"the base still changes {names} after {MAX_PASSES} passes, so the diff may show more than the edit does"
+    return warning("NotSettled", message)
