@@ -1,13 +1,24 @@
 PYTHON ?= python3
 BIN := .venv/bin
+VERSION := $(shell sed -n 's/^__version__ = "\(.*\)"$$/\1/p' reconcilers/__init__.py)
+IMAGE ?= localhost/reconcile:$(VERSION)
+# The first engine that works. A docker command may be there with no daemon behind it.
+ENGINE ?= $(shell for engine in docker podman buildah; do $$engine info > /dev/null 2>&1 && echo $$engine && break; done)
 
-.PHONY: demo test sweep churn slips bench picture lint pins
+.PHONY: demo test image test-image sweep churn slips bench picture lint pins
 
 demo: .venv/ready
 	@$(BIN)/reconcile demo
 
 test: .venv/ready
 	$(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+
+image:
+	$(or $(ENGINE),$(error an image needs docker, podman or buildah, and none of them works here)) build --tag $(IMAGE) \
+		--build-arg VERSION=$(VERSION) --build-arg REVISION=$(shell git rev-parse HEAD 2> /dev/null) $(BUILD_ARGS) .
+
+test-image: image .venv/ready
+	ENGINE=$(ENGINE) IMAGE=$(IMAGE) $(BIN)/pytest -q tests/install/in_the_image.py
 
 sweep: .venv/ready
 	SWEEP=all $(MAKE) test ARGS="tests/faults/test_sweep.py -rP"

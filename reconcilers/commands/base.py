@@ -24,7 +24,7 @@ async def settle_base(
 ) -> tuple[ObjectsByCluster, list[Problem]]:
     """Gives the objects as the base would leave them. Its problems are dropped, since the edit may mend them."""
     present_names = _present_names(base.config.topology, present)
-    objects = {name: files.get(now, []) for name, now in present_names.items()}
+    objects: ObjectsByCluster = {name: files.get(now, []) for name, now in present_names.items()}
     without_secrets = {name for name, now in present_names.items() if now not in with_secrets}
     scope = base.scope._replace(without_secrets=without_secrets)
 

@@ -50,7 +50,12 @@ def common_program(name: str, package: str) -> Path:
     """Gives the path of a program that tests compare us with. Many machines have it, so the PATH comes first."""
     if found := shutil.which(name):
         return Path(found)
-    return _installed(package, package, [package]) / name
+    return packaged_program(name, package)
+
+
+def packaged_program(name: str, package: str) -> Path:
+    """Gives the path of a program from conda-forge. The package may have a version, as in `kustomize=5`."""
+    return _installed(package.replace("=", "-"), package, [package]) / name
 
 
 def _installed(folder: str, title: str, packages: Sequence[str]) -> Path:

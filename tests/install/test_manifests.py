@@ -1,25 +1,19 @@
-import subprocess
-import sys
 from itertools import chain
 
 import pytest
 import yaml
 
 from reconcilers.install.workloads import schedule
-from reconcilers.model.objects import CLUSTER_ROLE, CONFIG_MAP, EVENT, SECRET, Kind, new
+from reconcilers.model.objects import CLUSTER_ROLE, CONFIG_MAP, EVENT, SECRET, Kind, name_of, new
 from reconcilers.sandbox.pki import issue
-from reconcilers.sandbox.processes import free_port
 from tests.rig.cluster import kind_of, wait_for
 from tests.rig.command import root_ca
 from tests.rig.objects import b64
+from tests.rig.pods import install, one, pod_of, start_as_pod
 from tests.rig.scenario import POLICY, RECONCILERS, arrange, rehearsed, state
 
 LEASE = {"namespace": "ops"}
-# The command as a pod starts it, except for where the service account is mounted.
-IN_POD = (
-    "import pathlib, cli, reconcilers.kube.auth.kubeconfig as k;"
-    "k.SERVICE_ACCOUNT = pathlib.Path('account').absolute(); cli.main()"
-)
+POD = Kind("v1", "Pod")
 
 
 def manifests(reconcile, *arguments):
@@ -28,55 +22,12 @@ def manifests(reconcile, *arguments):
     return list(yaml.safe_load_all(result.stdout))
 
 
-def one(objects, kind):
-    [found] = [obj for obj in objects if obj["kind"] == kind]
-    return found
-
-
-def install(cluster, reconcile, *arguments):
-    """Applies the very text that is printed, and gives the objects and the account's token."""
-    if not cluster.get(Kind("v1", "Namespace"), "ops"):
-        cluster.namespace("ops", **{"pod-security.kubernetes.io/enforce": "restricted"})
-    text = reconcile("manifests", "--namespace", "ops", *arguments).stdout
-    objects = list(yaml.safe_load_all(text))
-    for obj in objects:
-        cluster.track(kind_of(obj))
-    cluster.plane.kubectl("apply", "-f", "-", stdin=text)
-    account = one(objects, "ServiceAccount")["metadata"]["name"]
-    cluster.plane.tokens["pod"] = cluster.plane.kubectl("-n", "ops", "create", "token", account).strip()
-    return objects
-
-
-def pod_of(objects):
-    spec = objects[-1]["spec"]
-    if "jobTemplate" in spec:
-        spec = spec["jobTemplate"]["spec"]
-    return spec["template"]["spec"]
-
-
 def kinds_of(objects):
     return {obj["kind"] for obj in objects}
 
 
 def rules_of(objects):
     return list(chain.from_iterable(obj.get("rules", []) for obj in objects))
-
-
-def start_as_pod(cluster, reconcile, objects):
-    """Starts the command with the container's own arguments, the ConfigMap's files and the account's token."""
-    for name, content in cluster.fresh(one(objects, "ConfigMap"))["data"].items():
-        reconcile.write(f"pod/mount/{name}", content)
-    reconcile.write("pod/account/token", cluster.plane.tokens["pod"])
-    reconcile.write("pod/account/ca.crt", cluster.plane.authority.certificate)
-    [container] = pod_of(objects)["containers"]
-    address = f"127.0.0.1:{free_port()}"
-    arguments = [word.replace("/etc/reconcile", "mount").replace(":8080", address) for word in container["args"]]
-    env = {
-        "KUBERNETES_SERVICE_HOST": "127.0.0.1",
-        "KUBERNETES_SERVICE_PORT": str(cluster.plane.port),
-        "HOME": "/nowhere",
-    }
-    return subprocess.Popen([sys.executable, "-c", IN_POD, *arguments], cwd=reconcile.folder / "pod", env=env)
 
 
 def test_the_pods_own_command_line_and_rights_do_the_whole_job(cluster, seed, reconcile):
@@ -152,7 +103,7 @@ def test_each_workload_is_valid_and_restricted(cluster, reconcile, ca, arguments
     objects = install(cluster, reconcile, "--image", "example.com/reconcile:1", *arguments)
     assert objects[-1]["kind"] == kind
     assert not {"Namespace", "CustomResourceDefinition", "Secret"} & kinds_of(objects)
-    pod = new(Kind("v1", "Pod"), "trial", "ops", spec=pod_of(objects))
+    pod = new(POD, "trial", "ops", spec=pod_of(objects))
     cluster.plane.kubectl("create", "--dry-run=server", "-f", "-", stdin=yaml.safe_dump(pod))
     is_sharded = "--shards" in arguments
     assert ("$(SHARD)/3" in pod["spec"]["containers"][0]["args"]) == is_sharded
@@ -255,3 +206,39 @@ def test_only_a_pod_that_discovers_clusters_gets_the_setting_for_its_heap(reconc
     objects = list(yaml.safe_load_all(reconcile("manifests", "--shards", "2").stdout))
     [container] = pod_of(objects)["containers"]
     assert [variable["name"] for variable in container["env"]] == variables
+
+
+def test_each_long_instance_gets_a_stateful_set_of_its_own_that_has_pods(cluster, reconcile, ca):
+    cluster.plane.start_controllers("statefulset-controller")
+    for kind in (POD, Kind("apps/v1", "ControllerRevision")):
+        cluster.track(kind)
+    names = []
+    for instance in ("a" * 42, "a" * 48 + "1", "a" * 48 + "2"):
+        reconcile.configure(root_ca(), instance=instance)
+        names.append(name_of(one(install(cluster, reconcile, "--shards", "2"), "StatefulSet")))
+    assert names[0] == "reconcile-" + "a" * 42
+    wait_for(lambda: len(cluster.list(POD)) == 6)
+
+
+@pytest.mark.parametrize(("shards", "length"), [(1, 52), (10, 52), (11, 51), (100, 51), (101, 50), (1000, 50)])
+def test_a_cron_jobs_name_leaves_room_for_the_number_of_its_last_shard(cluster, reconcile, ca, shards, length):
+    reconcile.configure(root_ca(), instance="a" * 49)
+    cron_job = one(manifests(reconcile, "--mode", "cronjob", "--shards", str(shards)), "CronJob")
+    assert len(name_of(cron_job)) == length
+    # The controller names each Job after the minute for which it is due.
+    job = new(Kind("batch/v1", "Job"), f"{name_of(cron_job)}-29000000", "default", **cron_job["spec"]["jobTemplate"])
+    cluster.plane.kubectl("create", "--dry-run=server", "-f", "-", stdin=yaml.safe_dump(job))
+
+
+@pytest.mark.parametrize(
+    ("instance", "shards", "name"),
+    [
+        pytest.param("a" * 49, "10", "a" * 42, id="cut"),
+        pytest.param("a" * 41 + "-europe", "11", "a" * 41, id="cut at a dash"),
+        pytest.param("a" * 40, "101", "a" * 40, id="whole"),
+    ],
+)
+def test_a_cron_job_keeps_a_name_that_could_always_have_pods(reconcile, ca, instance, shards, name):
+    reconcile.configure(root_ca(), instance=instance)
+    cron_job = one(manifests(reconcile, "--mode", "cronjob", "--shards", shards), "CronJob")
+    assert name_of(cron_job) == f"reconcile-{name}"
