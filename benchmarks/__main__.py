@@ -17,6 +17,7 @@ from benchmarks.measuring import CA, ROUNDS, Table, bench, cpu_of, machine, memo
 from benchmarks.mirror import helm_releases, mirror, print_releases_read
 from benchmarks.patch import patch, patch_ten_thousand
 from benchmarks.plugin import install_example, plugin
+from benchmarks.previews import preview
 from benchmarks.restart import restart, restart_twenty_thousand
 from benchmarks.revoking import revocation
 from benchmarks.trust_stores import trust_stores
@@ -257,7 +258,7 @@ WORKLOADS = [start_up, thousand, ten_thousand, project_rbac, cert_merge, large_b
 WORKLOADS += [silent_cluster, many_tenants, worst_namespace, large_dump, generate, generate_ten_thousand]
 WORKLOADS += [mirror, trust_stores, day_two, fleets, plugin, revocation, whole_platform, within_namespaces]
 WORKLOADS += [patch, patch_ten_thousand]
-WORKLOADS += [restart, restart_twenty_thousand]
+WORKLOADS += [restart, restart_twenty_thousand, preview]
 
 interrupt_on_termination()
 by_name = {workload.__name__: workload for workload in WORKLOADS}

@@ -23,16 +23,24 @@ LISTS = (
 )
 
 
-def with_platform(b):
+def configure_platform(b):
     sections = root_ca()
     b.reconcile.write("ca.pem", CA)
     for name in ("mirror", "team-baseline", "namespace-tenants"):
         shutil.copytree(BASELINE.with_name(name), b.reconcile.folder, dirs_exist_ok=True)
         sections |= yaml.safe_load((b.reconcile.folder / "config.yaml").read_text())["reconcilers"]
     b.reconcile.configure(sections)
+
+
+def namespaces_of_teams():
     labels = ({"acme.example/team": f"t{n}", "example.com/self-service": "true"} for n in range(1000))
     teams = [new(NAMESPACE, f"team-{n}", meta={"labels": each}) for n, each in enumerate(labels)]
-    b.floor([new(NAMESPACE, "ops"), *teams], [holder("ops/registry")])
+    return [new(NAMESPACE, "ops"), *teams]
+
+
+def with_platform(b):
+    configure_platform(b)
+    b.floor(namespaces_of_teams(), [holder("ops/registry")])
 
 
 def whole_platform():

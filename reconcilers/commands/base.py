@@ -9,10 +9,11 @@ from reconcilers.clusters.offline.files import ObjectsByCluster, snapshots_for
 from reconcilers.clusters.offline.memory import carry_out
 from reconcilers.engine.previews import plans_of
 from reconcilers.model.objects import Obj, Ref
+from reconcilers.model.ownership import is_paused
 from reconcilers.model.problems import Problem, warning
 from reconcilers.model.text import some
 from reconcilers.model.topology import Topology
-from reconcilers.plan.changes import Job
+from reconcilers.plan.changes import Change, Job
 from reconcilers.plan.plans import Plan
 from reconcilers.startup.setup import Setup
 
@@ -56,12 +57,19 @@ def _after(plans: Mapping[Job, Plan], objects: ObjectsByCluster) -> tuple[Object
     for job, plan in plans.items():
         for change in plan.changes:
             is_stale = change.action == "update" and change.ref not in by_ref[job.cluster]  # another job deleted it
-            if change.held or is_stale:
+            if is_stale or not _is_made_in_the_end(change):
                 continue
             with suppress(ValidationError):  # a server would refuse it too
                 carry_out(change, by_ref[job.cluster])
                 written.append(change.ref)
     return {cluster: list(of_cluster.values()) for cluster, of_cluster in by_ref.items()}, written
+
+
+def _is_made_in_the_end(change: Change) -> bool:
+    """A rationed change, such as a restart, waits for others to roll out. In memory none does, so none may wait."""
+    if change.rationed and change.live:
+        return not is_paused(change.live)
+    return not change.held
 
 
 def _not_settled(written: list[Ref]) -> Problem:

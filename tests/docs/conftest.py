@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from reconcilers.sandbox.programs import program
+from tests.rig.shipping import path_with_tools
 
 ROOT = Path(__file__).parents[2]
 END = "-- end of command, exit code"
@@ -19,6 +19,7 @@ VARYING = {
     r"(?<=--expect-plan )[0-9a-f]{32}\b": "<fingerprint>",  # it covers uids
     r"(?<=https://127\.0\.0\.1:)\d+": "<port>",
     r"(?<=version     )v1\.\S+": "<version>",  # KUBEBUILDER_ASSETS may name another
+    r"(?<=LAST DEPLOYED: ).*": "<now>",
 }
 
 
@@ -33,10 +34,15 @@ def commands_of(page, heading):
 def run(commands, reconcile):
     """The output and exit code of each. They share one shell, so that `cd` and `$?` work."""
     shutil.copytree(ROOT / "examples", reconcile.folder / "examples", dirs_exist_ok=True)
+    shutil.copytree(ROOT / "deploy", reconcile.folder / "deploy", dirs_exist_ok=True)
     script = "".join(f'{command}\ncode=$?; echo "{END} $code"; (exit $code)\n' for command in commands)
     script = script.replace("cd examples/", f"cd '{reconcile.folder}'/examples/")  # a reader may start at any of these
-    path = f"{reconcile.executable.parent}:{program('kubectl').parent}:{reconcile.env['PATH']}"
-    options = {"cwd": reconcile.folder, "env": reconcile.env | {"PATH": path}, "text": True, "timeout": 300}
+    options = {
+        "cwd": reconcile.folder,
+        "env": reconcile.env | {"PATH": path_with_tools(reconcile)},
+        "text": True,
+        "timeout": 300,
+    }
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     printed = subprocess.run(["bash", "-o", "pipefail", "-c", script], **options, **streams).stdout
     return re.findall(rf"(.*?){END} (\d+)\n", printed, re.DOTALL)

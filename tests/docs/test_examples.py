@@ -76,6 +76,7 @@ def test_merging_certificates(cluster, reconcile, follow):
         "command",
         "from-trust-manager",
         "plugins",
+        "reviewing",
         *(f"reconcilers/{name}" for name in ("root-ca", "mirror", "generate", "cluster-info", "ssh-key-owner")),
         "reconcilers/patch",
         "reconcilers/restart",

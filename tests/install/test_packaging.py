@@ -56,6 +56,7 @@ def test_the_wheel_does_the_main_job_in_a_clean_environment_and_runs_a_plugin_th
     apollo = cluster.create(project("apollo"))
     (reconcile.folder / "config.yaml").unlink()
     reconcile("init")
+    assert "certmerges" in reconcile("manifests", "--helm-values").stdout
     reconcile.once()
     assert cluster.copies()["default"] == {"ca.crt": ca}
     assert cluster.fresh(apollo)["status"] == {"phase": "Active"}

@@ -3,7 +3,7 @@
 import subprocess
 from pathlib import Path
 
-from reconcilers.sandbox.programs import packaged_program
+from reconcilers.sandbox.programs import packaged_program, program
 
 CHART = Path(__file__).parents[2] / "deploy/chart"
 PACKAGES = {"helm": "kubernetes-helm=4", "kustomize": "kustomize=5", "actionlint": "actionlint=1"}
@@ -11,6 +11,12 @@ PACKAGES = {"helm": "kubernetes-helm=4", "kustomize": "kustomize=5", "actionlint
 
 def path_of(name):
     return packaged_program(name, PACKAGES[name])
+
+
+def path_with_tools(reconcile):
+    """Gives the PATH of a reader of the manual, who has the command, kubectl and Helm."""
+    folders = (reconcile.executable.parent, program("kubectl").parent, path_of("helm").parent)
+    return ":".join([*map(str, folders), reconcile.env["PATH"]])
 
 
 def tool(reconcile, name, *arguments, fails=False):

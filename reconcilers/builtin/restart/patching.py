@@ -41,7 +41,7 @@ def intents_for(assessment: Assessment, turns: Turns, clock: Clock) -> Iterator[
     if as_the_pods_are.without_versions() != assessment.record.without_versions():
         yield _recording(assessment, as_the_pods_are)
     else:
-        yield replace(_restarting(assessment, clock), held=True)
+        yield replace(_restarting(assessment, clock), held=True, rationed=True)
 
 
 def _record_without_restart(assessment: Assessment) -> Record:

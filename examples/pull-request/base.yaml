@@ -1,0 +1,5 @@
+reconcilers:
+  mirror:
+    rules:
+    - secret: {namespace: pki, name: wildcard}
+      namespaces: {selector: env=prod}
