@@ -77,6 +77,7 @@ def cluster_objects():
     yield from map(namespace, ("default", "kube-system", "ops", "pki", "cert-manager"))
     yield from (namespace(name, labels={"env": "prod"}) for name in ("shop", "shop-stage", "billing"))
     yield from map(holder, ("ops/registry", "shop/registry", "pki/prod-signing-key", "pki/staging-signing-key"))
+    yield holder("pki/wildcard")
     yield holder("cert-manager/wildcard", annotations=pushing())
     yield new(CONFIG_MAP, "root", "cert-manager", meta={"labels": {"trust": "yes"}}, data={"ca.crt": CA})
 
