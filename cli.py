@@ -120,7 +120,7 @@ def reconcile(
     only: Only = None,
     clusters: Clusters = None,
     shard: ShardOption = None,
-    interval: Annotated[str | None, typer.Option(metavar="DURATION", help="Between all jobs' runs.")] = None,
+    interval: Annotated[str | None, typer.Option(metavar="DURATION", help="Between all jobs' runs, or auto.")] = None,
     listen: Annotated[
         str | None, typer.Option(metavar="HOST:PORT", help="Serve the loop's probes and metrics.")
     ] = None,

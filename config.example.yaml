@@ -2,7 +2,7 @@
 # docs/configuration.md describes every key. Relative paths start at this file's folder.
 
 instance: default  # tells two installations on one cluster apart
-interval: 30s      # between the loop's runs: 500ms, 30s, 5m, 1h30m, or seconds
+interval: auto     # between the loop's runs: 2s to 30s, by what a pass costs; or 500ms, 5m, 1h30m. Default: 30s
 timeout: 30s       # for one request
 maxDeletes: 50     # deleting more than this, and more than half, needs a person
 concurrency: 16    # requests under way per cluster

@@ -7,7 +7,7 @@ from reconcilers.api.intents import Intent
 from reconcilers.api.view import View
 from reconcilers.model.objects import BUILT_IN
 from reconcilers.toolkit.forms import AnyKind, as_kind
-from reconcilers.toolkit.reconciler import Interval
+from reconcilers.toolkit.reconciler import OwnInterval
 from reconcilers.toolkit.rights import READING, TO_GRANT, Right, managing
 from reconcilers.toolkit.settings import Clusters, Settings
 
@@ -21,7 +21,7 @@ class Reconciler(Settings):
     patches: ClassVar[Sequence[AnyKind]] = ()
 
     clusters: Annotated[Clusters | None, "Names, or a selector. Default: every cluster."] = None
-    interval: Interval = None
+    interval: OwnInterval = None
 
     def reconcile(self, view: View) -> AsyncIterator[Intent]:
         """Reads through the view, and yields intents. Write it as an `async def`."""

@@ -80,7 +80,13 @@ class Discovery:
         return entries
 
     async def identify(
-        self, clients: Mapping[str, Client], entries: Sequence[Registration], config: Config, *, patient: bool
+        self,
+        clients: Mapping[str, Client],
+        entries: Sequence[Registration],
+        config: Config,
+        *,
+        patient: bool,
+        only_new: bool,
     ) -> None:
         """Asks through each client which cluster it leads to, unless an earlier run's question is still open.
 
@@ -91,7 +97,9 @@ class Discovery:
         new = clients.keys() - self._identities.asked
         awaited: set[asyncio.Task[str]] = set()
         for key, client in clients.items():
-            questions = self._identities.open_questions(key) or [self._identities.ask(key, client, config)]
+            if only_new and key not in new:
+                continue
+            questions = self._ask(key, client, config)
             if patient or key in new:
                 awaited.update(questions)
         while awaited:
@@ -99,6 +107,9 @@ class Discovery:
             if not answered:
                 break
         self._late = clients.keys() - self._identities.known.keys()
+
+    def _ask(self, key: str, client: Client, config: Config) -> list[asyncio.Task[str]]:
+        return self._identities.open_questions(key) or [self._identities.ask(key, client, config)]
 
     async def _forget_outdated(self, entries: Sequence[Registration], also_present: Set[str]) -> None:
         """Forgets the identity of each entry that is gone, or that has moved to another address."""
@@ -117,6 +128,15 @@ class Discovery:
 
     def census(self, config: Config, entries: Iterable[Registration]) -> Census:
         return Census(config.topology, entries, dict(self._identities.known))
+
+    async def ask_and_confirm(
+        self, client: Client, config: Config, member: Member, names_by_uid: dict[str, str]
+    ) -> None:
+        """Does the work of `confirm` for a run that has not asked every entry at its start."""
+        assert member.reached_through
+        if member.reached_through.key in self._identities.asked:  # or it has left the fleet since
+            self._ask(member.reached_through.key, client, config)
+        await self.confirm(member, names_by_uid)
 
     async def confirm(self, member: Member, names_by_uid: dict[str, str]) -> None:
         """Raises ClusterError unless a discovered cluster may be written to. It waits for the entry's answer.

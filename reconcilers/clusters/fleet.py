@@ -1,13 +1,14 @@
 """Gives each run its clusters, with a client for each. Start reading this package here.
 
 A client lasts for one run. The connections under the clients, with their credentials, outlive it, and so does what is
-known of each cluster's identity.
+known of each cluster's identity. The registries' entries serve further runs only as far as `Recall` allows.
 """
 
 import asyncio
 import resource
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence, Set
 from contextlib import aclosing, asynccontextmanager
+from enum import Enum, auto
 from functools import partial
 from typing import NamedTuple, NoReturn
 
@@ -33,6 +34,17 @@ OTHER_FILES = 128  # left for the lease, probes, credential plugins and whatever
 _FILES_IF_UNLIMITED = 1 << 20
 
 
+class Recall(Enum):
+    """This says how much of the fleet a run takes from the runs before it, which `interval: auto` makes many of.
+
+    Whatever it takes, a discovered cluster is asked which one it is before it is worked on.
+    """
+
+    NOTHING = auto()
+    IDENTITIES = auto()  # it reads the registries, and asks only the entries that are new
+    ENTRIES = auto()  # it reads no registry either
+
+
 class RunClusters(NamedTuple):
     """These are the clusters of one run. One that is never asked is never connected to."""
 
@@ -40,6 +52,7 @@ class RunClusters(NamedTuple):
     clients: dict[str, Client]  # for the topology's missing names too
     members: Sequence[Member] = ()  # with `discover`: the topology's clusters, and those whose registry is silent
     problems: Sequence[Problem] = ()
+    was_throttled: bool = False  # the home cluster asked us to slow down while its registries were read
 
     def clients_apart(self) -> dict[str, Client]:
         return {name: client.apart() for name, client in self.clients.items()}
@@ -54,6 +67,8 @@ class Fleet:
         self._connections: dict[str, Connection] = {}  # by the name of a configured cluster, or an entry's key
         self._last_seen = LastSeen()
         self._discovery = Discovery()
+        self._entries: list[Registration] = []  # as the registries were last read
+        self._failures: list[Problem] = []  # of that reading
         self._discovered_count = 0  # how many entries share the sockets with the configured clusters
 
     async def aclose(self) -> None:
@@ -68,7 +83,14 @@ class Fleet:
 
     @asynccontextmanager
     async def for_run(
-        self, config: Config, endpoints: dict[str, Endpoint], gate: Gate, named: Set[str], *, patient: bool
+        self,
+        config: Config,
+        endpoints: dict[str, Endpoint],
+        gate: Gate,
+        named: Set[str],
+        *,
+        patient: bool,
+        recall: Recall = Recall.NOTHING,
     ) -> AsyncIterator[RunClusters]:
         """Gives the clusters of one run, which may overlap with others.
 
@@ -88,16 +110,20 @@ class Fleet:
                 # A client of its own, so that a Secret that hangs does not give the home cluster up for its jobs.
                 home_name = require_home(config.topology)
                 home = Client(home_name, partial(connect, home_name), gate)
-                yield await gate.unless_stopped(self._discover(config, home, clients, gate, named, patient))
+                if recall is not Recall.ENTRIES:
+                    await gate.unless_stopped(self._discover(config, home, clients, gate, patient, recall))
+                yield self._found(config, clients, gate, named, recall)._replace(was_throttled=home.was_throttled)
             else:
                 # The key `discover` may have been there before the configuration was reloaded.
                 self._discovered_count = 0
+                self._entries = []
                 await asyncio.gather(self._discovery.aclose(), self._close_all_but(clients))
                 yield RunClusters(config.topology, clients)
 
     async def _discover(
-        self, config: Config, home: Client, configured: Mapping[str, Client], gate: Gate, named: Set[str], patient: bool
-    ) -> RunClusters:
+        self, config: Config, home: Client, configured: Mapping[str, Client], gate: Gate, patient: bool, recall: Recall
+    ) -> None:
+        """Reads the registries, and asks their entries which clusters they are."""
         entries, failures = await self._discovery.read(config, home, max_entries=socket_budget() - len(configured))
         reachable = [entry for entry in entries if entry.endpoint]
         if failures:  # the clusters of a silent registry keep their share of the sockets
@@ -110,17 +136,24 @@ class Fleet:
         await self._close_all_but({*configured, *to_ask})
         if reachable:  # any of them may lead to a configured cluster. Home was asked when the registries were read.
             to_ask |= {name: client for name, client in configured.items() if name != home.name}
-        await self._discovery.identify(to_ask, entries, config, patient=patient)
+        only_new = recall is Recall.IDENTITIES
+        await self._discovery.identify(to_ask, entries, config, patient=patient, only_new=only_new)
+        self._entries = entries
+        self._failures = failures
 
-        census = self._discovery.census(config, entries)
-        topology = census.topology(named, complete=not failures)
-        clients = {**configured, **self._discovered_clients(census, limits, gate)}
+    def _found(
+        self, config: Config, configured: Mapping[str, Client], gate: Gate, named: Set[str], recall: Recall
+    ) -> RunClusters:
+        census = self._discovery.census(config, self._entries)
+        topology = census.topology(named, complete=not self._failures)
+        clients = {**configured, **self._discovered_clients(config, census, gate, recall)}
         for name in topology.missing:
             clients[name] = _unreachable_client(name, not_found(name, topology), gate)
         members = [member for member in census.members.values() if not member.is_out_of_service]
-        return RunClusters(topology, clients, members, [*failures, *census.problems])
+        return RunClusters(topology, clients, members, [*self._failures, *census.problems])
 
-    def _discovered_clients(self, census: Census, limits: Limits, gate: Gate) -> dict[str, Client]:
+    def _discovered_clients(self, config: Config, census: Census, gate: Gate, recall: Recall) -> dict[str, Client]:
+        limits = self._limits(config)
         names_by_uid = census.names_by_uid()
         clients = {}
         for name, member in census.members.items():
@@ -131,6 +164,9 @@ class Fleet:
                 clients[name] = _unreachable_client(name, entry.access.because, gate)
             else:
                 confirm = partial(self._discovery.confirm, member, names_by_uid)
+                if recall is not Recall.NOTHING:
+                    asking = self._client_through(entry, entry.name, limits, gate)
+                    confirm = partial(self._discovery.ask_and_confirm, asking, config, member, names_by_uid)
                 clients[name] = self._client_through(entry, name, limits, gate, confirm)
         return clients
 

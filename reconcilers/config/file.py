@@ -17,6 +17,7 @@ from reconcilers.config.catalog import RECONCILERS
 from reconcilers.config.discovery import Discover
 from reconcilers.config.released import Released
 from reconcilers.model.confinement import KEY, Confinement
+from reconcilers.model.durations import Interval
 from reconcilers.model.names import MAX_LABEL, namespace_name
 from reconcilers.model.objects import LEASE, SECRET, Ref
 from reconcilers.model.patterns import RefPatterns
@@ -31,6 +32,7 @@ from reconcilers.toolkit.settings import (
     ClusterSelector,
     DataKey,
     Duration,
+    DurationOrAuto,
     From,
     Invalid,
     Keyed,
@@ -103,7 +105,7 @@ class Config(Settings, dict=True):
         dict[str, BaseReconciler], Keyed(RECONCILERS, in_full, _NO_PLUGIN), "Only those named here run."
     ]
     instance: Annotated[str, From(str, _instance), "Tells two installations on one cluster apart."] = "default"
-    interval: Annotated[Duration, "Between the runs of the loop."] = 30
+    interval: Annotated[DurationOrAuto, "Between the runs of the loop, or auto."] = 30
     timeout: Annotated[Duration, "For one request."] = 30
     max_deletes: Annotated[int, between(0, 10**9), "More deletions than this may need a person."] = 50
     concurrency: Annotated[int, between(1, 256), "Requests under way per cluster."] = 16
@@ -138,7 +140,7 @@ class Config(Settings, dict=True):
                 message = "this is read on the home cluster: name another one, with a kubeconfig of its own, as home"
                 raise Invalid(message, "clusters", name, "secret")
 
-    def interval_of(self, reconciler: str) -> float:
+    def interval_of(self, reconciler: str) -> Interval:
         return self.reconcilers[reconciler].interval or self.interval
 
     def lease_of(self, shard: int | None) -> Ref | None:

@@ -1,6 +1,6 @@
 """At each beat, the loop starts a run of the jobs that are due, less those that are still in a pass.
 
-So runs may overlap, and jobs never do. `schedule.py` gives the beats, and `engine/scheduling.py` makes each run.
+So runs may overlap, and jobs never do. `timetable.py` gives the beats, and `engine/scheduling.py` makes each run.
 """
 
 import asyncio
@@ -15,9 +15,9 @@ from reconcilers.daemon.lease import Leadership
 from reconcilers.daemon.liveness import Liveness
 from reconcilers.daemon.membership import Membership
 from reconcilers.daemon.metrics import Metrics, Share
-from reconcilers.daemon.schedule import Schedule
 from reconcilers.daemon.signals import stop_on_signals
 from reconcilers.daemon.strays import StraySearches
+from reconcilers.daemon.timetable import Timetable
 from reconcilers.engine.outcomes import Report
 from reconcilers.engine.scheduling import Run
 from reconcilers.kube.auth.plugins import Logins
@@ -39,10 +39,9 @@ class Loop:
         self._liveness = liveness
         self._output = output
         self._membership = Membership(setup)
-        self._schedule = Schedule()
+        self._timetable = Timetable()
         self._runs: list[Run] = []  # under way
         self._config_problems: list[Problem] = []  # why the last reload failed
-        self._cut_short: set[Job] = set()  # by a change, so they are due at once, however long their interval
         self._wake = asyncio.Event()
         self._reloaded_at = time.monotonic()
         self._strays = StraySearches(on_change=self._tell_of_strays)
@@ -64,7 +63,7 @@ class Loop:
                     await self._lead(tasks, gate)
                 else:
                     await self._stand_by(gate)
-                if self._has_work() or not self._runs or self._is_reload_overdue():
+                if self._has_work() or self._is_reload_overdue():
                     self._reload()
 
     async def _lead(self, tasks: asyncio.TaskGroup, gate: Gate) -> None:
@@ -73,12 +72,12 @@ class Loop:
         if self._has_work():
             with suppress(Stopped):  # during discovery
                 await self._start_run(tasks, gate)
-        pause = self._schedule.pause(self._setup.intervals, time.monotonic())
+        pause = self._timetable.pause(self._setup, self._busy_jobs())
         with suppress(Stopped, TimeoutError):
             await gate.unless_stopped(asyncio.wait_for(self._wake.wait(), pause))
 
     def _start_again(self, job: Job) -> None:
-        self._cut_short.add(job)
+        self._timetable.cut_short(job)
         self._wake.set()
 
     async def _stand_by(self, gate: Gate) -> None:
@@ -95,28 +94,29 @@ class Loop:
         await self._leadership.wait(self._setup.shortest_interval, gate)
 
     def _has_work(self) -> bool:
-        return _runs_with_no_job_due(self._setup) or bool(self._due_jobs(self._setup))
+        return self._timetable.has_work(self._setup, self._busy_jobs())
 
     def _is_reload_overdue(self) -> bool:
         """Even while all jobs are busy, a change must be noticed, or they would go on under the old configuration."""
         return time.monotonic() - self._reloaded_at >= self._setup.shortest_interval
 
-    def _due_jobs(self, setup: Setup) -> list[Job]:
+    def _busy_jobs(self) -> set[Job]:
         busy: set[Job] = set()
         for run in self._runs:
             busy |= run.busy
-        free = (job for job in setup.jobs if job not in busy)
-        now = time.monotonic()
-        due_intervals = {interval for interval in setup.intervals if self._schedule.is_due(interval, now)}
-        return [job for job in free if job in self._cut_short or setup.interval_of(job.reconciler) in due_intervals]
+        return busy
 
     async def _start_run(self, tasks: asyncio.TaskGroup, gate: Gate) -> None:
         """Finds the fleet, and leaves a run of the due jobs to a task of its own."""
         setup = self._setup
         started = time.monotonic()
         async with AsyncExitStack() as cleanup:
-            finding = self._fleet.for_run(setup.config, setup.endpoints, gate, setup.named_clusters, patient=False)
+            recall = self._timetable.recall(setup)
+            finding = self._fleet.for_run(
+                setup.config, setup.endpoints, gate, setup.named_clusters, patient=False, recall=recall
+            )
             clusters = await cleanup.enter_async_context(finding)
+            self._timetable.note_finding(clusters, recall, started)
             setup = setup.on_fleet(clusters.topology, clusters.problems)
             outdated = self._membership.outdated_jobs(setup, clusters)
             for earlier in self._runs:
@@ -124,25 +124,14 @@ class Loop:
             for name in self._membership.update(setup, clusters):
                 self._log.left(name)
 
-            jobs = self._due_jobs(setup)
-            self._cut_short.clear()
-            for interval in self._intervals_served(setup, jobs):
-                self._schedule.begin(interval, started)
+            jobs = self._timetable.begin_run(setup, self._busy_jobs(), started)
             for earlier in self._runs:  # a slow job keeps its run open, but not for the jobs that have ended
                 self._publish(earlier.hand_over(jobs))
 
-            run = Run(setup.scope._replace(jobs=jobs), gate, on_cut_short=self._start_again)
+            scope = setup.scope._replace(jobs=jobs)
+            run = Run(scope, gate, on_cut_short=self._start_again, on_pass=self._timetable.note_pass)
             self._runs.append(run)
             tasks.create_task(self._settle(run, setup, clusters, gate, cleanup.pop_all()))
-
-    def _intervals_served(self, setup: Setup, jobs: list[Job]) -> set[float]:
-        """Gives the intervals for which a run of these jobs counts as the beat."""
-        if _runs_with_no_job_due(setup):
-            intervals = setup.intervals
-        else:
-            intervals = {setup.interval_of(job.reconciler) for job in jobs}
-        now = time.monotonic()
-        return {interval for interval in intervals if self._schedule.is_due(interval, now)}
 
     async def _settle(self, run: Run, setup: Setup, clusters: RunClusters, gate: Gate, cleanup: AsyncExitStack) -> None:
         """The search for strays needs the run's connections, but the run's report does not wait for it."""
@@ -187,6 +176,7 @@ class Loop:
             self._config_problems = [error("BadConfig", f"{fault}; the last good configuration stays in force")]
         self._reloaded_at = time.monotonic()
         if self._setup.source.digest != before.digest:
+            self._timetable.forget_fleet()
             for run in self._runs:
                 run.retire(lambda _: True)
             self._log.reloaded(self._setup.source.root.file)
@@ -203,8 +193,3 @@ class Loop:
     def _on_request(self, cluster: str, method: str, code: str) -> None:
         self._metrics.count_request(cluster, method, code)
         self._liveness.show_life()  # even if it failed: an outage of the API server is no reason to restart us
-
-
-def _runs_with_no_job_due(setup: Setup) -> bool:
-    """With discovery, a cluster may have joined while all jobs are busy. A process with no jobs still has to report."""
-    return bool(setup.config.discover) or not setup.jobs

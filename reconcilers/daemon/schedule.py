@@ -1,9 +1,10 @@
-"""Tells the loop when each job is due.
+"""Tells the loop when each job with a fixed interval is due.
 
 Each interval has its beats, which are the moments at which its jobs start. Jobs with the same interval start together,
 so that they share their reads and their report.
 """
 
+import math
 import random
 from collections.abc import Collection
 
@@ -24,7 +25,7 @@ class Schedule:
 
     def pause(self, intervals: Collection[float], now: float) -> float:
         """Gives the seconds until the next beat of any of these intervals."""
-        return min(self._pause_for(interval, now) for interval in intervals)
+        return min((self._pause_for(interval, now) for interval in intervals), default=math.inf)
 
     def _pause_for(self, interval: float, now: float) -> float:
         if self.is_due(interval, now):  # The beat is overdue as all its jobs are still busy, so look again shortly.

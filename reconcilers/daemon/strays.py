@@ -7,6 +7,7 @@ from itertools import chain
 
 from reconcilers.daemon.schedule import JITTER
 from reconcilers.inventory.strays import strays_of, unchosen_jobs
+from reconcilers.model.durations import longest_wait
 from reconcilers.model.problems import Problem
 from reconcilers.model.queries import Reader
 from reconcilers.plan.changes import Job
@@ -36,7 +37,7 @@ class StraySearches:
         self._under_way.update(due)
         for job in due:
             # This is a little short of the shortest wait for a beat, so that no beat is missed.
-            self._next_search[job] = now + setup.interval_of(job.reconciler) * (1 - 2 * JITTER)
+            self._next_search[job] = now + longest_wait(setup.interval_of(job.reconciler)) * (1 - 2 * JITTER)
         await asyncio.gather(*(self._search(job, setup, readers) for job in due))
 
     async def _search(self, job: Job, setup: Setup, readers: Mapping[str, Reader]) -> None:

@@ -16,7 +16,7 @@ from reconcilers.model.objects import BUILT_IN, EVENT, Identity, Obj, is_secret,
 from reconcilers.model.ownership import MANAGED_BY, MANAGER, OWNER
 from reconcilers.model.problems import MAX_PER_OBJECT, ClusterError, Problem, Stopped
 from reconcilers.model.queries import Query
-from reconcilers.model.text import printable, shorten
+from reconcilers.model.text import printable, shorten, without_varying_words
 
 log = logging.getLogger(__name__)
 
@@ -72,19 +72,14 @@ async def _create(client: Client, event: Obj) -> None:
 def _events(errors: Iterable[tuple[Identity, Problem]], instance: str, now: datetime) -> Iterator[Obj]:
     """The server does not merge Events, so the name is what says that an error is recorded already.
 
-    Ports, addresses, times and ids differ from one try to the next, so no word with a digit counts. Errors that
-    differ only in such words, and occur together, are numbered.
+    Errors that differ only in their varying words, and occur together, are numbered.
     """
     seen: Counter[str] = Counter()
     for place, problem in errors:
-        gist = "\n".join((place.uid, problem.reason, _without_varying_words(problem.message)))
+        gist = "\n".join((place.uid, problem.reason, without_varying_words(problem.message)))
         seen[gist] += 1
         digest = hashlib.sha256(f"{gist}\n{seen[gist]}".encode()).hexdigest()
         yield _event(f"reconcile-{digest[:32]}", problem, place, instance, now)
-
-
-def _without_varying_words(message: str) -> str:
-    return " ".join(word for word in message.split() if not any(map(str.isdigit, word)))
 
 
 def _without_secrets_uids(problem: Problem) -> str:

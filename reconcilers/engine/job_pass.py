@@ -5,9 +5,11 @@ what a person has seen.
 """
 
 import asyncio
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -27,6 +29,15 @@ from reconcilers.plan.guard import Guard
 from reconcilers.plan.plans import Plan
 from reconcilers.toolkit.view import View
 
+FEW_FAILURES = 10  # of writes. No more than these are problems of single objects, which must not slow a job.
+
+
+class Effort(NamedTuple):
+    """This is what a pass took, from which `interval: auto` works out the rest after it."""
+
+    seconds: float | None = None  # None if the pass wrote something, as it then says nothing about the cost of polling
+    is_strained: bool = False  # a read has failed, or a server has asked us to slow down
+
 
 class Worker:
     """A worker takes the passes of one job in one run."""
@@ -34,6 +45,7 @@ class Worker:
     def __init__(self, job: Job, scope: Scope, gate: Gate, progress: Progress) -> None:
         self.job = job
         self.history = History(job, may_waver=scope.may_waver(job))
+        self.effort = Effort()  # of its last pass
         self.is_retired = False  # the configuration or the fleet has changed since its run began
         self._scope = scope
         self._gate = gate
@@ -45,10 +57,13 @@ class Worker:
         plan = await self.plan(view)
         if self.is_retired:  # what it has read may be newer than the change, and must not be written under old rules
             plan = replace(plan, changes=(), fallbacks=())
+        writing_began = time.monotonic()
         await self.apply(plan, view, clients[self.job.cluster])
+        writing = time.monotonic() - writing_began
         shared.leave(self.job)
         if not self.history.needs_pass:
             await self.record_events(clients, view.now)
+        self.effort = Effort(self._cost_of_polling(shared.seconds, writing), self._is_strained(view, clients))
         return view
 
     async def plan(self, view: View) -> Plan:
@@ -75,6 +90,16 @@ class Worker:
         recording = (record_events(clients[name], errors, self._scope.config, now) for name in clusters)
         with suppress(Stopped):
             await self._gate.unless_stopped(asyncio.gather(*recording))
+
+    def _cost_of_polling(self, whole_pass: float, writing: float) -> float | None:
+        results = [outcome.result for outcome in self.history.outcomes]
+        if "done" in results:
+            return None
+        return whole_pass if results.count("failed") > FEW_FAILURES else whole_pass - writing
+
+    def _is_strained(self, view: View, clients: Mapping[str, Client]) -> bool:
+        has_failed_read = any(problem.cuts_short for problem in self.history.plan.problems)
+        return has_failed_read or any(clients[name].was_throttled for name in view.observed if name in clients)
 
     def report(self) -> JobReport:
         return self.history.report()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from reconcilers.engine.applying import Progress
-from reconcilers.engine.job_pass import Worker
+from reconcilers.engine.job_pass import Effort, Worker
 from reconcilers.engine.outcomes import Report, report_of
 from reconcilers.engine.passes import Pass
 from reconcilers.engine.scope import Scope
@@ -31,8 +31,10 @@ class Run:
         gate: Gate,
         progress: Progress | None = None,
         on_cut_short: Callable[[Job], None] = lambda _: None,
+        on_pass: Callable[[Job, Effort], None] = lambda *_: None,
     ) -> None:
-        """`on_cut_short` hears of each job that was retired in a pass, once that pass has ended."""
+        """`on_pass` hears of the end of each pass, and `on_cut_short` of each job that was retired in one."""
+        self._on_pass = on_pass
         self._on_cut_short = on_cut_short
         self.busy = set(scope.jobs)  # the jobs that are in a pass
         self._scope = scope
@@ -85,6 +87,7 @@ class Run:
     def _end_pass(self, job: Job, view: View) -> list[Job]:
         """Gives the jobs that need another pass: this one if it moved, and those that read a kind which was written."""
         self.busy.remove(job)
+        self._on_pass(job, self._workers[job].effort)
         if self._workers[job].is_retired:
             self._on_cut_short(job)
         self._read[job] = _kinds_read(view)

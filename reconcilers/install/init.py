@@ -36,7 +36,7 @@ def _write_example(path: Path) -> Iterator[str]:
 
 def _write_starters(path: Path, chosen: Mapping[str, type]) -> Iterator[str]:
     """Writes a section for each reconciler, and beside the configuration the files that those sections name."""
-    text = "# `reconcile init` with no name writes an example with every key.\nreconcilers:\n"
+    text = "# `reconcile init` with no name writes an example with every key.\ninterval: auto\nreconcilers:\n"
     beside: dict[Path, bytes] = {}
     for name, reconciler in chosen.items():
         summary = (reconciler.__doc__ or name).strip().splitlines()[0]

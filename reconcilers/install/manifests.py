@@ -27,6 +27,7 @@ from reconcilers.install.pod_config import PodConfig
 from reconcilers.install.workloads import DEFAULT_IMAGE, Workload, schedule
 from reconcilers.install.yaml_output import dump
 from reconcilers.kube.kinds import resolve_offline
+from reconcilers.model.durations import longest_wait
 from reconcilers.model.names import MAX_DATA, namespace_name
 from reconcilers.model.objects import (
     CLUSTER_ROLE,
@@ -185,4 +186,5 @@ def _config_map(workload: Workload) -> Obj:
 
 
 def _shortest_interval(config: Config, jobs: Sequence[Job]) -> float:
-    return min((config.interval_of(job.reconciler) for job in jobs), default=config.interval)
+    intervals = [config.interval_of(job.reconciler) for job in jobs] or [config.interval]
+    return min(map(longest_wait, intervals))

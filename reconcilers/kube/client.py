@@ -54,6 +54,7 @@ class Client:
         confirm: Callable[[], Awaitable[None]] | None = None,
     ) -> None:
         self.name = name
+        self.was_throttled = False  # the server has asked us to slow down, even if a retry then worked
         self._connect = connect
         self._gate = gate
         self._pending_confirmation = confirm
@@ -258,6 +259,8 @@ class Client:
                 return await call(connection)
             except EXPECTED as failure:
                 fault = classify(failure, secret=about == SECRET, timeout=connection.limits.timeout)
+            if fault.code == 429 or fault.retry_after:
+                self.was_throttled = True
             if not is_write and fault.cause in (Cause.TIMEOUT, Cause.WEBHOOK):
                 # The slot is kept until this is settled, or the reads that wait for one would hang in their turn.
                 return await self._wait_no_more(connection, about, fault)

@@ -1,14 +1,34 @@
 """Parses the durations in flags and settings, as Kubernetes users write them: 500ms, 30s, 1h30m, or just seconds."""
 
 import re
+from typing import Final, Literal
 
 from reconcilers.model.text import quoted
+
+AUTO: Final = "auto"  # the interval of a job that finds its own pace, within these two bounds in seconds
+SHORTEST_REST = 2.0
+LONGEST_REST = 30.0
+
+Interval = float | Literal["auto"]
 
 _SECONDS_IN = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 _NUMBER = r"(?:[0-9]++(?:\.[0-9]++)?|\.[0-9]++)"
 _PART = re.compile(rf"({_NUMBER})(ms|s|m|h)")
 _SHORTEST = 0.001
 _LONGEST = 366 * 24 * 3600
+
+
+def parse_interval(text: str) -> Interval:
+    if text.strip() == AUTO:
+        return AUTO
+    try:
+        return parse_duration(text)
+    except ValueError as cause:
+        raise ValueError(f"{cause}; an interval may also be {AUTO}") from None
+
+
+def longest_wait(interval: Interval) -> float:
+    return LONGEST_REST if interval == AUTO else interval
 
 
 def parse_duration(text: str) -> float:

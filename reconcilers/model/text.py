@@ -38,6 +38,11 @@ def some(names: Sequence[str], limit: int = 3) -> str:
     return f"{', '.join(names[:limit])} and {len(names) - limit:,} more"
 
 
+def without_varying_words(message: str) -> str:
+    """Leaves out each word with a digit, as ports, addresses, times and ids differ from one try to the next."""
+    return " ".join(word for word in message.split() if not any(map(str.isdigit, word)))
+
+
 def mentions(text: str, name: str) -> bool:
     """Tells whether a name occurs in a text as whole words: "shop" does in "shop-dev", but not in "workshop"."""
     return name in text and bool(re.search(rf"(?<![a-z0-9]){re.escape(name)}(?![a-z0-9])", text))

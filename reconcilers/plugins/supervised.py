@@ -12,6 +12,7 @@ from pathlib import Path
 
 from reconcilers import toolkit
 from reconcilers.api import Reconciler
+from reconcilers.model.durations import AUTO
 from reconcilers.model.objects import Ref
 from reconcilers.model.problems import Misuse
 from reconcilers.plugins.checked_view import CheckedView
@@ -33,8 +34,8 @@ def in_full(reconciler: Reconciler | toolkit.BaseReconciler) -> toolkit.BaseReco
     if isinstance(reconciler, toolkit.BaseReconciler):
         return reconciler
     try:
-        if not isinstance(reconciler.interval, float | int | None):
-            raise Misuse("the default of interval is a number of seconds")
+        if reconciler.interval != AUTO and not isinstance(reconciler.interval, float | int | None):
+            raise Misuse('the default of interval is a number of seconds, or "auto"')
         return Supervised(short=reconciler, declared=Declarations.of(reconciler), interval=reconciler.interval)
     except Exception as fault:
         place = place_of(fault) or Path(inspect.getfile(type(reconciler))).name

@@ -8,11 +8,13 @@ from datetime import UTC, datetime
 from itertools import chain
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from reconcilers.engine.outcomes import Outcome, Report
 from reconcilers.model.notes import AccessNote
 from reconcilers.model.objects import timestamp
 from reconcilers.model.problems import Problem
-from reconcilers.model.text import printable
+from reconcilers.model.text import printable, without_varying_words
 from reconcilers.plan.changes import Job
 from reconcilers.report.json import change_fields, problem_fields
 from reconcilers.report.outline import problem_heading, summary
@@ -21,6 +23,7 @@ from reconcilers.report.titles import verb
 log = logging.getLogger(__name__)
 
 MAX_GAINS = 20  # in one line. Every loss is named.
+_QUOTING_A_SERVER = ("ReadFailed", "WriteFailed", "Unreachable", "DiscoveryFailed")
 
 _ProblemsByJob = Mapping[Job | None, Sequence[Problem]]  # Those under None come from no job.
 
@@ -98,9 +101,9 @@ class LoopLog:
         self._unmade = unmade
 
     def _log_new(self, problems: Sequence[Problem]) -> None:
-        known = set(chain.from_iterable(self._standing.values()))
+        known = set(map(_gist, chain.from_iterable(self._standing.values())))
         for problem in problems:
-            if problem not in known:
+            if _gist(problem) not in known:
                 level = logging.ERROR if problem.severity == "error" else logging.WARNING
                 log.log(level, "%s: %s", _title(problem), problem.message, extra={"fields": problem_fields(problem)})
 
@@ -120,6 +123,13 @@ class LoopLog:
         for title in sorted(before.keys() - after.keys()):
             log.info("over: %s", title, extra={"fields": problem_fields(before[title]) | {"over": True}})
         self._standing = standing
+
+
+def _gist(problem: Problem) -> Problem:
+    """Gives what has to differ for a problem to be news. A server may word one failure differently each time."""
+    if problem.reason in _QUOTING_A_SERVER:
+        return replace(problem, message=without_varying_words(problem.message))
+    return problem
 
 
 def _by_title(problems: _ProblemsByJob) -> dict[str, Problem]:

@@ -112,7 +112,7 @@ class Tour:
         kubectl = shlex.join([str(program("kubectl")), "--kubeconfig", str(kubeconfig)])
         self._show_command(f"  {kubectl} create namespace mine")
         self._show_command(f"  {reconcile} --dry-run")
-        self._show_command(f"  {reconcile} --interval 2s")
+        self._show_command(f"  {reconcile}")
         try:
             self._console.print("\nPress Ctrl-C here to stop the sandbox and remove it.")
             signal.pause()

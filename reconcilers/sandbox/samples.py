@@ -17,7 +17,7 @@ from reconcilers.model.ownership import RESTART
 from reconcilers.sandbox.pki import issue
 
 CONFIG = """\
-interval: 5s
+interval: auto
 clusters:
   master: {context: master}
   seed: {context: seed}

@@ -7,7 +7,7 @@ from typing import Any, Self, TypeVar
 
 from msgspec import Struct
 
-from reconcilers.model.durations import parse_duration
+from reconcilers.model.durations import Interval, parse_interval
 from reconcilers.model.problems import BadInput, parsed
 from reconcilers.report.delivery import ReportFile
 from reconcilers.startup.shards import Shard
@@ -22,7 +22,7 @@ class Options(Struct, frozen=True, kw_only=True):
     context: str | None = None
     only: Sequence[str] = ()
     clusters: Sequence[str] = ()
-    interval: float | None = None
+    interval: Interval | None = None
     max_deletes: int | None = None
     shard: Shard | None = None
     adopt: bool = False
@@ -56,7 +56,7 @@ class Options(Struct, frozen=True, kw_only=True):
             context=flags.get("context"),
             only=flags.get("only") or (),
             clusters=flags.get("clusters") or (),
-            interval=if_given("--interval", parse_duration),
+            interval=if_given("--interval", parse_interval),
             max_deletes=flags.get("max_deletes"),
             shard=if_given("--shard", Shard.parse),
             adopt=bool(flags.get("adopt")),

@@ -16,6 +16,7 @@ from reconcilers.config.reading import ConfigFile, find_config, read_config
 from reconcilers.engine.scope import Scope
 from reconcilers.kube.auth.endpoint import Endpoint
 from reconcilers.kube.auth.kubeconfig import usual_kubeconfigs
+from reconcilers.model.durations import AUTO, Interval, longest_wait
 from reconcilers.model.objects import Ref
 from reconcilers.model.problems import BadInput, Problem, Unreachable, parsed
 from reconcilers.model.reasons import known_reason
@@ -92,11 +93,11 @@ class Setup(Struct, frozen=True, dict=True):
         only = self.options.only
         return [problem for problem in self.config.unmatched if not only or problem.reconciler in only]
 
-    def interval_of(self, reconciler: str) -> float:
+    def interval_of(self, reconciler: str) -> Interval:
         return self.options.interval or self.config.interval_of(reconciler)
 
     @property
-    def intervals(self) -> set[float]:
+    def intervals(self) -> set[Interval]:
         """Gives the intervals of the jobs, and of any job that a cluster would bring if it joined."""
         reconcilers: Iterable[str]
         if self.config.discover:
@@ -107,8 +108,17 @@ class Setup(Struct, frozen=True, dict=True):
         return intervals or {self.options.interval or self.config.interval}
 
     @property
+    def fixed_intervals(self) -> set[float]:
+        return {interval for interval in self.intervals if interval != AUTO}
+
+    @property
+    def paced_jobs(self) -> list[Job]:
+        """Gives the jobs that have `interval: auto`."""
+        return [job for job in self.jobs if self.interval_of(job.reconciler) == AUTO]
+
+    @property
     def shortest_interval(self) -> float:
-        return min(self.intervals)
+        return min(map(longest_wait, self.intervals))
 
     @property
     def scope(self) -> Scope:

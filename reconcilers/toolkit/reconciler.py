@@ -12,10 +12,12 @@ from reconcilers.model.objects import Kind
 from reconcilers.model.topology import Topology
 from reconcilers.toolkit.absence import OnSomeClusters
 from reconcilers.toolkit.rights import Right
-from reconcilers.toolkit.settings import Clusters, Duration, Settings, chosen_clusters
+from reconcilers.toolkit.settings import Clusters, DurationOrAuto, Settings, chosen_clusters
 from reconcilers.toolkit.view import View
 
-Interval = Annotated[Duration | None, "Between its runs in the loop. Default: the top-level interval."]
+OwnInterval = Annotated[
+    DurationOrAuto | None, "Between its runs in the loop, or auto. Default: the top-level interval."
+]
 
 
 class Shipped:
@@ -37,7 +39,7 @@ class BaseReconciler(Settings, Shipped):
 
     key: ClassVar[str]  # its section of the configuration, and its name in the ownership label
 
-    interval: Interval = None
+    interval: OwnInterval = None
 
     @property
     def may_waver(self) -> bool:

@@ -16,7 +16,7 @@ from msgspec import Struct, StructMeta, field
 
 from reconcilers.formats.manifests import Manifest
 from reconcilers.model import names
-from reconcilers.model.durations import parse_duration
+from reconcilers.model.durations import Interval, parse_duration, parse_interval
 from reconcilers.model.fields import Field
 from reconcilers.model.objects import Kind, Obj, is_deleting, labels_of, name_of
 from reconcilers.model.ownership import unreserved_annotation, unreserved_label
@@ -150,6 +150,7 @@ ClusterName = Annotated[str, From(NamedCluster, str)]
 CertificateFile = Annotated[Path, Holds("certificates")]
 KeyFile = Annotated[Path, Holds("key")]
 Duration = Annotated[float, From(str, parse_duration)]
+DurationOrAuto = Annotated[Interval, From(str, parse_interval)]
 ObjectName = Annotated[str, From(str, names.object_name)]
 NamespaceName = Annotated[str, From(str, names.namespace_name)]
 NamespacePattern = Annotated[str, From(str, names.namespace_pattern)]

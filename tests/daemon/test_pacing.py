@@ -149,10 +149,12 @@ def test_a_report_taken_the_moment_that_its_job_ends_counts_the_pass(reconcile, 
     config = read_config(reconcile.folder / "config.yaml").config
     scope = Scope(config, select_jobs(config, ()))
     run = Run(scope, Gate(dry_run=False))
+    client = Snapshot([])
+    client.was_throttled = False
 
     async def take_over():
-        settling = asyncio.create_task(run.settle({"default": Snapshot([])}))
-        while run.busy:
+        settling = asyncio.create_task(run.settle({"default": client}))
+        while run.busy and not settling.done():
             await asyncio.sleep(0)
         return run.hand_over(scope.jobs), await settling
 
