@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 
 from benchmarks.busy import many_tenants, silent_cluster, worst_namespace
 from benchmarks.day_two import day_two
-from benchmarks.fleets import fleets
+from benchmarks.fleets import fleets, large_fleet
 from benchmarks.generate import generate, generate_ten_thousand
 from benchmarks.loops import print_memory, settled_pass
 from benchmarks.measuring import CA, ROUNDS, Table, bench, cpu_of, machine, memory_of
@@ -258,7 +258,7 @@ WORKLOADS = [start_up, thousand, ten_thousand, project_rbac, cert_merge, large_b
 WORKLOADS += [silent_cluster, many_tenants, worst_namespace, large_dump, generate, generate_ten_thousand]
 WORKLOADS += [mirror, trust_stores, day_two, fleets, plugin, revocation, whole_platform, within_namespaces]
 WORKLOADS += [patch, patch_ten_thousand]
-WORKLOADS += [restart, restart_twenty_thousand, preview]
+WORKLOADS += [restart, restart_twenty_thousand, preview, large_fleet]
 
 interrupt_on_termination()
 by_name = {workload.__name__: workload for workload in WORKLOADS}

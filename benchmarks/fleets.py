@@ -4,6 +4,9 @@ import re
 import time
 from pathlib import Path
 
+import yaml
+
+from benchmarks.generate import with_teams
 from benchmarks.measuring import ROUNDS, Table, bench, memory_of
 from reconcilers.install.workloads import FLEET_ENV
 from reconcilers.sandbox.pki import issue
@@ -46,6 +49,27 @@ def fleets():
                 table.add("20 found clusters", b.run(*LIMITED, b.reconcile.executable, "--once"))
             table.print()
             print_turnover(b, proxy, entries + register(range(20, 200)), register)
+
+
+def large_fleet():
+    with bench("master", "seed") as b:
+        home, seed = b.clusters
+        b.cluster = seed
+        with_teams(b, 500)
+        sections = yaml.safe_load((b.reconcile.folder / "config.yaml").read_text())["reconcilers"]
+        b.reconcile.configure(sections)
+        b.ours("--once", "--cluster", "seed")
+        b.reconcile.configure(sections, clusters={"main": {}}, discover=[ARGO])
+        with proxied(b.reconcile, seed, door) as proxy:
+            home.create_all(argo(f"c{n}", seed, server=f"{proxy.url}/c{n}") for n in range(80))
+            table = Table("`generate`, 80 found clusters of 1,500 objects, settled")
+            for _ in range(ROUNDS):
+                for flag in ("--once", "--check"):
+                    table.add(f"`reconcile {flag}`", b.ours(flag))
+                    assert len(proxy.sent("GET")) == len(proxy.requests) > 80 * 4
+                    proxy.requests.clear()
+                    proxy.answers.clear()
+            table.print()
 
 
 def print_turnover(b, proxy, entries, register):

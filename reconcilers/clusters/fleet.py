@@ -31,6 +31,7 @@ from reconcilers.toolkit.settings import require_home
 OnRequest = Callable[[str, str, str], None]  # gets the cluster, the method and the answer's code
 
 OTHER_FILES = 128  # left for the lease, probes, credential plugins and whatever is being read
+IDLE_SOCKETS = 96  # of all clusters together, as each takes over half a megabyte. Every cluster keeps at least one.
 _FILES_IF_UNLIMITED = 1 << 20
 
 
@@ -202,7 +203,9 @@ class Fleet:
         """Each cluster gets an equal share of the sockets, so that silent ones cannot take those of the healthy."""
         cluster_count = len(config.topology.names) + self._discovered_count
         share = max(socket_budget() // cluster_count, 1)
-        return Limits(config.timeout, min(config.concurrency, share), config.qps)
+        concurrency = min(config.concurrency, share)
+        kept_open = min(concurrency, max(IDLE_SOCKETS // cluster_count, 1))
+        return Limits(config.timeout, concurrency, config.qps, kept_open)
 
     async def _close_all_but(self, keys: Iterable[str]) -> None:
         gone = [self._connections.pop(key) for key in self._connections.keys() - set(keys)]

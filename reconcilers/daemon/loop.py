@@ -20,6 +20,7 @@ from reconcilers.daemon.strays import StraySearches
 from reconcilers.daemon.timetable import Timetable
 from reconcilers.engine.outcomes import Report
 from reconcilers.engine.scheduling import Run
+from reconcilers.engine.turns import Lines
 from reconcilers.kube.auth.plugins import Logins
 from reconcilers.kube.gate import Gate
 from reconcilers.model.problems import BadInput, Problem, Stopped, error
@@ -40,6 +41,7 @@ class Loop:
         self._output = output
         self._membership = Membership(setup)
         self._timetable = Timetable()
+        self._lines = Lines()
         self._runs: list[Run] = []  # under way
         self._config_problems: list[Problem] = []  # why the last reload failed
         self._wake = asyncio.Event()
@@ -129,7 +131,7 @@ class Loop:
                 self._publish(earlier.hand_over(jobs))
 
             scope = setup.scope._replace(jobs=jobs)
-            run = Run(scope, gate, on_cut_short=self._start_again, on_pass=self._timetable.note_pass)
+            run = Run(scope, gate, on_cut_short=self._start_again, on_pass=self._timetable.note_pass, lines=self._lines)
             self._runs.append(run)
             tasks.create_task(self._settle(run, setup, clusters, gate, cleanup.pop_all()))
 

@@ -47,6 +47,9 @@ class _ConfinedReader:
     async def confirm(self) -> None:
         await self._reader.confirm()
 
+    async def knock(self) -> None:
+        await self._reader.knock()
+
     async def default_namespace(self) -> str:
         return await self._reader.default_namespace()
 

@@ -6,6 +6,8 @@ A history never stands in for a read, and it ends with the run.
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from reconcilers.engine.outcomes import JobReport, Outcome
 from reconcilers.model.objects import Ref
 from reconcilers.model.problems import Problem, error, placed
@@ -18,21 +20,24 @@ MAX_PASSES = 5  # of those that move something. Any other is owed to another job
 
 class History:
     def __init__(self, job: Job, *, may_waver: bool = False) -> None:
-        self.plan = Plan()  # of the last pass
+        self.plan = Plan()  # of the last pass, without the names of the objects that it left as they were
         self.outcomes: Sequence[Outcome] = ()  # of that plan
         self.is_only_pass = False  # it applied what a person had seen, and no other pass follows
         self._job = job
         self._may_waver = may_waver
         self._earlier: Sequence[Outcome] = ()  # those outcomes of the passes before that still matter
         self._notices: set[Problem] = set()  # those problems of the passes before that tell of their changes
+        self._unchanged = 0  # how many objects no pass had to write
         self._moving_passes = 0
         self._recorded: set[Problem] = set()  # the errors that have their Events
 
     def add_pass(self, plan: Plan, outcomes: Sequence[Outcome]) -> None:
         self._earlier = self.lasting
         self._notices.update(problem for problem in self.plan.problems if problem.of_change)
-        self.plan = plan
+        self.plan = replace(plan, unchanged=frozenset(), kept_up=())
         self.outcomes = outcomes
+        written = {outcome.change.ref for outcome in self.lasting if outcome.result == "done"}
+        self._unchanged = len(plan.unchanged - written)
         if any(outcome.calls_for_a_pass for outcome in outcomes):
             self._moving_passes += 1
 
@@ -75,7 +80,7 @@ class History:
             outcomes += made
         outcomes += [outcome for outcome in self.outcomes if outcome.result in ("planned", "held", "failed")]
         outcomes.sort(key=lambda outcome: outcome.change.ref)
-        return JobReport(outcomes, self._problems(), len(self.plan.unchanged - done.keys()), self.plan.expiries)
+        return JobReport(outcomes, self._problems(), self._unchanged, self.plan.expiries)
 
     def _problems(self) -> list[Problem]:
         """Gives the problems of the last pass, any fight, and what earlier passes said of their changes."""

@@ -54,7 +54,7 @@ class Worker:
     async def take_pass(self, shared: Pass, clients: Mapping[str, Client]) -> View:
         """Takes one pass, and gives the view with all that it read."""
         view = replace(shared.view(self.job), given_up=self.history.given_up)
-        plan = await self.plan(view)
+        plan = await self.plan(shared, view)
         if self.is_retired:  # what it has read may be newer than the change, and must not be written under old rules
             plan = replace(plan, changes=(), fallbacks=())
         writing_began = time.monotonic()
@@ -66,11 +66,16 @@ class Worker:
         self.effort = Effort(self._cost_of_polling(shared.seconds, writing), self._is_strained(view, clients))
         return view
 
-    async def plan(self, view: View) -> Plan:
+    async def plan(self, shared: Pass, view: View) -> Plan:
         """The reconciler reads through the view and yields intents, which are compared with what it has read."""
         reconciler = self._scope.config.reconcilers[self.job.reconciler]
+
+        async def plan_in_turn() -> Plan:
+            async with shared.turn(view):
+                return await plan_job(reconciler, view, self._guard)
+
         try:
-            return await self._gate.unless_stopped(plan_job(reconciler, view, self._guard))
+            return await self._gate.unless_stopped(plan_in_turn())
         except Stopped:
             return Plan()
 

@@ -5,12 +5,14 @@ import logging
 import time
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
 from datetime import datetime
 from functools import cache
 
 from reconcilers.engine.confined_reads import confined
 from reconcilers.engine.reads import SharedReader
 from reconcilers.engine.scope import Scope
+from reconcilers.engine.turns import FEWEST_AT_ONCE, Lines, Turn
 from reconcilers.formats.files import read_file
 from reconcilers.model.ownership import Claim
 from reconcilers.model.queries import Reader
@@ -22,15 +24,27 @@ log = logging.getLogger(__name__)
 
 
 class Pass:
-    def __init__(self, scope: Scope, jobs: Sequence[Job], readers: Mapping[str, Reader], now: datetime) -> None:
+    def __init__(
+        self, scope: Scope, jobs: Sequence[Job], readers: Mapping[str, Reader], now: datetime, lines: Lines | None = None
+    ) -> None:
         log.debug("a pass of %s", ", ".join(f"{job.reconciler} on {job.cluster}" for job in jobs))
         self.scope = scope
         self.readers = readers
         self._now = now
         self._shared: dict[str, SharedReader] = {}
+        self._lines = lines or Lines()
+        self._turn_of: dict[str, Turn] = {}
         self._read_file = cache(read_file)
         self._jobs_by_cluster = Counter(job.cluster for job in jobs)
         self._started = time.monotonic()
+
+    def turn(self, view: View) -> AbstractAsyncContextManager[None]:
+        """The view's job reads and plans within this."""
+        if len(self.readers) <= FEWEST_AT_ONCE:
+            return nullcontext()
+        if view.cluster not in self._turn_of:
+            self._turn_of[view.cluster] = Turn(self._lines, self.readers[view.cluster])
+        return self._turn_of[view.cluster].for_job(view)
 
     def view(self, job: Job) -> View:
         config = self.scope.config
@@ -67,4 +81,5 @@ class Pass:
         return time.monotonic() - self._started
 
     async def aclose(self) -> None:
+        await asyncio.gather(*(turn.aclose() for turn in self._turn_of.values()))
         await asyncio.gather(*(reader.aclose() for reader in self._shared.values()))

@@ -86,10 +86,26 @@ async def _plan_all(shared: Pass, gate: Gate, planner: Planner | None) -> Planne
         except Stopped:
             return Planned()
     else:
-        views = {job: shared.view(job) for job in scope.jobs}
-        plans = await asyncio.gather(*(Worker(job, scope, gate, Progress()).plan(views[job]) for job in views))
-        planned = Planned(_with_rivalries_held(dict(zip(views, plans, strict=True)), scope), views)
+        planned = await _ask_reconcilers(shared, gate)
     return planned._replace(plans={job: _as_reviewed(plan, job, scope) for job, plan in planned.plans.items()})
+
+
+async def _ask_reconcilers(shared: Pass, gate: Gate) -> Planned:
+    """Only writing needs the views, so a dry run lets go of what each job has read."""
+    scope = shared.scope
+    views = {}
+
+    async def plan_of(job: Job) -> Plan:
+        view = shared.view(job)
+        plan = await Worker(job, scope, gate, Progress()).plan(shared, view)
+        if gate.dry_run:
+            shared.leave(job)
+        else:
+            views[job] = view
+        return plan
+
+    plans = await asyncio.gather(*map(plan_of, scope.jobs))
+    return Planned(_with_rivalries_held(dict(zip(scope.jobs, plans, strict=True)), scope), views)
 
 
 def _with_rivalries_held(plans: Mapping[Job, Plan], scope: Scope) -> dict[Job, Plan]:

@@ -16,6 +16,9 @@ class SharedReader:
     async def confirm(self) -> None:
         await self._reader.confirm()
 
+    async def knock(self) -> None:
+        await self._reader.knock()
+
     async def default_namespace(self) -> str:
         return await self._reader.default_namespace()
 

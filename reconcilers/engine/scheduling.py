@@ -13,6 +13,7 @@ from reconcilers.engine.job_pass import Effort, Worker
 from reconcilers.engine.outcomes import Report, report_of
 from reconcilers.engine.passes import Pass
 from reconcilers.engine.scope import Scope
+from reconcilers.engine.turns import Lines
 from reconcilers.kube.client import Client
 from reconcilers.kube.gate import Gate
 from reconcilers.plan.changes import Job
@@ -32,6 +33,7 @@ class Run:
         progress: Progress | None = None,
         on_cut_short: Callable[[Job], None] = lambda _: None,
         on_pass: Callable[[Job, Effort], None] = lambda *_: None,
+        lines: Lines | None = None,
     ) -> None:
         """`on_pass` hears of the end of each pass, and `on_cut_short` of each job that was retired in one."""
         self._on_pass = on_pass
@@ -39,6 +41,7 @@ class Run:
         self.busy = set(scope.jobs)  # the jobs that are in a pass
         self._scope = scope
         self._gate = gate
+        self._lines = lines or Lines()
         self._now = datetime.now(UTC)
         self._workers = {job: Worker(job, scope, gate, progress or Progress()) for job in scope.jobs}
         # For each job: what it read in its last pass, and what any job has written since that pass began.
@@ -81,7 +84,7 @@ class Run:
             if due := self._end_pass(job, view):
                 tasks.create_task(self._start_together(due, clients, tasks))
 
-        async with aclosing(Pass(self._scope, jobs, clients, self._now)) as shared:
+        async with aclosing(Pass(self._scope, jobs, clients, self._now, self._lines)) as shared:
             await asyncio.gather(*map(take_pass, jobs))
 
     def _end_pass(self, job: Job, view: View) -> list[Job]:

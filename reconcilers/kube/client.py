@@ -74,6 +74,9 @@ class Client:
             await self._pending_confirmation()
             self._pending_confirmation = None
 
+    async def knock(self) -> None:
+        await self.version()
+
     async def log_in(self) -> None:
         answer = await self._attempt(Connection.log_in)
         await self._result_of_read("log in", answer)

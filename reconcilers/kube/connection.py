@@ -51,6 +51,7 @@ class Limits(msgspec.Struct, frozen=True):
     timeout: float = 30
     concurrency: int = 16
     qps: float = 0
+    kept_open: int = 16  # connections, between passes
 
 
 def share_of_others(concurrency: int) -> int:
@@ -74,7 +75,7 @@ class Connection:
         self.slots = asyncio.Semaphore(limits.concurrency)
         self.slots_for_others = asyncio.Semaphore(share_of_others(limits.concurrency))
         self._next_turn = 0.0
-        self._transport = Transport(endpoint, limits.timeout, count, logins)
+        self._transport = Transport(endpoint, limits.timeout, limits.kept_open, count, logins)
 
     @cached_property
     def _lightkube(self) -> "Lightkube":

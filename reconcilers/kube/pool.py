@@ -6,6 +6,7 @@ Each has an aiohttp session of its own: a shared one can drop neither just its i
 import asyncio
 import ssl
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
 import aiohttp
@@ -17,6 +18,7 @@ from reconcilers.kube.auth.tls import tls_context
 T = TypeVar("T")
 
 IDLE_CONNECTION = 85  # seconds; just short of the API server's own limit
+SPARE_CONNECTION = 1  # seconds, for the idle connections beyond those that are kept
 # A gateway's cookies exceed aiohttp's defaults for these two.
 MAX_HEADER_BYTES = 256 * 1024
 MAX_HEADERS = 1000
@@ -28,12 +30,14 @@ class _Tls(NamedTuple):
 
 
 class Pool:
-    def __init__(self, endpoint: Endpoint, timeout: float) -> None:
+    def __init__(self, endpoint: Endpoint, timeout: float, kept: int) -> None:
         self._endpoint = endpoint
         self._timeout = timeout
+        self._kept = kept
         self._idle: list[aiohttp.ClientSession] = []
         self._tls: _Tls | None = None
-        self._closed = False
+        self._closed = asyncio.Event()
+        self._trimming: asyncio.Task[None] | None = None
 
     async def use(
         self, credential: Credential, exchange: Callable[[aiohttp.ClientSession], Coroutine[Any, Any, T]]
@@ -55,16 +59,33 @@ class Pool:
             await self._abandon(session, task)
             raise
         certificate_has_changed = tls is not self._tls
-        if self._closed or certificate_has_changed:
+        if self._closed.is_set() or certificate_has_changed:
             await session.close()
         else:
-            self._idle.append(session)
+            self._keep(session)
         return result
 
     async def aclose(self) -> None:
         """A run that still holds this pool can go on, and closes each connection after its request."""
-        self._closed = True
+        self._closed.set()
         await self._drop_idle()
+        if self._trimming:
+            await self._trimming
+
+    def _keep(self, session: aiohttp.ClientSession) -> None:
+        self._idle.append(session)
+        is_trimming = self._trimming and not self._trimming.done()
+        if len(self._idle) > self._kept and not is_trimming:
+            self._trimming = asyncio.create_task(self._trim())
+
+    async def _trim(self) -> None:
+        """Closes the spare connections, once the rest of a burst of requests has had time to use them."""
+        while len(self._idle) > self._kept:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._closed.wait(), SPARE_CONNECTION)
+            spare = self._idle[: -self._kept]
+            self._idle = self._idle[-self._kept :]
+            await asyncio.gather(*(session.close() for session in spare))
 
     async def _abandon(self, session: aiohttp.ClientSession, exchange: asyncio.Task[Any]) -> None:
         # Closing comes first, as it cuts the socket. A cancelled request would wait for a silent peer's goodbye.

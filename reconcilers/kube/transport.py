@@ -36,12 +36,14 @@ class Request(Redacted, frozen=True):
 
 
 class Transport:
-    def __init__(self, endpoint: Endpoint, timeout: float, count: Callable[[str, str], None], logins: Logins) -> None:
+    def __init__(
+        self, endpoint: Endpoint, timeout: float, kept_open: int, count: Callable[[str, str], None], logins: Logins
+    ) -> None:
         self._count = count
         self.credentials = Credentials(endpoint, timeout, logins)
         self._endpoint = endpoint
         self._server = _base_url(endpoint.server)
-        self.pool = Pool(endpoint, timeout)
+        self.pool = Pool(endpoint, timeout, kept_open)
         self._warned: set[str] = set()
 
     async def send(self, request: Request) -> bytes:

@@ -37,6 +37,9 @@ class Reader(Protocol):
     async def confirm(self) -> None:
         """Raises ClusterError if the cluster may be read, but not be worked on."""
 
+    async def knock(self) -> None:
+        """Waits for the answer to a small request, and raises ClusterError if none comes."""
+
     async def default_namespace(self) -> str:
         """Gives the namespace that kubectl would use if it were given none."""
 

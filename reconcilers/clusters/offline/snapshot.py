@@ -22,6 +22,9 @@ class Snapshot:
     async def confirm(self) -> None:
         """Refuses nothing, since files are never written to."""
 
+    async def knock(self) -> None:
+        """Waits for nothing, since the files have been read."""
+
     async def default_namespace(self) -> str:
         return "default"
 

@@ -1,0 +1,99 @@
+"""Lets only a few clusters of a large fleet read and plan at once, as all that they read is in memory until then.
+
+A silent or slow cluster must delay no other. So a cluster gets in line only once it has answered a small request,
+those that were slow to answer have a line of their own, and a turn ends early if the process just waits for it.
+"""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from reconcilers.model.queries import Reader
+from reconcilers.toolkit.view import View
+
+FEWEST_AT_ONCE = 6  # clusters of one line. A fleet of no more than these takes no turns.
+MOST_AT_ONCE = 24
+FEW_OBJECTS = 300  # a cluster with no more than these costs little memory, and spends most of its turn waiting
+QUICK_ANSWER = 0.5  # seconds
+PATIENCE = 1.0  # seconds in which the process is idle. After them, a cluster goes on without its turn.
+_TICK = 0.01
+
+
+class Line:
+    """A line widens while its clusters read little, and narrows again when they read much."""
+
+    def __init__(self) -> None:
+        self._width = FEWEST_AT_ONCE
+        self._free = asyncio.Semaphore(FEWEST_AT_ONCE)
+
+    async def enter(self) -> None:
+        await self._free.acquire()
+
+    def leave(self, objects_read: int) -> None:
+        before = self._width
+        step = 1 if objects_read <= FEW_OBJECTS else -1
+        self._width = min(max(before + step, FEWEST_AT_ONCE), MOST_AT_ONCE)
+        for _ in range(1 + self._width - before):
+            self._free.release()
+
+
+class Lines:
+    """All runs of a process share these."""
+
+    def __init__(self) -> None:
+        self.quick = Line()
+        self.slow = Line()
+
+
+class Turn:
+    """This is one cluster's turn in one pass. Its jobs share it, as they share their reads."""
+
+    def __init__(self, lines: Lines, reader: Reader) -> None:
+        self._views: list[View] = []  # of the jobs that have not finished planning
+        self._read_by_finished = 0
+        self._begun = asyncio.Event()
+        self._task = asyncio.create_task(self._take(lines, reader))
+        self._task.add_done_callback(lambda _: self._begun.set())  # if knocking fails, the jobs' own reads say why
+
+    @asynccontextmanager
+    async def for_job(self, view: View) -> AsyncIterator[None]:
+        self._views.append(view)
+        try:
+            await self._begun.wait()
+            yield
+        finally:
+            self._read_by_finished += _objects_read(view)
+            self._views = [other for other in self._views if other is not view]
+            if not self._views:
+                self._task.cancel()
+
+    async def aclose(self) -> None:
+        self._task.cancel()
+        await asyncio.gather(self._task, return_exceptions=True)
+
+    async def _take(self, lines: Lines, reader: Reader) -> None:
+        """The last job to finish cancels this."""
+        asked = time.monotonic()
+        await reader.knock()
+        line = lines.quick if time.monotonic() - asked < QUICK_ANSWER else lines.slow
+        await line.enter()
+        try:
+            self._begun.set()
+            await _until_idle_for(PATIENCE)
+        finally:
+            line.leave(self._read_by_finished + sum(map(_objects_read, self._views)))
+
+
+def _objects_read(view: View) -> int:
+    return sum(len(observed.objects) for observed in view.observed.values())
+
+
+async def _until_idle_for(seconds: float) -> None:
+    """While the process is busy, a turn delays nobody. So this counts only the short sleeps in which it did little."""
+    idle = 0.0
+    while idle < seconds:
+        before = time.process_time()
+        await asyncio.sleep(_TICK)
+        if time.process_time() - before < _TICK / 2:
+            idle += _TICK
