@@ -55,7 +55,10 @@ class Workload(Struct, frozen=True):
             return self.name
         if self.kind == _STATEFUL_SET:
             return _shortened(self.name, _LONGEST_NAME)
-        # A pod's host name also has the number of its shard, for which one digit is allowed for already.
+        return self._name_of_cron_job()
+
+    def _name_of_cron_job(self) -> str:
+        """A pod's host name also has the number of its shard. The usual limit allows for one digit of that."""
         more_digits = len(str(self.shards - 1)) - 1 if self.shards else 0
         longest = _LONGEST_NAME - more_digits
         cut = self.name[:_LONGEST_NAME].rstrip("-")  # installed CronJobs have this name, so it stays if it can

@@ -158,7 +158,23 @@ def test_the_usual_values_change_just_their_fields(reconcile, ca, flags):
 def test_a_key_with_nothing_after_it_means_none(reconcile, ca):
     make_values(reconcile)
     keys = ("podLabels", "podAnnotations", "extraEnv", "extraVolumes", "tolerations", "nodeSelector", "affinity")
-    assert rendered(reconcile, own=dict.fromkeys(keys)) == manifests(reconcile)
+    sections = ("image", "serviceAccount", "podMonitor", "prometheusRule", "global")
+    assert rendered(reconcile, own=dict.fromkeys(keys + sections)) == manifests(reconcile)
+
+
+def test_null_takes_out_a_single_entry(reconcile, ca):
+    make_values(reconcile)
+    own = {
+        "resources": {"limits": {"cpu": None, "memory": None}, "requests": {"cpu": None, "memory": 1000000000}},
+        "podAnnotations": {"prometheus.io/scrape": None},
+    }
+    objects = rendered(reconcile, own=own)
+    assert pod_of(objects)["containers"][0]["resources"] == {"requests": {"memory": 1000000000}}
+    assert template_of(objects)["metadata"]["annotations"] == {"prometheus.io/port": "8080"}
+
+
+def test_the_chart_passes_lint_with_no_values(reconcile):
+    assert "0 chart(s) failed" in tool(reconcile, "helm", "lint", CHART)
 
 
 @pytest.mark.parametrize(
@@ -170,6 +186,8 @@ def test_a_key_with_nothing_after_it_means_none(reconcile, ca):
         ("image: {tag: 1.20}", "tag"),
         ("image: {tag: 1.0}", "image.tag"),
         ("image: {tag: 0123456}", "image.tag"),
+        ("image: {tag: 04715162}", "image.tag"),
+        ("image: {tag: 48151e6}", "image.tag"),
         ("image: {repository: 'example.com/app:v2'}", "repository"),
         ("image: {digest: abc}", "digest"),
         ("imagePullSecrets: [pull]", "imagePullSecrets"),

@@ -19,9 +19,20 @@ each document, and YAML folds some characters that toJson leaves as they are. So
 {{ printf "%+q" . | replace "<" "\\x3c" }}
 {{- end }}
 
+{{/* Gives a mapping as JSON, less the keys that are null. Helm drops only those that have a default in values.yaml. */}}
+{{- define "reconcile.withoutNulls" -}}
+{{- $kept := dict }}
+{{- range $key, $value := . }}
+  {{- if not (kindIs "invalid" $value) }}
+    {{- $_ := set $kept $key $value }}
+  {{- end }}
+{{- end }}
+{{- toJson $kept }}
+{{- end }}
+
 {{/* A tag that looks like a number comes as one, which Go would print as 4.815162e+06. */}}
 {{- define "reconcile.image" -}}
-{{- $image := .Values.image }}
+{{- $image := .Values.image | default dict }}
 {{- $tag := "" }}
 {{- if kindIs "string" $image.tag }}
   {{- $tag = $image.tag }}
@@ -31,5 +42,5 @@ each document, and YAML folds some characters that toJson leaves as they are. So
 {{- if not (or $tag $image.digest .Values.generated.workload.imageHasNoTag) }}
   {{- $tag = .Chart.AppVersion }}
 {{- end }}
-{{- $image.repository }}{{ with $tag }}:{{ . }}{{ end }}{{ with $image.digest }}@{{ . }}{{ end }}
+{{- $image.repository | default "localhost/reconcile" }}{{ with $tag }}:{{ . }}{{ end }}{{ with $image.digest }}@{{ . }}{{ end }}
 {{- end }}

@@ -4,14 +4,21 @@
 {{- $workload := $generated.workload }}
 {{- $isLoop := ne $workload.kind "CronJob" }}
 {{- $annotations := ternary (dict "prometheus.io/scrape" "true" "prometheus.io/port" "8080") dict $isLoop }}
-{{- $annotations = mergeOverwrite $annotations (.Values.podAnnotations | default dict) -}}
+{{- range $key, $value := .Values.podAnnotations }}
+  {{- $_ := set $annotations $key $value }}
+{{- end }}
+{{- $resources := deepCopy (.Values.resources | default dict) }}
+{{- range $key := list "requests" "limits" }}
+  {{- $quantities := include "reconcile.withoutNulls" (index $resources $key) | fromJson }}
+  {{- $resources = ternary (omit $resources $key) (set $resources $key $quantities) (empty $quantities) }}
+{{- end -}}
 metadata:
   labels:
     {{- include "reconcile.selectorLabels" . | nindent 4 }}
     {{- with .Values.podLabels }}
     {{- toYaml . | nindent 4 }}
     {{- end }}
-  {{- with $annotations }}
+  {{- with include "reconcile.withoutNulls" $annotations | fromJson }}
   annotations:
     {{- toYaml . | nindent 4 }}
   {{- end }}
@@ -61,7 +68,7 @@ spec:
       periodSeconds: 10
       timeoutSeconds: 5
     {{- end }}
-    {{- with .Values.resources }}
+    {{- with $resources }}
     resources:
       {{- toYaml . | nindent 6 }}
     {{- end }}

@@ -4,7 +4,7 @@
 {{- if not $generated }}
   {{- $command := printf "reconcile manifests -n %s --helm-values > values.yaml" .Release.Namespace }}
   {{- fail (printf "there is no configuration: run `%s`, and give that file to Helm with -f" $command) }}
-{{- end }}
+{{- else }}
 
 {{- if ne $generated.namespace .Release.Namespace }}
   {{- $cause := printf "the values are for the namespace %s, not %s" $generated.namespace .Release.Namespace }}
@@ -12,14 +12,17 @@
 {{- end }}
 
 {{- range $key := list "podMonitor" "prometheusRule" }}
-  {{- if and (index $.Values $key "enabled") (eq $generated.workload.kind "CronJob") }}
+  {{- if and (index $.Values $key | default dict).enabled (eq $generated.workload.kind "CronJob") }}
     {{- fail (printf "%s.enabled: a CronJob serves no metrics: turn it off, or drop --mode cronjob" $key) }}
   {{- end }}
 {{- end }}
 
-{{- /* In a file, 1.0 and 010 come as the numbers 1 and 8. Longer numbers, such as dates, arrive as they were typed. */}}
-{{- $tag := .Values.image.tag }}
-{{- if and (kindIs "float64" $tag) (or (lt (float64 $tag) 1e6) (gt (float64 $tag) 1e15)) }}
+{{- /*
+In a file, 1.0 comes as the number 1, the commit 07777777 as 2097151, and 48151e6 with six zeros. Other whole numbers,
+such as dates, arrive as they were typed.
+*/}}
+{{- $tag := (.Values.image | default dict).tag }}
+{{- if and (kindIs "float64" $tag) (or (le $tag 2097151.0) (gt $tag 1e15) (eq (mod $tag 100) 0)) }}
   {{- fail "image.tag: YAML reads it as a number, which may have lost digits: put it in quotes" }}
 {{- end }}
 
@@ -52,4 +55,6 @@
   {{- if eq (clean .mountPath) "/etc/reconcile" }}
     {{- fail "extraVolumeMounts: /etc/reconcile holds the configuration: choose another mountPath" }}
   {{- end }}
+{{- end }}
+
 {{- end }}

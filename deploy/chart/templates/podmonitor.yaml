@@ -1,4 +1,4 @@
-{{- if and .Values.generated .Values.podMonitor.enabled }}
+{{- if and .Values.generated (.Values.podMonitor | default dict).enabled }}
 apiVersion: monitoring.coreos.com/v1
 kind: PodMonitor
 metadata:

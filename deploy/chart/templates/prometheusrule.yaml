@@ -1,4 +1,4 @@
-{{- if and .Values.generated .Values.prometheusRule.enabled }}
+{{- if and .Values.generated (.Values.prometheusRule | default dict).enabled }}
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:

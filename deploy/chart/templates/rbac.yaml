@@ -6,7 +6,7 @@ metadata:
   namespace: {{ $generated.namespace | quote }}
   labels:
     {{- include "reconcile.labels" $ | nindent 4 }}
-  {{- with $.Values.serviceAccount.annotations }}
+  {{- with include "reconcile.withoutNulls" ($.Values.serviceAccount | default dict).annotations | fromJson }}
   annotations:
     {{- toYaml . | nindent 4 }}
   {{- end }}
