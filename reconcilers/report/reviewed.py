@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 import msgspec
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from reconcilers.formats.files import read_file
 from reconcilers.formats.text import decode_text
@@ -43,7 +43,7 @@ class _Report(Struct, rename="camel"):
     version: Literal[1]
     dry_run: bool
     changes: list[_Change]
-    plan: str | None = ""
+    plan: str | UnsetType | None = UNSET  # only null marks a preview that approves nothing
 
 
 def read_review(path: Path) -> Review:

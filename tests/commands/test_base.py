@@ -100,7 +100,10 @@ def test_only_the_present_problems_are_reported(reconcile):
     merge(reconcile, root_ca(sources=[{"file": "absent.pem"}]))
     assert "BadSource" in preview(reconcile, *BASE, code=1).reasons
     reconcile.configure(root_ca())
-    assert len(preview(reconcile, *BASE).changes) == 5
+    result = preview(reconcile, *BASE)
+    assert len(result.changes) == 5
+    assert "BadSource" not in result.reasons
+    assert "the diff lacks what the base could not make from the files: BadSource" in result.stderr
 
 
 def test_a_paused_object_stays_as_the_files_have_it(reconcile):
@@ -118,6 +121,13 @@ def test_the_only_cluster_is_the_same_one_once_it_has_a_name(reconcile):
     assert [change["cluster"] for change in report["changes"]] == ["eu"]
 
 
+@pytest.mark.parametrize(("context", "changes"), [("staging", 0), ("prod", 1)])
+def test_a_home_cluster_with_another_name_is_the_same_one_only_with_the_same_entry(reconcile, context, changes):
+    merge(reconcile, root_ca(namespaces=SHOP), clusters={"staging": {"context": "staging"}})
+    reconcile.configure(root_ca(namespaces=SHOP), clusters={"prod": {"context": context}})
+    assert len(preview(reconcile, *BASE).changes) == changes
+
+
 def test_the_base_may_have_clusters_and_reconcilers_that_are_gone(reconcile):
     merge(reconcile, root_ca() | mirror({}), clusters={"master": {}, "eu": {"context": "eu"}})
     reconcile.configure(root_ca(), clusters={"master": {}})
@@ -129,6 +139,7 @@ def test_a_discovered_cluster_has_its_base_too_and_files_may_come_from_stdin(rec
     samples = (reconcile.folder / "samples.yaml").read_text()
     result = reconcile("--check", "--from", "eu=-", *BASE, "-o", "json", stdin=samples)
     assert result.report["summary"]["unchanged"] == 5
+    assert "every selector of clusters is taken to match eu" in result.stderr
 
 
 def test_a_base_that_never_settles_ends_with_a_warning(reconcile):
@@ -181,6 +192,12 @@ def test_a_preview_approves_nothing(reconcile, reconcilers, flags):
     assert "+ create" in result.stdout
     assert "--expect-plan" not in result.stdout
     assert "no fingerprint" in reconcile("--once", "--reviewed", "plan.json", code=2).stderr
+
+
+def test_a_stand_in_has_one_warning(reconcile):
+    reconcile.configure(mirror({}))
+    [problem] = preview(reconcile).report["problems"]
+    assert "stand-in for Secret pki/issuer" in problem["message"]
 
 
 def test_files_that_have_a_secret_are_believed(reconcile):

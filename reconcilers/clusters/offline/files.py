@@ -59,8 +59,8 @@ def read_dumps(arguments: Iterable[str], topology: Topology) -> ObjectsByCluster
     return objects
 
 
-def clusters_with_secrets(objects: ObjectsByCluster) -> set[str]:
-    return {name for name, of_cluster in objects.items() if any(map(SECRET.includes, of_cluster))}
+def clusters_without_secrets(objects: ObjectsByCluster) -> set[str]:
+    return {name for name, of_cluster in objects.items() if not any(map(SECRET.includes, of_cluster))}
 
 
 def snapshots_for(objects: ObjectsByCluster, config: Config, jobs: Iterable[Job]) -> dict[str, Snapshot]:
@@ -86,11 +86,14 @@ def _reads_of(jobs: Iterable[Job], config: Config) -> Iterator[_Read]:
                 yield _Read(job.reconciler, right.cluster or job.cluster, right.kind)
 
 
-def not_in_files(snapshots: Mapping[str, Snapshot], config: Config, jobs: Iterable[Job]) -> Iterator[Problem]:
-    """Gives a warning for each job that reads a kind which the files lack."""
+def not_in_files(
+    snapshots: Mapping[str, Snapshot], config: Config, jobs: Iterable[Job], with_stand_ins: Set[Job] = frozenset()
+) -> Iterator[Problem]:
+    """Gives a warning for each job that reads a kind which the files lack. A stand-in has a warning of its own."""
     lacking: dict[Job, set[str]] = defaultdict(set)
     for read in _reads_of(jobs, config):
-        if not snapshots[read.cluster].has(read.kind):
+        has_stand_in = read.kind == SECRET and Job(read.cluster, read.reconciler) in with_stand_ins
+        if not snapshots[read.cluster].has(read.kind) and not has_stand_in:
             lacking[Job(read.cluster, read.reconciler)].add(read.kind.name)
     for job, names in lacking.items():
         message = f"the files have no {', '.join(sorted(names))}, so the diff takes the cluster to have none"
