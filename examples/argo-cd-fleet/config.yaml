@@ -2,6 +2,7 @@ clusters:
   hub: {}                       # the cluster that Argo CD runs on
 discover:
 - argoCD: {namespace: argocd}
+interval: auto
 reconcilers:
   root-ca:
     clusters: {selector: env=prod}

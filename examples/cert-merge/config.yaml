@@ -1,2 +1,3 @@
+interval: auto
 reconcilers:
   cert-merge:

@@ -1,3 +1,4 @@
+interval: auto
 reconcilers:
   cluster-info:
     namespace: pinniped

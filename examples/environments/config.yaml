@@ -2,6 +2,7 @@ clusters:
   hub: {context: hub, labels: {env: prod}}
   lab: {context: lab, labels: {env: staging}}
 home: hub
+interval: auto
 reconcilers:
   mirror:
     rules:

@@ -1,3 +1,4 @@
+interval: auto
 reconcilers:
   generate:
     kinds: [v1/ConfigMap]

@@ -1,3 +1,4 @@
+interval: auto
 reconcilers:
   root-ca:
     bundles:

@@ -1,5 +1,6 @@
 instance: shop
 withinNamespaces: [shop, shop-stage, billing]
+interval: auto
 reconcilers:
   mirror:
     rules:

@@ -1,3 +1,4 @@
+interval: auto
 reconcilers:
   patch:
     rules:

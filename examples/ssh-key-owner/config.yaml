@@ -1,3 +1,4 @@
+interval: auto
 reconcilers:
   ssh-key-owner:
     dependent: kubermatic.k8c.io/v1/UserSSHKey

@@ -1,4 +1,5 @@
 instance: tutorial
+interval: auto
 reconcilers:
   root-ca:
     bundles:

@@ -18,9 +18,9 @@ from reconcilers.daemon.metrics import Metrics, Share
 from reconcilers.daemon.signals import stop_on_signals
 from reconcilers.daemon.strays import StraySearches
 from reconcilers.daemon.timetable import Timetable
+from reconcilers.engine.fleet_turns import Lines
 from reconcilers.engine.outcomes import Report
 from reconcilers.engine.scheduling import Run
-from reconcilers.engine.turns import Lines
 from reconcilers.kube.auth.plugins import Logins
 from reconcilers.kube.gate import Gate
 from reconcilers.model.problems import BadInput, Problem, Stopped, error

@@ -10,9 +10,9 @@ from datetime import datetime
 from functools import cache
 
 from reconcilers.engine.confined_reads import confined
+from reconcilers.engine.fleet_turns import FEWEST_AT_ONCE, Lines, Turn
 from reconcilers.engine.reads import SharedReader
 from reconcilers.engine.scope import Scope
-from reconcilers.engine.turns import FEWEST_AT_ONCE, Lines, Turn
 from reconcilers.formats.files import read_file
 from reconcilers.model.ownership import Claim
 from reconcilers.model.queries import Reader
@@ -25,7 +25,12 @@ log = logging.getLogger(__name__)
 
 class Pass:
     def __init__(
-        self, scope: Scope, jobs: Sequence[Job], readers: Mapping[str, Reader], now: datetime, lines: Lines | None = None
+        self,
+        scope: Scope,
+        jobs: Sequence[Job],
+        readers: Mapping[str, Reader],
+        now: datetime,
+        lines: Lines | None = None,
     ) -> None:
         log.debug("a pass of %s", ", ".join(f"{job.reconciler} on {job.cluster}" for job in jobs))
         self.scope = scope

@@ -9,11 +9,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from reconcilers.engine.applying import Progress
+from reconcilers.engine.fleet_turns import Lines
 from reconcilers.engine.job_pass import Effort, Worker
 from reconcilers.engine.outcomes import Report, report_of
 from reconcilers.engine.passes import Pass
 from reconcilers.engine.scope import Scope
-from reconcilers.engine.turns import Lines
 from reconcilers.kube.client import Client
 from reconcilers.kube.gate import Gate
 from reconcilers.plan.changes import Job

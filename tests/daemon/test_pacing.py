@@ -138,7 +138,7 @@ def test_200_clusters_of_which_half_are_silent_need_fewer_than_1024_files(cluste
         reconcile.write("kubeconfig", config)
         command = ["bash", "-c", 'ulimit -n 1024; exec "$0" --dry-run -o json', reconcile.executable]
         with subprocess.Popen(command, cwd=reconcile.folder, env=reconcile.env, stdout=subprocess.PIPE) as process:
-            wait_for(lambda: len(healthy) == 100 * 9)
+            wait_for(lambda: len(healthy) == 100 * 10)
             release.set()
             report = json.load(process.stdout)
     assert (report["problems"], report["summary"]["create"]) == ([], 200 * 8)
