@@ -86,19 +86,19 @@ class Discovery:
         config: Config,
         *,
         patient: bool,
-        only_new: bool,
+        only_if_new: bool,
     ) -> None:
         """Asks through each client which cluster it leads to, unless an earlier run's question is still open.
 
         If it is patient, it waits for every answer. Otherwise it waits only for the entries that are asked for the
-        first time, and only for as long as answers come.
+        first time, and only for as long as answers come. With `only_if_new`, it asks nobody unless there is one.
         """
         await self._forget_outdated(entries, also_present={require_home(config.topology), *clients})
         new = clients.keys() - self._identities.asked
+        if only_if_new and not new:
+            return
         awaited: set[asyncio.Task[str]] = set()
         for key, client in clients.items():
-            if only_new and key not in new:
-                continue
             questions = self._ask(key, client, config)
             if patient or key in new:
                 awaited.update(questions)
@@ -133,9 +133,11 @@ class Discovery:
         self, client: Client, config: Config, member: Member, names_by_uid: dict[str, str]
     ) -> None:
         """Does the work of `confirm` for a run that has not asked every entry at its start."""
-        assert member.reached_through
-        if member.reached_through.key in self._identities.asked:  # or it has left the fleet since
-            self._ask(member.reached_through.key, client, config)
+        entry = member.reached_through
+        assert entry
+        assert entry.endpoint
+        if self._addresses.get(entry.key) == entry.endpoint.address:  # or it has left the fleet since, or has moved
+            self._ask(entry.key, client, config)
         await self.confirm(member, names_by_uid)
 
     async def confirm(self, member: Member, names_by_uid: dict[str, str]) -> None:

@@ -6,6 +6,7 @@ known of each cluster's identity. The registries' entries serve further runs onl
 
 import asyncio
 import resource
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence, Set
 from contextlib import aclosing, asynccontextmanager
 from enum import Enum, auto
@@ -42,8 +43,15 @@ class Recall(Enum):
     """
 
     NOTHING = auto()
-    IDENTITIES = auto()  # it reads the registries, and asks only the entries that are new
+    IDENTITIES = auto()  # it reads the registries, and asks the entries only if one of them is new
     ENTRIES = auto()  # it reads no registry either
+
+
+class Reading(NamedTuple):
+    """This says how the reading of the registries went."""
+
+    seconds: float = 0
+    is_strained: bool = False  # one could not be read, or the home cluster asked us to slow down
 
 
 class RunClusters(NamedTuple):
@@ -53,7 +61,7 @@ class RunClusters(NamedTuple):
     clients: dict[str, Client]  # for the topology's missing names too
     members: Sequence[Member] = ()  # with `discover`: the topology's clusters, and those whose registry is silent
     problems: Sequence[Problem] = ()
-    was_throttled: bool = False  # the home cluster asked us to slow down while its registries were read
+    reading: Reading = Reading()  # the last one, of the registries
 
     def clients_apart(self) -> dict[str, Client]:
         return {name: client.apart() for name, client in self.clients.items()}
@@ -70,6 +78,7 @@ class Fleet:
         self._discovery = Discovery()
         self._entries: list[Registration] = []  # as the registries were last read
         self._failures: list[Problem] = []  # of that reading
+        self._reading = Reading()
         self._discovered_count = 0  # how many entries share the sockets with the configured clusters
 
     async def aclose(self) -> None:
@@ -113,7 +122,7 @@ class Fleet:
                 home = Client(home_name, partial(connect, home_name), gate)
                 if recall is not Recall.ENTRIES:
                     await gate.unless_stopped(self._discover(config, home, clients, gate, patient, recall))
-                yield self._found(config, clients, gate, named, recall)._replace(was_throttled=home.was_throttled)
+                yield self._found(config, clients, gate, named, recall)
             else:
                 # The key `discover` may have been there before the configuration was reloaded.
                 self._discovered_count = 0
@@ -125,7 +134,9 @@ class Fleet:
         self, config: Config, home: Client, configured: Mapping[str, Client], gate: Gate, patient: bool, recall: Recall
     ) -> None:
         """Reads the registries, and asks their entries which clusters they are."""
+        started = time.monotonic()
         entries, failures = await self._discovery.read(config, home, max_entries=socket_budget() - len(configured))
+        self._reading = Reading(time.monotonic() - started, bool(failures) or home.was_throttled)
         reachable = [entry for entry in entries if entry.endpoint]
         if failures:  # the clusters of a silent registry keep their share of the sockets
             self._discovered_count = max(len(reachable), self._discovered_count)
@@ -137,8 +148,8 @@ class Fleet:
         await self._close_all_but({*configured, *to_ask})
         if reachable:  # any of them may lead to a configured cluster. Home was asked when the registries were read.
             to_ask |= {name: client for name, client in configured.items() if name != home.name}
-        only_new = recall is Recall.IDENTITIES
-        await self._discovery.identify(to_ask, entries, config, patient=patient, only_new=only_new)
+        only_if_new = recall is Recall.IDENTITIES
+        await self._discovery.identify(to_ask, entries, config, patient=patient, only_if_new=only_if_new)
         self._entries = entries
         self._failures = failures
 
@@ -151,7 +162,7 @@ class Fleet:
         for name in topology.missing:
             clients[name] = _unreachable_client(name, not_found(name, topology), gate)
         members = [member for member in census.members.values() if not member.is_out_of_service]
-        return RunClusters(topology, clients, members, [*self._failures, *census.problems])
+        return RunClusters(topology, clients, members, [*self._failures, *census.problems], self._reading)
 
     def _discovered_clients(self, config: Config, census: Census, gate: Gate, recall: Recall) -> dict[str, Client]:
         limits = self._limits(config)

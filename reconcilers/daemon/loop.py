@@ -118,7 +118,7 @@ class Loop:
                 setup.config, setup.endpoints, gate, setup.named_clusters, patient=False, recall=recall
             )
             clusters = await cleanup.enter_async_context(finding)
-            self._timetable.note_finding(clusters, recall, started)
+            self._timetable.note_finding(clusters.reading, recall)
             setup = setup.on_fleet(clusters.topology, clusters.problems)
             outdated = self._membership.outdated_jobs(setup, clusters)
             for earlier in self._runs:

@@ -13,6 +13,7 @@ from reconcilers.plan.changes import Job
 
 RESTS_PER_PASS = 20
 NEARLY = 0.25  # of a rest. With no more than this to go, a job starts along with one that is due.
+BETWEEN_RUNS = 0.5  # seconds. Each run reads the configuration, so a fleet's clusters must not each have their own.
 
 
 class Pace:
@@ -38,6 +39,7 @@ class Pace:
 class JobPaces:
     def __init__(self) -> None:
         self._paces: dict[Job, Pace] = {}
+        self._next_run_at = 0.0
 
     def follow(self, jobs: Collection[Job]) -> None:
         """Takes the jobs that have `interval: auto` now, and forgets the others."""
@@ -48,19 +50,32 @@ class JobPaces:
             self._paces[job].note(effort, now)
 
     def due(self, busy: Set[Job], now: float) -> set[Job]:
-        """Gives the jobs that are due, and with them those that nearly are, so that they share their reads."""
-        resting = {job: pace for job, pace in self._paces.items() if job not in busy}
-        rests_that_ended = [pace.rest for pace in resting.values() if pace.due_at <= now]
-        if not rests_that_ended:
+        """Gives the jobs that are due, and those of their clusters that nearly are, so that they share their reads."""
+        if now < self._next_run_at:
             return set()
-        # A job with a short rest comes by again soon, so it must not cut a long rest short by much.
-        longest = max(rests_that_ended)
-        return {job for job, pace in resting.items() if pace.due_at - now <= NEARLY * min(pace.rest, longest)}
+        resting = {job: pace for job, pace in self._paces.items() if job not in busy}
+        longest_ended: dict[str, float] = {}  # of the rests, by cluster
+        for job, pace in resting.items():
+            if pace.due_at <= now:
+                longest_ended[job.cluster] = max(pace.rest, longest_ended.get(job.cluster, 0))
+        due = set()
+        for job, pace in resting.items():
+            # A job with a short rest comes by again soon, so it must not cut a long rest short by much.
+            early_by = NEARLY * min(pace.rest, longest_ended.get(job.cluster, 0))
+            if pace.due_at - early_by <= now:
+                due.add(job)
+        return due
+
+    def begin_due(self, busy: Set[Job], now: float) -> set[Job]:
+        due = self.due(busy, now)
+        if due:
+            self._next_run_at = now + BETWEEN_RUNS
+        return due
 
     def pause(self, busy: Set[Job], now: float) -> float:
         """Gives the seconds in which no job can become due. One that is in a pass has its shortest rest yet to come."""
         waits = (SHORTEST_REST if job in busy else pace.due_at - now for job, pace in self._paces.items())
-        return min(waits, default=math.inf)
+        return max(min(waits, default=math.inf), self._next_run_at - now)
 
 
 class FleetPace(Pace):

@@ -6,7 +6,7 @@
 import time
 from collections.abc import Set
 
-from reconcilers.clusters.fleet import Recall, RunClusters
+from reconcilers.clusters.fleet import Reading, Recall
 from reconcilers.daemon.pace import FleetPace, JobPaces
 from reconcilers.daemon.schedule import SHORTEST_PAUSE, Schedule
 from reconcilers.engine.job_pass import Effort
@@ -59,17 +59,15 @@ class Timetable:
             return Recall.NOTHING
         return self._fleet_pace.recall(now)
 
-    def note_finding(self, clusters: RunClusters, recall: Recall, started: float) -> None:
-        now = time.monotonic()
-        has_failed = not clusters.topology.complete
-        self._fleet_pace.note_finding(recall, Effort(now - started, has_failed or clusters.was_throttled), now)
+    def note_finding(self, reading: Reading, recall: Recall) -> None:
+        self._fleet_pace.note_finding(recall, Effort(reading.seconds, reading.is_strained), time.monotonic())
 
     def begin_run(self, on_fleet: Setup, busy: Set[Job], started: float) -> list[Job]:
         """Gives the jobs of a run on the fleet that was just found, and begins the waits for their next beats."""
         now = time.monotonic()
         self._paces.follow(on_fleet.paced_jobs)
         at_fixed_intervals = self._due_at_fixed_intervals(on_fleet, busy, now)
-        due = at_fixed_intervals | self._paces.due(busy, now) | (self._cut_short - busy)
+        due = at_fixed_intervals | self._paces.begin_due(busy, now) | (self._cut_short - busy)
         self._cut_short.clear()
 
         served = self._due_intervals(on_fleet, now)

@@ -7,9 +7,10 @@ those that were slow to answer have a line of their own, and a turn ends early i
 import asyncio
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
-from reconcilers.model.queries import Reader
+from reconcilers.engine.reads import SharedReader
+from reconcilers.model.problems import ReadFailed
 from reconcilers.toolkit.view import View
 
 FEWEST_AT_ONCE = 6  # clusters of one line. A fleet of no more than these takes no turns.
@@ -49,12 +50,14 @@ class Lines:
 class Turn:
     """This is one cluster's turn in one pass. Its jobs share it, as they share their reads."""
 
-    def __init__(self, lines: Lines, reader: Reader) -> None:
+    def __init__(self, lines: Lines, reader: SharedReader) -> None:
+        self.seconds_in_line = 0.0
+        self.has_run_out = False
         self._views: list[View] = []  # of the jobs that have not finished planning
         self._read_by_finished = 0
         self._begun = asyncio.Event()
         self._task = asyncio.create_task(self._take(lines, reader))
-        self._task.add_done_callback(lambda _: self._begun.set())  # if knocking fails, the jobs' own reads say why
+        self._task.add_done_callback(lambda _: self._begun.set())  # the jobs of an unreachable cluster need no turn
 
     @asynccontextmanager
     async def for_job(self, view: View) -> AsyncIterator[None]:
@@ -72,15 +75,20 @@ class Turn:
         self._task.cancel()
         await asyncio.gather(self._task, return_exceptions=True)
 
-    async def _take(self, lines: Lines, reader: Reader) -> None:
+    async def _take(self, lines: Lines, reader: SharedReader) -> None:
         """The last job to finish cancels this."""
         asked = time.monotonic()
-        await reader.knock()
-        line = lines.quick if time.monotonic() - asked < QUICK_ANSWER else lines.slow
+        with suppress(ReadFailed):  # a refusal is an answer too
+            await reader.knock()
+        answered = time.monotonic()
+        line = lines.quick if answered - asked < QUICK_ANSWER else lines.slow
         await line.enter()
         try:
+            self.seconds_in_line = time.monotonic() - answered
             self._begun.set()
             await _until_idle_for(PATIENCE)
+            self.has_run_out = True
+            reader.forget()  # a job that waits for a silent source must not keep the others' reads in memory
         finally:
             line.leave(self._read_by_finished + sum(map(_objects_read, self._views)))
 

@@ -5,7 +5,6 @@ what a person has seen.
 """
 
 import asyncio
-import time
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
@@ -57,13 +56,13 @@ class Worker:
         plan = await self.plan(shared, view)
         if self.is_retired:  # what it has read may be newer than the change, and must not be written under old rules
             plan = replace(plan, changes=(), fallbacks=())
-        writing_began = time.monotonic()
+        polling = shared.seconds_at_work(self.job)
         await self.apply(plan, view, clients[self.job.cluster])
-        writing = time.monotonic() - writing_began
+        with_writing = shared.seconds_at_work(self.job)
+        self.effort = Effort(self._cost_of_polling(polling, with_writing), self._is_strained(view, clients))
         shared.leave(self.job)
         if not self.history.needs_pass:
             await self.record_events(clients, view.now)
-        self.effort = Effort(self._cost_of_polling(shared.seconds, writing), self._is_strained(view, clients))
         return view
 
     async def plan(self, shared: Pass, view: View) -> Plan:
@@ -96,14 +95,15 @@ class Worker:
         with suppress(Stopped):
             await self._gate.unless_stopped(asyncio.gather(*recording))
 
-    def _cost_of_polling(self, whole_pass: float, writing: float) -> float | None:
+    def _cost_of_polling(self, polling: float, with_writing: float) -> float | None:
         results = [outcome.result for outcome in self.history.outcomes]
         if "done" in results:
             return None
-        return whole_pass if results.count("failed") > FEW_FAILURES else whole_pass - writing
+        return with_writing if results.count("failed") > FEW_FAILURES else polling
 
     def _is_strained(self, view: View, clients: Mapping[str, Client]) -> bool:
-        has_failed_read = any(problem.cuts_short for problem in self.history.plan.problems)
+        problems = self.history.plan.problems
+        has_failed_read = any(problem.cuts_short and problem.reason != "Skipped" for problem in problems)
         return has_failed_read or any(clients[name].was_throttled for name in view.observed if name in clients)
 
     def report(self) -> JobReport:

@@ -48,7 +48,7 @@ class Pass:
         if len(self.readers) <= FEWEST_AT_ONCE:
             return nullcontext()
         if view.cluster not in self._turn_of:
-            self._turn_of[view.cluster] = Turn(self._lines, self.readers[view.cluster])
+            self._turn_of[view.cluster] = Turn(self._lines, self.reader(view.cluster))
         return self._turn_of[view.cluster].for_job(view)
 
     def view(self, job: Job) -> View:
@@ -78,12 +78,18 @@ class Pass:
     def leave(self, job: Job) -> None:
         """Ends a job's part in the pass. One slow job must not keep all that was read on other clusters in memory."""
         self._jobs_by_cluster[job.cluster] -= 1
-        if not self._jobs_by_cluster[job.cluster]:
+        turn = self._turn_of.get(job.cluster)
+        if not self._jobs_by_cluster[job.cluster] or (turn and turn.has_run_out):
             self.reader(job.cluster).forget()
 
     @property
     def seconds(self) -> float:
         return time.monotonic() - self._started
+
+    def seconds_at_work(self, job: Job) -> float:
+        """Leaves out the job's wait for its turn, which is the doing of other clusters."""
+        turn = self._turn_of.get(job.cluster)
+        return self.seconds - (turn.seconds_in_line if turn else 0)
 
     async def aclose(self) -> None:
         await asyncio.gather(*(turn.aclose() for turn in self._turn_of.values()))

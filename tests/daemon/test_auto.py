@@ -60,6 +60,18 @@ def test_a_quick_job_does_not_hurry_a_slow_one():
     assert paces_after(ca_seconds=0.1, mirror_seconds=1).due(set(), now=16) == {CA}
 
 
+def test_another_clusters_job_starts_none_early_and_comes_half_a_second_later_at_the_soonest():
+    elsewhere = Job("us", "root-ca")
+    paces = JobPaces()
+    paces.follow([CA, elsewhere])
+    paces.note(CA, Effort(0.01), now=0)
+    paces.note(elsewhere, Effort(0.01), now=0.25)
+    assert paces.begin_due(set(), now=2) == {CA}
+    assert paces.pause({CA}, now=2) == 0.5
+    assert paces.begin_due({CA}, now=2.25) == set()
+    assert paces.begin_due({CA}, now=2.5) == {elsewhere}
+
+
 def test_a_job_in_a_pass_is_not_due():
     assert paces_after(ca_seconds=0.1, mirror_seconds=1).due({CA}, now=16) == set()
 

@@ -12,7 +12,7 @@ from reconcilers.engine.fleet_turns import FEW_OBJECTS, FEWEST_AT_ONCE, MOST_AT_
 from reconcilers.engine.passes import Pass
 from reconcilers.engine.scope import Scope
 from reconcilers.model.objects import NAMESPACE, new
-from reconcilers.model.problems import Unreachable
+from reconcilers.model.problems import ReadFailed, Unreachable
 from tests.rig.command import root_ca
 from tests.rig.objects import stored
 
@@ -50,8 +50,19 @@ def take_turns(reconcile, ca):
     return lambda readers, work: asyncio.run(all_jobs(readers, work))
 
 
-@pytest.mark.parametrize(("size", "most"), [(FEW_OBJECTS + 1, FEWEST_AT_ONCE), (1, MOST_AT_ONCE)])
-def test_few_large_clusters_are_read_at_once_and_more_small_ones(take_turns, monkeypatch, size, most):
+async def refuse_the_version():
+    raise ReadFailed("any", "cannot get the version", 403)
+
+
+@pytest.mark.parametrize(
+    ("remote", "most"),
+    [
+        pytest.param(Remote(FEW_OBJECTS + 1), FEWEST_AT_ONCE, id="large"),
+        pytest.param(Remote(FEW_OBJECTS + 1, knock=refuse_the_version), FEWEST_AT_ONCE, id="behind a strict gateway"),
+        pytest.param(Remote(), MOST_AT_ONCE, id="small"),
+    ],
+)
+def test_few_large_clusters_are_read_at_once_and_more_small_ones(take_turns, monkeypatch, remote, most):
     monkeypatch.setattr(fleet_turns, "PATIENCE", FOR_EVER)
     monkeypatch.setattr(fleet_turns, "QUICK_ANSWER", FOR_EVER)
     at_work = set()
@@ -64,7 +75,7 @@ def test_few_large_clusters_are_read_at_once_and_more_small_ones(take_turns, mon
             await asyncio.sleep(0)
         at_work.remove(name)
 
-    take_turns(dict.fromkeys(NAMES, Remote(size)), work)
+    take_turns(dict.fromkeys(NAMES, remote), work)
     assert len(counts) == len(NAMES)
     assert max(counts) == most
 
