@@ -18,6 +18,7 @@ from benchmarks.mirror import helm_releases, mirror, print_releases_read
 from benchmarks.patch import patch, patch_ten_thousand
 from benchmarks.plugin import install_example, plugin
 from benchmarks.previews import preview
+from benchmarks.reaction import kopf, reaction
 from benchmarks.restart import restart, restart_twenty_thousand
 from benchmarks.revoking import revocation
 from benchmarks.trust_stores import trust_stores
@@ -80,10 +81,12 @@ def publisher(b, count, *flags):
 
 def from_nothing(b, count, copies, *, with_kubectl=False):
     table = Table(f"`root-ca`, {count:,} namespaces, from nothing")
-    for _ in range(ROUNDS):
+    for with_peers in b.rounds():
         b.wipe("configmaps/")
         table.add("`reconcile --once`", b.ours("--once"))
         assert len(b.cluster.copies()) == count
+        if not with_peers:
+            continue
         table.add("publisher, unthrottled", publisher(b, count, "--kube-api-qps=100000", "--kube-api-burst=100000"))
         if with_kubectl:
             b.wipe("configmaps/")
@@ -108,12 +111,14 @@ def thousand():
         b.wipe("configmaps/")
         b.run(program("kubectl"), "apply", "--server-side", "-f", "all.yaml")
         table = Table("Settled, 1,000 namespaces")
-        for _ in range(ROUNDS):
+        for with_peers in b.rounds():
             table.add("`reconcile --check`", b.ours("--check"))
+            table.add("a pass of the loop", settled_pass(b, 20))
+            if not with_peers:
+                continue
             table.add(
                 "`kubectl diff --server-side`", b.run(program("kubectl"), "diff", "--server-side", "-f", "all.yaml")
             )
-            table.add("a pass of the loop", settled_pass(b, 20))
         table.print()
         print_memory(b)
 
@@ -122,7 +127,7 @@ def ten_thousand():
     with bench() as b:
         from_nothing(b, 10_000, with_namespaces(b, 10_000)).print()
         table = Table("Settled, 10,000 namespaces")
-        for _ in range(ROUNDS):
+        for _ in b.rounds():
             table.add("a pass of the loop", settled_pass(b))
             table.add("floor: the two lists", b.floor(TWO_LISTS, own_clock=True))
         table.print()
@@ -136,7 +141,7 @@ def large_bundle():
     with bench() as b:
         with_namespaces(b, 1000, certificates, compare="metadata")
         table, first = Table("A 200 KiB bundle in 1,000 namespaces"), b.ours("--once")
-        for _ in range(ROUNDS):
+        for _ in b.rounds():
             table.add("settled `--once`, `compare: metadata`", b.ours("--once"))
         table.add("from nothing (once)", first)
         table.print()
@@ -159,12 +164,14 @@ def project_rbac():
         seed.create_all(user_cluster(f"c{number}", f"p{number % 20}") for number in range(200))
         b.reconcile.configure({"project-rbac": None})
         b.cluster, table, settled = seed, Table("`project-rbac`, 200 Clusters, 8,208 objects on the seed"), []
-        for _ in range(ROUNDS):
+        for with_peers in b.rounds():
             b.wipe(
                 "roles/cluster-", "rolebindings/cluster-", "clusterroles/kubermatic", "clusterrolebindings/kubermatic"
             )
             table.add("`reconcile --once`", b.ours("--once"))
             settled.append(settled_pass(b, 2, "5s"))
+            if not with_peers:
+                continue
             made = [obj for kind in RBAC_KINDS for obj in seed.list(kind) if name_of(obj).startswith("kubermatic:")]
             assert len(made) == 8208
             for obj in made:
@@ -198,7 +205,7 @@ def cert_merge():
         merges = [new(CERT_MERGE, f"merged-{n}", "default", spec={"selector": s}) for n, s in enumerate(selectors)]
         b.reconcile.configure({"cert-merge": None})
         table, settled = Table("`cert-merge`, 100 CertMerges of 10 RSA Secrets, beside 2,000 Helm releases"), []
-        for _ in range(ROUNDS):
+        for _ in b.rounds():
             b.wipe("secrets/default/merged-", CERT_MERGE.group)
             b.floor(merges)
             b.wait_until_idle()
@@ -218,7 +225,7 @@ def ten_clusters():
             b.cluster = cluster
             with_namespaces(b, 300)
         table = Table("`root-ca`, 300 namespaces in each cluster, from nothing")
-        for _ in range(ROUNDS):
+        for _ in b.rounds():
             for contender, flags in (("ten clusters", ()), ("one cluster", ("--cluster", "c0"))):
                 b.wipe("configmaps/")
                 table.add(contender, b.ours("--once", *flags))
@@ -230,7 +237,7 @@ def start_up():
         b.wait_until_idle()
         install_example(b)
         table = Table("Start-up, with a plugin installed")
-        for _ in range(ROUNDS * 3):
+        for _ in b.rounds(ROUNDS * 3):
             table.add("`reconcile --help`", b.ours("--help"))
             table.add("importing lightkube", b.run(sys.executable, "-c", "import lightkube"))
         table.print()
@@ -249,7 +256,7 @@ def large_dump():
                 o | {"metadata": o["metadata"] | {"name": f"n{n}"}} for n in range(copies) for o in samples["items"]
             ]
             b.reconcile.write(f"dump.{form}", write(json.loads(json.dumps(samples | {"items": items}))))
-            for _ in range(ROUNDS):
+            for _ in b.rounds():
                 table.add(f"{form}, {len(items):,} objects", b.ours("--dry-run", "--from", f"dump.{form}"))
         table.print()
 
@@ -258,7 +265,7 @@ WORKLOADS = [start_up, thousand, ten_thousand, project_rbac, cert_merge, large_b
 WORKLOADS += [silent_cluster, many_tenants, worst_namespace, large_dump, generate, generate_ten_thousand]
 WORKLOADS += [mirror, trust_stores, day_two, fleets, plugin, revocation, whole_platform, within_namespaces]
 WORKLOADS += [patch, patch_ten_thousand]
-WORKLOADS += [restart, restart_twenty_thousand, preview, large_fleet]
+WORKLOADS += [restart, restart_twenty_thousand, preview, large_fleet, reaction, kopf]
 
 interrupt_on_termination()
 by_name = {workload.__name__: workload for workload in WORKLOADS}

@@ -5,7 +5,7 @@ import statistics
 import time
 
 from benchmarks.loops import settled_pass
-from benchmarks.measuring import ROUNDS, Table, bench
+from benchmarks.measuring import Table, bench
 from reconcilers.builtin.cert_merge.spec import CERT_MERGE
 from reconcilers.model.objects import CONFIG_MAP, NAMESPACE, SECRET, new
 from reconcilers.model.ownership import MANAGED_BY, MANAGER, OWNER
@@ -54,10 +54,10 @@ def many_tenants():
                 [new(CERT_MERGE, "gateway", name, spec=SELECTOR) for name in names],
             )
             b.ours("--once")
-            for _ in range(ROUNDS):
+            for _ in b.rounds():
                 table.add(f"{count:,} tenants", settled_pass(b, 25_000 // count))
     table.print()
-    few, many = (table.median(contender).cpu for contender in table.samples)
+    few, many = (table.median(contender).cpu for contender in ("250 tenants", "2,500 tenants"))
     print(f"\nTen times the tenants take {many / few:.1f} times the CPU.", flush=True)
 
 

@@ -4,10 +4,8 @@ import re
 import time
 from pathlib import Path
 
-import yaml
-
 from benchmarks.generate import with_teams
-from benchmarks.measuring import ROUNDS, Table, bench, memory_of
+from benchmarks.measuring import Table, bench, memory_of
 from reconcilers.install.workloads import FLEET_ENV
 from reconcilers.sandbox.pki import issue
 from tests.rig.cluster import wait_for
@@ -42,7 +40,7 @@ def fleets():
                 return home.create_all(argo(f"c{n}", seed, server=f"{proxy.url}/c{n}") for n in numbers)
 
             table, entries = Table("A settled `--once`, under 1,024 open files"), register(range(20))
-            for _ in range(ROUNDS):
+            for _ in b.rounds():
                 more = register(range(20, 200))
                 table.add("200 found clusters", b.run(*LIMITED, b.reconcile.executable, "--once"))
                 list(map(home.delete, more))
@@ -55,15 +53,13 @@ def large_fleet():
     with bench("master", "seed") as b:
         home, seed = b.clusters
         b.cluster = seed
-        with_teams(b, 500)
-        sections = yaml.safe_load((b.reconcile.folder / "config.yaml").read_text())["reconcilers"]
-        b.reconcile.configure(sections)
+        sections = with_teams(b, 500)
         b.ours("--once", "--cluster", "seed")
         b.reconcile.configure(sections, clusters={"main": {}}, discover=[ARGO])
         with proxied(b.reconcile, seed, door) as proxy:
             home.create_all(argo(f"c{n}", seed, server=f"{proxy.url}/c{n}") for n in range(80))
             table = Table("`generate`, 80 found clusters of 1,500 objects, settled")
-            for _ in range(ROUNDS):
+            for _ in b.rounds():
                 for flag in ("--once", "--check"):
                     table.add(f"`reconcile {flag}`", b.ours(flag))
                     assert len(proxy.sent("GET")) == len(proxy.requests) > 80 * 4

@@ -4,8 +4,10 @@ import json
 import shutil
 from pathlib import Path
 
+import yaml
+
 from benchmarks.loops import settled_pass
-from benchmarks.measuring import ROUNDS, Table, bench
+from benchmarks.measuring import Table, bench
 from reconcilers.model.objects import NAMESPACE, ROLE_BINDING, Kind, new
 from reconcilers.model.ownership import RULES
 from reconcilers.sandbox.programs import program
@@ -17,8 +19,11 @@ STORED = "networkpolicies/", "resourcequotas/", "rolebindings/team-"
 
 def with_teams(b, count):
     shutil.copytree(BASELINE, b.reconcile.folder, dirs_exist_ok=True)
+    sections = yaml.safe_load((BASELINE / "config.yaml").read_text())["reconcilers"]
+    b.reconcile.configure(sections)
     labels = ({"acme.example/team": f"t{n}", "size": "small" if n % 3 else "large"} for n in range(count))
     b.floor([new(NAMESPACE, f"team-{n}", meta={"labels": each}) for n, each in enumerate(labels)])
+    return sections
 
 
 def from_nothing(b):
@@ -44,10 +49,12 @@ def generate():
         assert len(objects) == 3000
         b.reconcile.write("all.json", json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}))
         cold, settled = Table("`generate`, 3 templates in 1,000 namespaces, from nothing"), Table("The same, settled")
-        for _ in range(ROUNDS):
+        for with_peers in b.rounds():
             cold.add("`reconcile --once`", from_nothing(b))
             settled.add("`reconcile --check`", b.ours("--check"))
             settled.add("a pass of the loop", settled_pass(b, 3, "2s"))
+            if not with_peers:
+                continue
             b.wipe(*STORED)
             for table, verb in ((cold, "apply"), (settled, "diff")):
                 sample = b.run(program("kubectl"), verb, "--server-side", "-f", "all.json")
@@ -62,7 +69,7 @@ def generate_ten_thousand():
     with bench() as b:
         with_teams(b, 10_000)
         table = Table("`generate`, 3 templates in 10,000 namespaces")
-        for _ in range(ROUNDS):
+        for _ in b.rounds():
             table.add("`reconcile --once`, from nothing", from_nothing(b))
             table.add("`reconcile --check`, settled", b.ours("--check"))
         assert len(made(b)) == 30_000

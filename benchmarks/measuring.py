@@ -23,10 +23,11 @@ from reconcilers.sandbox.control_plane import sandbox
 from reconcilers.sandbox.pki import issue
 from reconcilers.sandbox.programs import program
 from tests.rig.cluster import Cluster, kind_of
-from tests.rig.command import Command
+from tests.rig.command import EXECUTABLE, Command
 
 ROUNDS = int(os.environ.get("ROUNDS", "3"))
 PASSES = int(os.environ.get("PASSES", "500"))  # of the loop, to see whether its memory is flat
+EARLIER = os.environ.get("EARLIER")  # the command of an earlier release, to be measured in turn with this one
 CA = issue("Root", key=rsa.generate_private_key(65537, 2048)).certificate
 # A child starts with the peak memory of the process that forked it, so a small one does the forking.
 LAUNCHER = """
@@ -44,6 +45,7 @@ class Sample(NamedTuple):
     requests: float
     read_mb: float
     server_cpu: float
+    of_earlier: bool = False
 
 
 def cpu_of(pid):
@@ -71,6 +73,19 @@ class Bench:
         self.clusters, self.cluster = clusters, clusters[0]
         self.reconcile = Command(folder, clusters)
 
+    def rounds(self, count=ROUNDS):
+        """Yields whether the round is this release's, which alone needs the peers. EARLIER gets every other round."""
+        for _ in range(count):
+            yield True
+            if EARLIER:
+                self.reconcile.executable = EARLIER
+                yield False
+                self.reconcile.executable = EXECUTABLE
+
+    @property
+    def is_earlier(self):
+        return self.reconcile.executable == EARLIER
+
     def _traffic(self):
         """Requests and the bytes of read answers, as the servers count them, less the servers' own leases."""
         text = "".join(cluster.http.get("/metrics").text for cluster in self.clusters)
@@ -92,7 +107,7 @@ class Bench:
         figures = work()
         server = self._server_cpu() - server
         requests_after, read_after = self._traffic()
-        return Sample(*figures, requests_after - requests, (read_after - read) / 1e6, server)
+        return Sample(*figures, requests_after - requests, (read_after - read) / 1e6, server, self.is_earlier)
 
     def run(self, *command, own_clock=False, code=0):
         """A whole process. With `own_clock`, the time is the one that it prints."""
@@ -158,7 +173,7 @@ class Table:
         self.title, self.samples = title, defaultdict(list)
 
     def add(self, contender, sample):
-        self.samples[contender].append(sample)
+        self.samples[f"{contender} (earlier)" if sample.of_earlier else contender].append(sample)
 
     def median(self, contender):
         return Sample(*map(statistics.median, zip(*self.samples[contender], strict=True)))

@@ -5,7 +5,7 @@ import json
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from benchmarks.loops import print_memory, settled_pass
-from benchmarks.measuring import ROUNDS, Table, bench
+from benchmarks.measuring import Table, bench
 from reconcilers.builtin.mirror.offers import NEVER_COPIED
 from reconcilers.model.objects import NAMESPACE, SECRET, new
 from reconcilers.sandbox.pki import issue
@@ -55,10 +55,12 @@ def mirror():
         b.reconcile.write("all.json", json.dumps({"apiVersion": "v1", "kind": "List", "items": copies}))
         cold = Table("`mirror`, 3 Secrets in 1,000 namespaces beside 2,000 Helm releases, from nothing")
         settled = Table("The same, settled")
-        for _ in range(ROUNDS):
+        for with_peers in b.rounds():
             b.wipe("secrets/team-")
             cold.add("`reconcile --once`", b.ours("--once"))
             settled.add("a pass of the loop", settled_pass(b, 3))
+            if not with_peers:
+                continue
             b.wait_until_idle()
             settled.add("floor: five lists", b.floor(LISTS, own_clock=True))
             b.wipe("secrets/team-")

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from benchmarks.loops import settled_pass
-from benchmarks.measuring import CA, ROUNDS, Table, bench
+from benchmarks.measuring import CA, Table, bench
 from reconcilers.model.objects import NAMESPACE, new
 from tests.rig.command import root_ca
 
@@ -28,7 +28,7 @@ def plugin():
         b.floor([new(NAMESPACE, f"team-{n}", meta={"labels": {"acme.example/team": f"t{n}"}}) for n in range(10_000)])
         cold = Table("A plugin, 10,000 namespaces, from nothing")
         once, loop = Table("The same, a settled `--once`"), Table("The same, a settled pass of the loop")
-        for _ in range(ROUNDS):
+        for _ in b.rounds():
             for name, section, stored in contenders:
                 b.reconcile.configure(section)
                 cold.add(name, b.ours("--once"))

@@ -3,7 +3,7 @@
 from cryptography.hazmat.primitives.serialization import pkcs12
 
 from benchmarks.loops import print_memory, settled_pass
-from benchmarks.measuring import ROUNDS, Table, bench
+from benchmarks.measuring import Table, bench
 from reconcilers.model.objects import CONFIG_MAP, NAMESPACE, data_keys, data_value, new
 from reconcilers.sandbox.pki import issue
 from tests.rig.command import root_ca
@@ -30,7 +30,7 @@ def trust_stores():
         table = Table("Public roots and a store in 1,000 namespaces")
         b.reconcile.configure(root_ca(**bundle, compare="metadata"))
         first = b.ours("--once")
-        for _ in range(ROUNDS):
+        for _ in b.rounds():
             table.add("settled `--once`, `compare: metadata`", b.ours("--once"))
         with proxied(b.reconcile, b.cluster) as proxy:
             b.reconcile.once()
@@ -39,7 +39,7 @@ def trust_stores():
 
         b.reconcile.configure(root_ca(**bundle))
         b.ours("--once")
-        for _ in range(ROUNDS):
+        for _ in b.rounds():
             table.add("a settled pass of the loop, `compare: content`", settled_pass(b, 2))
         table.add("from nothing (once)", first)
         table.print()

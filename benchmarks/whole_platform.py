@@ -6,7 +6,7 @@ import yaml
 
 from benchmarks.generate import BASELINE
 from benchmarks.loops import print_memory, settled_pass
-from benchmarks.measuring import CA, ROUNDS, Table, bench
+from benchmarks.measuring import CA, Table, bench
 from reconcilers.builtin.project_rbac.reading import RBAC_KINDS
 from reconcilers.model.objects import NAMESPACE, new
 from tests.rig.command import root_ca
@@ -49,7 +49,7 @@ def whole_platform():
         first = b.ours("--once")
         objects = b.reconcile.once().report["summary"]["unchanged"]
         table = Table(f"A whole platform: four reconcilers, 1,000 namespaces, {objects:,} objects")
-        for _ in range(ROUNDS):
+        for _ in b.rounds():
             b.wait_until_idle()
             table.add("a settled pass of the loop", settled_pass(b, 2, "3s"))
             b.wait_until_idle()
