@@ -26,6 +26,8 @@ def text_at(place: Place) -> str:
     if isinstance(value, str):
         return value
     advice = "" if value is None else "; if it is one text, put quotes around it"
+    if isinstance(value, dict) and value.keys() & {"matchLabels", "matchExpressions"}:
+        advice = '; write a selector as for kubectl -l, as in "team=shop,env in (prod, staging)"'
     raise _wrong_shape(place, str, advice)
 
 

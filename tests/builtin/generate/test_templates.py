@@ -148,6 +148,7 @@ def test_a_broken_template_is_refused_with_file_and_line(load, text, line, words
         ({"ignore": ["metadata.labels.a", "spec.parts.name"]}, "spec.parts is a list"),
         ({"ignore": ['spec["parts"].name']}, "spec.parts is a list"),
         ({"each": ["a", "b"]}, "put quotes around it"),
+        ({"namespaces": {"selector": {"matchLabels": {"a": "b"}}}}, "write a selector as for kubectl -l"),
         ({"ignore": ["spec.parts[0]"]}, "not a field path"),
         ({"name": "rule-1"}, "already named rule-1"),
     ],
