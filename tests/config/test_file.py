@@ -34,8 +34,9 @@ def test_the_catalog_knows_each_reconciler_by_its_own_key():
 def test_the_example_shows_the_real_defaults(load):
     example = read_config(EXAMPLE).config
     bare = load("reconcilers:")
-    for key in ("instance", "interval", "timeout", "max_deletes", "concurrency", "qps"):
+    for key in ("instance", "timeout", "max_deletes", "concurrency", "qps"):
         assert getattr(example, key) == getattr(bare, key)
+    assert (example.interval, bare.interval) == ("auto", 30)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])

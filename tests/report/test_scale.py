@@ -24,7 +24,7 @@ from tests.rig.objects import namespace, stored
 
 def report_of(plan, *remarks, cluster="main"):
     job = JobReport([Outcome(change, "planned") for change in plan.changes], plan.problems)
-    return Report(True, {Job(cluster, "test"): job}, remarks, command="reconcile -c '```\n<img>'")
+    return Report(True, {Job(cluster, "test"): job}, remarks, plan="0123", command="reconcile -c '```\n<img>'")
 
 
 def changes_of(report):

@@ -127,7 +127,9 @@ class Cluster:
         """Removes an object whatever its finalizers say. No controller runs that would release them."""
         url = self.url_of(obj)
         if obj["metadata"].get("finalizers"):
-            self.patch(obj, {"metadata": {"finalizers": None}})
+            headers = {"Content-Type": "application/merge-patch+json"}
+            response = self.http.patch(url, json={"metadata": {"finalizers": None}}, headers=headers)
+            assert response.is_success or response.status_code == 404, response.text  # a collector may have been first
         self.http.delete(url, params={"propagationPolicy": "Background"})  # or a Job would get a finalizer
         if kind_of(obj) == NAMESPACE and (terminating := self.fresh(obj)):
             self._call("PUT", f"{url}/finalize", json=terminating | {"spec": {"finalizers": []}})
