@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from benchmarks.generate import with_teams
-from benchmarks.measuring import Table, bench, memory_of
+from benchmarks.measuring import PASSES, Table, bench, memory_of
 from reconcilers.install.workloads import FLEET_ENV
 from reconcilers.sandbox.pki import issue
 from tests.rig.cluster import wait_for
@@ -46,7 +46,8 @@ def fleets():
                 list(map(home.delete, more))
                 table.add("20 found clusters", b.run(*LIMITED, b.reconcile.executable, "--once"))
             table.print()
-            print_turnover(b, proxy, entries + register(range(20, 200)), register)
+            if PASSES:
+                print_turnover(b, proxy, entries + register(range(20, 200)), register)
 
 
 def large_fleet():

@@ -32,7 +32,7 @@ from reconcilers.toolkit.settings import require_home
 OnRequest = Callable[[str, str, str], None]  # gets the cluster, the method and the answer's code
 
 OTHER_FILES = 128  # left for the lease, probes, credential plugins and whatever is being read
-IDLE_SOCKETS = 96  # of all clusters together, as each takes over half a megabyte. Every cluster keeps at least one.
+IDLE_SOCKETS = 96  # of all clusters together, as each may take half a megabyte. Every cluster keeps at least one.
 _FILES_IF_UNLIMITED = 1 << 20
 
 

@@ -18,7 +18,7 @@ MOST_AT_ONCE = 24
 FEW_OBJECTS = 300  # a cluster with no more than these costs little memory, and spends most of its turn waiting
 QUICK_ANSWER = 0.5  # seconds
 PATIENCE = 1.0  # seconds in which the process is idle. After them, a cluster goes on without its turn.
-_TICK = 0.01
+_TICK = 0.025
 
 
 class Line:

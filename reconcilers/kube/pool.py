@@ -19,6 +19,7 @@ T = TypeVar("T")
 
 IDLE_CONNECTION = 85  # seconds; just short of the API server's own limit
 SPARE_CONNECTION = 1  # seconds, for the idle connections beyond those that are kept
+LARGE_ANSWER = 64 * 1024  # bytes
 # A gateway's cookies exceed aiohttp's defaults for these two.
 MAX_HEADER_BYTES = 256 * 1024
 MAX_HEADERS = 1000
@@ -34,6 +35,7 @@ class Pool:
         self._endpoint = endpoint
         self._timeout = timeout
         self._kept = kept
+        self._has_grown = False
         self._idle: list[aiohttp.ClientSession] = []
         self._tls: _Tls | None = None
         self._closed = asyncio.Event()
@@ -72,10 +74,14 @@ class Pool:
         if self._trimming:
             await self._trimming
 
+    def note_answer(self, size: int) -> None:
+        """A large answer grows its connection's buffers for good. Until one has come, spare connections cost little."""
+        self._has_grown = self._has_grown or size > LARGE_ANSWER
+
     def _keep(self, session: aiohttp.ClientSession) -> None:
         self._idle.append(session)
         is_trimming = self._trimming and not self._trimming.done()
-        if len(self._idle) > self._kept and not is_trimming:
+        if self._has_grown and len(self._idle) > self._kept and not is_trimming:
             self._trimming = asyncio.create_task(self._trim())
 
     async def _trim(self) -> None:

@@ -79,6 +79,7 @@ class Transport:
                     content += chunk
                     if len(content) > request.max_answer:
                         break
+            self.pool.note_answer(len(content))
             return answer, content
 
         code = "none"
