@@ -91,7 +91,7 @@ class Discovery:
         """Asks through each client which cluster it leads to, unless an earlier run's question is still open.
 
         If it is patient, it waits for every answer. Otherwise it waits only for the entries that are asked for the
-        first time, and only for as long as answers come. With `only_if_new`, it asks nobody unless there is one.
+        first time, and only for as long as answers come. With `only_if_new`, it asks nobody unless an entry is new.
         """
         await self._forget_outdated(entries, also_present={require_home(config.topology), *clients})
         new = clients.keys() - self._identities.asked

@@ -44,7 +44,7 @@ async def settle_base(
 
 
 def _present_names(base: Config, present: Config) -> dict[str, str]:
-    """Gives the name that each of the base's clusters has now. The home cluster may have got one, or another one."""
+    """Gives the name that each of the base's clusters has now. Only the home cluster is ever taken to be renamed."""
     names = {name: name for name in base.topology.names}
     before = base.topology.home
     now = present.topology.home

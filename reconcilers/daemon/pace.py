@@ -13,7 +13,7 @@ from reconcilers.plan.changes import Job
 
 RESTS_PER_PASS = 20
 NEARLY = 0.25  # of a rest. With no more than this to go, a job starts along with one that is due.
-BETWEEN_RUNS = 0.5  # seconds. Each run reads the configuration, so a fleet's clusters must not each have their own.
+BETWEEN_RUNS = 0.5  # seconds. Each run reads the configuration, so the clusters that become due meanwhile share one.
 
 
 class Pace:
@@ -67,6 +67,7 @@ class JobPaces:
         return due
 
     def begin_due(self, busy: Set[Job], now: float) -> set[Job]:
+        """Gives the due jobs to a run that starts now, and has the next such run wait."""
         due = self.due(busy, now)
         if due:
             self._next_run_at = now + BETWEEN_RUNS

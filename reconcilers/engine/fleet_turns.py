@@ -32,10 +32,13 @@ class Line:
         await self._free.acquire()
 
     def leave(self, objects_read: int) -> None:
-        before = self._width
-        step = 1 if objects_read <= FEW_OBJECTS else -1
-        self._width = min(max(before + step, FEWEST_AT_ONCE), MOST_AT_ONCE)
-        for _ in range(1 + self._width - before):
+        has_read_little = objects_read <= FEW_OBJECTS
+        if not has_read_little and self._width > FEWEST_AT_ONCE:
+            self._width -= 1  # nobody gets this cluster's place
+            return
+        self._free.release()
+        if has_read_little and self._width < MOST_AT_ONCE:
+            self._width += 1
             self._free.release()
 
 

@@ -42,7 +42,7 @@ class View(Struct, frozen=True):
     asked: Ref | None = None  # the object that `reconcile explain` asks about. Yield an Answer if you know of it.
     for_prune: bool = False  # the plan is for `reconcile prune`, which deletes what a pass leaves over
     given_up: Set[Ref] = frozenset()  # this run has stopped trying to make the rationed Patch of each of these
-    without_secrets: Set[str] = frozenset()  # as in the scope
+    without_secrets: Set[str] = frozenset()  # the clusters that are read from files which have no Secret at all
 
     @property
     def needs_stand_ins(self) -> bool:
