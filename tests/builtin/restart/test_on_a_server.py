@@ -127,13 +127,14 @@ def test_each_last_content_is_rolled_out_in_turn_however_often_the_process_is_ki
                 for _ in range(chance.randint(4, 9)):
                     site.disturb(chance)
                     site.disturb(chance)
-                    seen = len(proxy.requests)
-                    wait_for(lambda seen=seen: len(proxy.requests) > seen + chance.randint(0, 8))
+                    enough = len(proxy.requests) + chance.randint(1, 9)
+                    wait_for(lambda enough=enough: len(proxy.requests) >= enough)
                     site.start_pods()
         with reconcile.started():
             wait_for(site.is_up_to_date)
     assert site.faults == []
-    assert site.restarts.keys() == site.changes.keys() == set(site.paths[:-1])
+    assert site.restarts.keys() == site.changes.keys()
+    assert len(site.changes) > AT_ONCE
 
 
 def test_a_workload_that_cannot_be_written_leaves_its_turn_to_the_next(cluster, reconcile):

@@ -101,16 +101,21 @@ def test_what_a_webhook_did_on_creation_alone_outlives_repairs_and_changes(clust
 def test_objects_share_a_trial_and_a_second_write_corrects_the_record_of_one_that_fares_otherwise(
     cluster, reconcile, shop
 ):
-    def rewrite_one(obj):
-        if obj["metadata"]["namespace"] == "team-5":
+    in_order = []  # a pass starts at any namespace, and the first one has the trial
+
+    def rewrite_the_second(obj):
+        namespace = obj["metadata"]["namespace"]
+        if namespace not in in_order:
+            in_order.append(namespace)
+        if in_order.index(namespace) == 1:
             obj["data"]["greeting"] = "rewritten"
 
     for number in range(8):
         cluster.namespace(f"team-{number}", team="any")
     shop.configure(manifest(CONFIG_MAP, "data: {greeting: 'hello ${{ source.metadata.name }}'}"))
-    with webhook(cluster, "configmaps", ["CREATE"], rewrite_one):
+    with webhook(cluster, "configmaps", ["CREATE"], rewrite_the_second):
         assert len(trials(shop.settle(9, corrections=1))) == 1
-    assert cluster.copies("web")["team-5"] == {"greeting": "rewritten"}
+    assert cluster.copies("web")[in_order[1]] == {"greeting": "rewritten"}
 
 
 def test_values_that_the_server_may_rewrite_get_trials_of_their_own(cluster, reconcile, shop):
