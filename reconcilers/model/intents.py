@@ -127,6 +127,7 @@ class Grounds(NamedTuple):
     suspicions: tuple[Suspicion, ...] = ()
     source_is_gone: bool = False
     is_spared: bool = False  # a pass leaves the object to prune, but its loss shows how far an edit reaches
+    is_one_too_many: bool = False  # a suspected slip is held even if it reaches only this object
     holds_roots: bool = False  # it is a CA copy, which its metadata alone would not show
 
 

@@ -80,11 +80,12 @@ class Guard(NamedTuple):
         ]
 
     def _slips(self, deletions: Sequence[Change], spared: Sequence[Change]) -> dict[Suspicion, list[Ref]]:
-        """Gives the deletions of each suspected slip that reaches far. Only the flag lets those through."""
+        """Gives the deletions of each suspected slip that would cost too much. Only the flag lets those through."""
         unwanted = _by_suspicion([*deletions, *spared])
         slips = {}
         for suspicion, changes in _by_suspicion(deletions).items():
-            if _reach(unwanted[suspicion]) > FEW and len(changes) > (self.allowed or 0):
+            is_costly = _reach(unwanted[suspicion]) > FEW or any(change.grounds.is_one_too_many for change in changes)
+            if is_costly and len(changes) > (self.allowed or 0):
                 slips[suspicion] = [change.ref for change in changes]
         return slips
 

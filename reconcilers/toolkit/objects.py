@@ -77,6 +77,7 @@ from reconcilers.model.selectors import OPERATORS, Requirement, Selector, named
 from reconcilers.model.shapes import check_shape
 from reconcilers.plan.adoption import must_be_ours
 from reconcilers.plan.any_kind.content import without_server_fields
+from reconcilers.plan.any_kind.managers import has_foreign_fields
 from reconcilers.plan.deletion import Deletion, deletion_if_created_once, recorded_deletion, strictest, usual_deletion
 from reconcilers.plan.diff import Edit, merge_patch, same
 from reconcilers.plan.exact import as_key, differences, has_fields, identical

@@ -18,6 +18,7 @@ from reconcilers.toolkit.objects import (
     Deletion,
     Obj,
     Ref,
+    has_foreign_fields,
     recorded_deletion,
     rules_of,
     source_mark,
@@ -65,7 +66,9 @@ class Verdicts:
             return Verdict(why, deletion, stays_until="give the rule namespaces: {}", is_lost_anyway=is_lost)
         rules = [self._rules[name] for name in names if name in self._rules]
         if not rules:
-            return Verdict("its rule is gone from the configuration", deletion)
+            # Such an object was probably adopted, perhaps just now, for a rule that this configuration has yet to get.
+            is_others_work = has_foreign_fields(live)
+            return Verdict("its rule is gone from the configuration", deletion, is_one_too_many=is_others_work)
 
         why = self._why_not_by(rules[0], live)
         if not self._fleet_is_known and any(each.uses_cluster for each in rules):

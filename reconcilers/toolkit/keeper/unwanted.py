@@ -25,6 +25,7 @@ class Verdict(NamedTuple):
     stays_until: str = ""  # a pass never deletes it, and this edit would make it wanted again
     is_lost_anyway: bool = False  # not even that edit would
     how_to_dispose: str = ""  # the edit with which a pass deletes such objects, although they may hold state
+    is_one_too_many: bool = False  # the guard holds a suspected slip even if it reaches only this object
 
 
 class Maker(Protocol):
@@ -102,6 +103,8 @@ class Unwanted:
         """Looking for a slip takes requests, which are spared if the guard could hold nothing for it."""
         if not self._view.for_prune and all(fate.leftover for fate in fates):
             return False
+        if any(fate.verdict.is_one_too_many for fate in fates):
+            return True
         namespaces = {home_of(Ref.of(fate.live)) for fate in fates}
         sources = {source_of(fate.live) for fate in fates}
         return max(len(namespaces), len(sources)) > FEW
@@ -114,7 +117,7 @@ class Unwanted:
         except CannotLook as obstacle:
             suspicions = (Suspicion(f"a slip cannot be ruled out ({obstacle})"),)
         source_is_gone = bool(suspicions) and not await self._reason_to_keep_state(fate.live)
-        return Grounds(suspicions, source_is_gone, fate.is_spared)
+        return Grounds(suspicions, source_is_gone, fate.is_spared, fate.verdict.is_one_too_many)
 
 
 def _marks_to_mend(live: Obj, deletion: Deletion) -> Obj:

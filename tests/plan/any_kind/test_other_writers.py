@@ -208,6 +208,29 @@ def test_an_object_with_no_managers_gets_them_with_our_next_write(cluster, shop)
     assert pull_secrets() == ["ours"]
 
 
+@pytest.mark.parametrize(
+    ("is_adopted", "retired", "flags", "stays"),
+    [
+        pytest.param(True, [], [], True, id="adopted"),
+        pytest.param(True, ["team"], [], False, id="adopted, and retired"),
+        pytest.param(True, [], ["--max-deletes", "1"], False, id="adopted, and allowed"),
+        pytest.param(False, [], [], False, id="made by the rule"),
+    ],
+)
+def test_a_configuration_that_lacks_a_rule_spares_even_one_object_that_was_adopted_for_it(
+    cluster, reconcile, shop, is_adopted, retired, flags, stays
+):
+    if is_adopted:
+        cluster.create(new(CONFIG_MAP, "web", "shop", data={"team": "shop"}))
+    shop.configure(manifest(CONFIG_MAP, "data: {team: shop}"))
+    shop.settle(1, "--adopt")
+
+    reconcile.configure({"generate": {"kinds": [str(CONFIG_MAP)], "rules": [], "retired": retired}})
+    result = reconcile.once(*flags, code=1 if stays else 0)
+    assert result.reasons == (["TooManyDeletes"] if stays else [])
+    assert bool(shop.objects()) == stays
+
+
 def test_an_item_that_is_older_than_the_managers_still_leaves_with_the_template(cluster, shop):
     shop.configure(deployment(more=", {name: second, image: x}"))
     shop.settle(1)
