@@ -25,8 +25,8 @@ from reconcilers.plan.changes import Job
 from reconcilers.plan.guard import Guard
 from reconcilers.plan.observed import Observed
 from reconcilers.plan.plans import Plan
+from reconcilers.plugins.full_form import in_full
 from reconcilers.plugins.loading import checked
-from reconcilers.plugins.supervised import in_full
 from reconcilers.toolkit.forms import AnyKind, AnyObject, as_kind
 
 __all__ = ["Result", "run"]

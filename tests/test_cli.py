@@ -42,6 +42,14 @@ def test_bad_input_exits_2_and_sends_nothing(cluster, reconcile, ca, arguments, 
     assert words in result.stderr
 
 
+def test_a_run_loads_neither_cryptography_nor_what_runs_plugins_unless_it_needs_them(cluster, reconcile):
+    reconcile.configure({"restart": None})
+    reconcile.env["PYTHONPROFILEIMPORTTIME"] = "1"
+    loaded = {line.rpartition("|")[2].strip() for line in reconcile("--once").stderr.splitlines()}
+    assert "reconcilers.builtin.restart.rollouts" in loaded
+    assert loaded.isdisjoint({"cryptography", "reconcilers.plugins.supervised", "reconcilers.builtin.mirror.rules"})
+
+
 def test_with_no_configuration_it_says_where_it_looked(reconcile):
     message = reconcile("--dry-run", code=2).stderr
     assert all(words in message for words in (f"{reconcile.folder}/config.yaml", "reconcile init", "example"))

@@ -36,7 +36,7 @@ from reconcilers.formats.files import manifest_files, read_document
 from reconcilers.formats.manifests import Excerpt, Manifest, parse_manifests
 from reconcilers.model.problems import BadInput
 from reconcilers.model.text import quoted, suggestion
-from reconcilers.plugins.running import place_of
+from reconcilers.plugins.tracebacks import place_of
 from reconcilers.toolkit.hints import LISTS, fields_by_key, shape_of, taken_apart
 from reconcilers.toolkit.settings import (
     Confidential,

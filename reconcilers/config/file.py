@@ -25,7 +25,7 @@ from reconcilers.model.problems import BadInput, Problem, Severity
 from reconcilers.model.text import quoted, suggestion
 from reconcilers.model.topology import Topology
 from reconcilers.plan.changes import Job
-from reconcilers.plugins.supervised import in_full
+from reconcilers.plugins.full_form import in_full
 from reconcilers.toolkit import BaseReconciler, Right
 from reconcilers.toolkit.settings import (
     ClusterName,

@@ -16,11 +16,8 @@ from reconcilers.model.confinement import KEY
 from reconcilers.model.objects import BUILT_IN
 from reconcilers.model.problems import BadInput
 from reconcilers.model.text import quoted, suggestion
-from reconcilers.plugins.supervised import Supervised
 from reconcilers.toolkit import Right
-from reconcilers.toolkit.settings import (
-    Invalid,
-)
+from reconcilers.toolkit.settings import Invalid
 
 DEFAULT_FILE = Path("config.yaml")
 
@@ -70,9 +67,8 @@ def read_config(path: Path) -> ConfigFile:
 
 def _clusters_named_by_plugins(config: Config, root: Place) -> Iterator[tuple[str, Place]]:
     for key, reconciler in config.reconcilers.items():
-        if isinstance(reconciler, Supervised):
-            for cluster in reconciler.named_clusters:
-                yield cluster, root.at("reconcilers", key)
+        for cluster in reconciler.named_clusters():
+            yield cluster, root.at("reconcilers", key)
 
 
 def _check_cluster_names(config: Config, cluster_names: list[tuple[str, Place]]) -> None:

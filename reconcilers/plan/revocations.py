@@ -6,10 +6,11 @@ take something away and are none, such as the renewal of a certificate.
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
+from operator import methodcaller
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from reconcilers.formats.certificates import Certificate
 from reconcilers.model.notes import Target
 from reconcilers.model.objects import Obj, Ref, dig, group_of, is_secret
 from reconcilers.model.ownership import PAUSED, is_paused
@@ -19,6 +20,9 @@ from reconcilers.plan.diff import canonical, leaves, patched
 from reconcilers.plan.notes.access import permissions_in
 from reconcilers.plan.notes.contents import certificates_in, content_edits
 from reconcilers.plan.rbac import is_binding, is_rbac, subject_keys
+
+if TYPE_CHECKING:
+    from reconcilers.formats.certificates import Certificate
 
 
 def with_revocations_marked(changes: Iterable[Change]) -> tuple[Change, ...]:
@@ -90,7 +94,7 @@ class _RootLosses:
 
     def __init__(self) -> None:
         self._certificates_in = cache(certificates_in)  # one bundle is in thousands of namespaces
-        self._is_ca = cache(Certificate.is_ca)
+        self._is_ca = cache(methodcaller("is_ca"))
 
     def __call__(self, change: Change) -> bool:
         edits = list(leaves(content_edits(change)))
@@ -104,7 +108,7 @@ class _RootLosses:
         is_renewal = has_new_leaf or any(edit.path == ("data", "tls.crt") and edit.after for edit in edits)
         return not is_renewal and any(map(self._is_ca, lost))
 
-    def _certificates(self, values: Iterable[object]) -> set[Certificate]:
+    def _certificates(self, values: Iterable[object]) -> set["Certificate"]:
         return set().union(*(self._certificates_in(value) for value in values if isinstance(value, str)))
 
 

@@ -2,22 +2,19 @@
 
 import asyncio
 import inspect
-import traceback
 from collections.abc import AsyncGenerator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import reconcilers
 from reconcilers.api import Problem, Reconciler, View
 from reconcilers.model.problems import ClusterError, Misbehaved, Misuse, Stopped, Undeclared, error, internal_error
 from reconcilers.plugins.collecting import IntentCollector
 from reconcilers.plugins.reads import Reads
+from reconcilers.plugins.tracebacks import place_of
 
 PATIENCE = 30  # seconds in which a plugin must read or yield something
 TURN = 200  # intents, after which the other jobs get the thread
-
-_PACKAGE = Path(reconcilers.__file__).parent
 
 
 class _Progress(NamedTuple):
@@ -120,18 +117,3 @@ def _require_generator(returned: object) -> None:
     if inspect.iscoroutine(returned):
         returned.close()  # else Python would warn that it was never awaited
     raise Misuse("reconcile must be an async def that yields")
-
-
-def place_of(failure: BaseException) -> str:
-    """Gives the last line in the plugin's own file, after the place of the `raise` if that is further in.
-
-    It is empty if the failure has passed only through our own code.
-    """
-    frames = traceback.extract_tb(failure.__traceback__)
-    foreign = [frame for frame in frames if not Path(frame.filename).is_relative_to(_PACKAGE)]
-    if not foreign:
-        return ""
-    plugins_file = foreign[0].filename
-    in_plugin = [frame for frame in foreign if frame.filename == plugins_file]
-    places = (f"{Path(frame.filename).name}:{frame.lineno}" for frame in (foreign[-1], in_plugin[-1]))
-    return " < ".join(dict.fromkeys(places))

@@ -5,14 +5,11 @@ What it yields goes to `collecting.py`, and the keeper then gives the intents fo
 """
 
 import asyncio
-import inspect
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from contextlib import aclosing
-from pathlib import Path
 
 from reconcilers import toolkit
 from reconcilers.api import Reconciler
-from reconcilers.model.durations import AUTO
 from reconcilers.model.objects import Ref
 from reconcilers.model.problems import Misuse
 from reconcilers.plugins.checked_view import CheckedView
@@ -20,7 +17,7 @@ from reconcilers.plugins.collecting import IntentCollector
 from reconcilers.plugins.declarations import Declarations
 from reconcilers.plugins.own_objects import OwnObjects, read_or_raise
 from reconcilers.plugins.reads import Reads
-from reconcilers.plugins.running import ReconcileCall, place_of
+from reconcilers.plugins.running import ReconcileCall
 from reconcilers.plugins.translating import Translator
 from reconcilers.plugins.verdicts import Verdicts
 from reconcilers.toolkit.keeper.keeper import Keeper
@@ -29,26 +26,11 @@ from reconcilers.toolkit.settings import Clusters, ClusterSelector, chosen_clust
 from reconcilers.toolkit.tasks import SharedTasks
 
 
-def in_full(reconciler: Reconciler | toolkit.BaseReconciler) -> toolkit.BaseReconciler:
-    """Gives any reconciler in the full form. Raises ValueError if a plugin's interval or rights could not work."""
-    if isinstance(reconciler, toolkit.BaseReconciler):
-        return reconciler
-    try:
-        if reconciler.interval != AUTO and not isinstance(reconciler.interval, float | int | None):
-            raise Misuse('the default of interval is a number of seconds, or "auto"')
-        return Supervised(short=reconciler, declared=Declarations.of(reconciler), interval=reconciler.interval)
-    except Exception as fault:
-        place = place_of(fault) or Path(inspect.getfile(type(reconciler))).name
-        cause = str(fault) if isinstance(fault, Misuse) else type(fault).__name__
-        raise ValueError(f"{place}: {cause}") from fault
-
-
 class Supervised(toolkit.BaseReconciler):
     short: Reconciler
     declared: Declarations
 
-    @property
-    def named_clusters(self) -> list[str]:
+    def named_clusters(self) -> Sequence[str]:
         """Gives the clusters that its settings or its rights name. Its code may name some that are not configured."""
         choice = self.short.clusters
         chosen = () if choice is None or isinstance(choice, ClusterSelector) else choice

@@ -54,6 +54,10 @@ class BaseReconciler(Settings, Shipped):
         """Gives the settings that choose clusters, by their keys."""
         return {}
 
+    def named_clusters(self) -> Sequence[str]:
+        """Gives the names of clusters that must be checked, beyond those that the decoder finds in its settings."""
+        return ()
+
     def narrowing_parts(self) -> Sequence[OnSomeClusters]:
         """Gives its bundles or rules, if each of them can choose among its clusters."""
         return ()

@@ -37,7 +37,7 @@ from reconcilers.model.problems import ReadFailed
 from reconcilers.plan.changes import Job
 from reconcilers.plan.diff import patched
 from reconcilers.plan.guard import Guard
-from reconcilers.plugins.supervised import in_full
+from reconcilers.plugins.full_form import in_full
 from reconcilers.report.explanation import explanation_rows
 from reconcilers.report.terminal import console
 from reconcilers.report.text import print_rows

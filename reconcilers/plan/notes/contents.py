@@ -6,14 +6,16 @@ Of anything else in a Secret, a note tells only the name of the key.
 import base64
 from collections.abc import Iterator
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from reconcilers.formats.certificates import Certificate, find_certificates
 from reconcilers.model.notes import CertificateNote, KeyNote, Note, PublicRootsNote, Sign
 from reconcilers.model.objects import is_secret
 from reconcilers.plan.changes import Change
 from reconcilers.plan.diff import Edit, compare, leaves
 from reconcilers.plan.secrecy import PEM_CERTIFICATE
+
+if TYPE_CHECKING:
+    from reconcilers.formats.certificates import Certificate
 
 
 class ContentNotes:
@@ -77,7 +79,7 @@ def _certificate_notes(key: str, before: str, after: str, public_roots: frozense
     return notes
 
 
-def _note_on(certificate: Certificate, key: str, *, added: bool) -> CertificateNote:
+def _note_on(certificate: "Certificate", key: str, *, added: bool) -> CertificateNote:
     return CertificateNote(
         added=added,
         key=key,
@@ -92,8 +94,10 @@ def _text(value: Any) -> str:
     return value if isinstance(value, str) else ""
 
 
-def certificates_in(text: str) -> dict[Certificate, None]:
+def certificates_in(text: str) -> dict["Certificate", None]:
     """Gives the certificates in PEM text or in the base64 of some, each once and in their order."""
+    from reconcilers.formats.certificates import find_certificates  # loading cryptography is a tenth of a short run
+
     try:
         content = text.encode() if PEM_CERTIFICATE in text else base64.b64decode(text)
     except ValueError:
