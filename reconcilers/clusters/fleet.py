@@ -48,8 +48,10 @@ class Recall(Enum):
 
 
 class Reading(NamedTuple):
-    """This says how the reading of the registries went."""
+    """This is what one reading of the registries gave, and how it went."""
 
+    entries: Sequence[Registration] = ()
+    failures: Sequence[Problem] = ()
     seconds: float = 0
     is_strained: bool = False  # one could not be read, or the home cluster asked us to slow down
 
@@ -76,9 +78,7 @@ class Fleet:
         self._connections: dict[str, Connection] = {}  # by the name of a configured cluster, or an entry's key
         self._last_seen = LastSeen()
         self._discovery = Discovery()
-        self._entries: list[Registration] = []  # as the registries were last read
-        self._failures: list[Problem] = []  # of that reading
-        self._reading = Reading()
+        self._reading = Reading()  # the last one
         self._discovered_count = 0  # how many entries share the sockets with the configured clusters
 
     async def aclose(self) -> None:
@@ -126,7 +126,7 @@ class Fleet:
             else:
                 # The key `discover` may have been there before the configuration was reloaded.
                 self._discovered_count = 0
-                self._entries = []
+                self._reading = Reading()
                 await asyncio.gather(self._discovery.aclose(), self._close_all_but(clients))
                 yield RunClusters(config.topology, clients)
 
@@ -136,7 +136,7 @@ class Fleet:
         """Reads the registries, and asks their entries which clusters they are."""
         started = time.monotonic()
         entries, failures = await self._discovery.read(config, home, max_entries=socket_budget() - len(configured))
-        self._reading = Reading(time.monotonic() - started, bool(failures) or home.was_throttled)
+        reading = Reading(entries, failures, time.monotonic() - started, bool(failures) or home.was_throttled)
         reachable = [entry for entry in entries if entry.endpoint]
         if failures:  # the clusters of a silent registry keep their share of the sockets
             self._discovered_count = max(len(reachable), self._discovered_count)
@@ -150,19 +150,19 @@ class Fleet:
             to_ask |= {name: client for name, client in configured.items() if name != home.name}
         only_if_new = recall is Recall.IDENTITIES
         await self._discovery.identify(to_ask, entries, config, patient=patient, only_if_new=only_if_new)
-        self._entries = entries
-        self._failures = failures
+        self._reading = reading
 
     def _found(
         self, config: Config, configured: Mapping[str, Client], gate: Gate, named: Set[str], recall: Recall
     ) -> RunClusters:
-        census = self._discovery.census(config, self._entries)
-        topology = census.topology(named, complete=not self._failures)
+        reading = self._reading
+        census = self._discovery.census(config, reading.entries)
+        topology = census.topology(named, complete=not reading.failures)
         clients = {**configured, **self._discovered_clients(config, census, gate, recall)}
         for name in topology.missing:
             clients[name] = _unreachable_client(name, not_found(name, topology), gate)
         members = [member for member in census.members.values() if not member.is_out_of_service]
-        return RunClusters(topology, clients, members, [*self._failures, *census.problems], self._reading)
+        return RunClusters(topology, clients, members, [*reading.failures, *census.problems], reading)
 
     def _discovered_clients(self, config: Config, census: Census, gate: Gate, recall: Recall) -> dict[str, Client]:
         limits = self._limits(config)
