@@ -122,7 +122,7 @@ def test_each_last_content_is_rolled_out_in_turn_however_often_the_process_is_ki
     run_here(reconcile)
 
     with proxied(reconcile, cluster, site.judge) as proxy:
-        for _ in range(20 if IS_LONG else 3):
+        for _ in range(20 if IS_LONG else 7):  # in these rounds, the seed changes each workload's input
             with reconcile.started():
                 for _ in range(chance.randint(4, 9)):
                     site.disturb(chance)
@@ -133,8 +133,7 @@ def test_each_last_content_is_rolled_out_in_turn_however_often_the_process_is_ki
         with reconcile.started():
             wait_for(site.is_up_to_date)
     assert site.faults == []
-    assert site.restarts.keys() == site.changes.keys()
-    assert len(site.changes) > AT_ONCE
+    assert site.restarts.keys() == site.changes.keys() == set(site.paths[:-1])
 
 
 def test_a_workload_that_cannot_be_written_leaves_its_turn_to_the_next(cluster, reconcile):
